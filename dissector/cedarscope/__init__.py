@@ -1,0 +1,1 @@
+"""Reads HTCondor's network traffic and says what went wrong."""

@@ -1,0 +1,1 @@
+"""Messages to typed events. Knows nothing of the pool's state."""

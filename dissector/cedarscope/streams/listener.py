@@ -1,0 +1,42 @@
+"""What the next stage implements to receive streams and datagrams."""
+
+from cedarscope.streams.flow import Flow
+
+
+class StreamListener:
+    """Receives one connection. `end` is the sender, as an index of `Flow.ends`.
+
+    Each end's bytes come in order and once. The two ends are interleaved as they were captured, except that bytes
+    behind a hole wait until it is filled or given up.
+    """
+
+    def data(self, end: int, block: bytes, start: int, stop: int, time: float, frame: int) -> None:
+        """The next bytes are `block[start:stop]`. The block may be large: copy what you keep."""
+
+    def gap(self, end: int, size: int, time: float, frame: int) -> None:
+        """The next `size` bytes were sent but are not in the capture."""
+
+    def finish(self, end: int, time: float, frame: int) -> None:
+        """A FIN, after all the bytes before it. The other end may still send."""
+
+    def close(self, time: float, frame: int) -> None:
+        """The last call: both ends have finished, one has reset, or the connection has aged out or the capture ended."""
+
+
+class Listener:
+    """Receives a whole capture."""
+
+    def connection(self, flow: Flow) -> StreamListener:
+        """Called on a connection's first packet, with `syns`, `accepted` and `initial_sequence` already set from it."""
+        return StreamListener()
+
+    def datagram(
+        self, src: str, src_port: int, dst: str, dst_port: int, data: bytes, size: int, time: float, frame: int
+    ) -> None:
+        """A UDP payload of `size` bytes. `data` is shorter if the snap length cut it."""
+
+    def tick(self, time: float) -> None:
+        """Called before a packet, once a second of packet time has passed, and when a live wire is silent."""
+
+    def limit(self, name: str, detail: str, time: float, frame: int) -> None:
+        """A stated limit was reached, and something was given up."""
