@@ -1,0 +1,67 @@
+"""Record the session keys of this host's HTCondor daemons, as root and with no restart."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from cedarscope.errors import CedarscopeError
+
+if TYPE_CHECKING:
+    from cedarscope.keylog import KeyFeed
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Runs until Ctrl-C. Whoever holds the key log can read the recorded traffic, and can act as these daemons"
+        " and their peers while the sessions last: guard it like the pool's signing key."
+    )
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="FILE", help="append keys to FILE, with mode 0600; - for a pipe"
+    )
+    parser.add_argument(
+        "--pid",
+        type=int,
+        action="append",
+        default=[],
+        help="probe only the HTCondor library that this process has loaded, in all who share it (repeatable)",
+    )
+    parser.add_argument(
+        "--new-only", action="store_true", help="leave out sessions that are already open; costs nothing per packet"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from cedarscope.keylog.feed import KeyFeed, print_note
+    from cedarscope.keylog.logfile import copy_keys
+
+    with KeyFeed.start(pids=args.pid, new_only=args.new_only) as feed:
+        _stop_on_signals(feed)
+        try:
+            with _open_output(args.output) as log:
+                count = copy_keys(feed, log)
+        except BrokenPipeError:
+            return 0
+        except OSError as error:
+            raise CedarscopeError(f"cannot write keys to {args.output}: {error.strerror}") from error
+    print_note(f"keys written: {count:,}; probes removed")
+    return 0
+
+
+def _open_output(name: str) -> BinaryIO:
+    from cedarscope.keylog.logfile import open_key_log
+
+    return open(sys.stdout.fileno(), "wb", closefd=False) if name == "-" else open_key_log(Path(name))
+
+
+def _stop_on_signals(feed: "KeyFeed") -> None:
+    """The first signal lets the last keys through. A second ends us at once, and the prober still cleans up."""
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        feed.stop()
+
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # honour nohup
+            signal.signal(number, stop)
