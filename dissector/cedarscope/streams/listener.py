@@ -1,8 +1,11 @@
 """What the next stage implements to receive streams and datagrams."""
 
+from mypy_extensions import mypyc_attr
+
 from cedarscope.streams.flow import Flow
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class StreamListener:
     """Receives one connection. `end` is the sender, as an index of `Flow.ends`.
 
@@ -23,6 +26,7 @@ class StreamListener:
         """The last call: both ends have finished, one has reset, or the connection has aged out or the capture ended."""
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Listener:
     """Receives a whole capture."""
 

@@ -1,0 +1,6 @@
+"""Files and pipes to timed IP packets. Knows nothing of TCP state."""
+
+from cedarscope.capture.merge import Capture
+from cedarscope.capture.sink import PacketSink
+
+__all__ = ["Capture", "PacketSink"]

@@ -1,0 +1,105 @@
+"""Several inputs as one capture, in time order."""
+
+import heapq
+import os
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from cedarscope.capture.inputs import find_inputs, open_reader
+from cedarscope.capture.packet import LINK_TYPES
+from cedarscope.capture.reader import Reader
+from cedarscope.capture.sink import PacketSink
+
+BLOCK_SIZE: Final = 1 << 20
+SMALL_BLOCK_SIZE: Final = 1 << 16  # for each further input, once many are open together
+MANY_OPEN: Final = 8
+NEVER: Final = 1e300
+
+
+class Capture:
+    """Files, folders of rotated files, or "-" for standard input. The counts grow as `feed` runs."""
+
+    packets: int = 0
+    first: float = 0.0  # the earliest and latest packet times
+    last: float = 0.0
+    position: int = 0  # input bytes read, out of `size`
+    truncated: int = 0  # packets cut by the snap length
+    snap_length: int = 0  # the most that was kept of such a packet
+    dropped: int = 0  # by the capturing program, where the file says so
+    duplicates: int = 0
+    cut_short: bool = False  # an input stops part-way through a packet
+    damage: str = ""  # the first input that could not be read to its end, where, and why
+
+    def __init__(self, inputs: Sequence[str | os.PathLike[str]]) -> None:
+        self._inputs = find_inputs([os.fspath(path) for path in inputs])
+        sizes = [item.size for item in self._inputs]
+        self.size = sum(sizes) if all(sizes) else 0
+        self.unsupported: set[int] = set()  # link types whose packets cannot be decoded
+        self._link = -1
+        self._frame = 0
+        self._open: dict[int, Reader] = {}  # by index in `_inputs`
+        self._closed_bytes = 0
+
+    def feed(self, sink: PacketSink) -> Iterator[None]:
+        """Pushes every packet into `sink`, yielding after each block of input and before any wait for a pipe."""
+        # Each input waits here under the time of its next packet, and is opened when its turn first comes.
+        turns = [(item.first, index) for index, item in enumerate(self._inputs)]
+        try:
+            while turns:
+                index = heapq.heappop(turns)[1]
+                if index not in self._open:
+                    sink.several_views = sink.several_views or bool(self._open)
+                    block_size = BLOCK_SIZE if len(self._open) < MANY_OPEN else SMALL_BLOCK_SIZE
+                    self._open[index] = open_reader(self._inputs[index].path, block_size)
+                    ready = self._open[index].advance()
+                else:
+                    ready = self._pour(self._open[index], sink, turns[0][0] if turns else NEVER)
+                reader = self._open[index]
+                while not ready:
+                    self._update(sink)
+                    yield
+                    if not reader.refill():
+                        self._close(index)
+                        break
+                    ready = reader.advance()
+                if ready:
+                    heapq.heappush(turns, (reader.time, index))
+        finally:
+            for reader in self._open.values():
+                reader.source.close()
+
+    def _pour(self, reader: Reader, sink: PacketSink, until: float) -> bool:
+        """Pushes the reader's packet and those after it up to a time. False if its block ran out first."""
+        while True:
+            time = reader.time
+            if time > self.last:
+                self.last = time
+            if time < self.first or self.first == 0.0:
+                self.first = time or self.first
+            if reader.stop - reader.start < reader.length:
+                self.truncated += 1
+                self.snap_length = max(self.snap_length, reader.stop - reader.start)
+            if reader.link != self._link:
+                self._link = reader.link
+                if reader.link not in LINK_TYPES:
+                    self.unsupported.add(reader.link)
+            self.packets += 1
+            self._frame += 1 + reader.other_frames
+            reader.other_frames = 0
+            sink.packet(reader.link, reader.block, reader.start, reader.stop, reader.length, time, self._frame)
+            if not reader.advance():
+                return False
+            if reader.time >= until:
+                return True
+
+    def _update(self, sink: PacketSink) -> None:
+        self.duplicates = sink.duplicates
+        self.position = self._closed_bytes + sum(reader.source.position() for reader in self._open.values())
+
+    def _close(self, index: int) -> None:
+        reader = self._open.pop(index)
+        self._closed_bytes += reader.source.position()
+        self.dropped += reader.dropped()
+        self.cut_short = self.cut_short or reader.cut_short()
+        self.damage = self.damage or reader.damage
+        reader.source.close()

@@ -1,0 +1,68 @@
+"""A cursor over the packets of one input. The file formats fill it in."""
+
+from typing import Final
+
+from librt.strings import read_u16_be, read_u16_le, read_u32_be, read_u32_le
+
+from cedarscope.capture.source import Source
+
+MAX_RECORD: Final = 16 << 20  # libpcap's own bound on a pcapng block; BIG TCP reaches 512 KiB
+LAST_TIME: Final = 4294967296.0  # the year 2106, where pcap's clock ends
+
+
+class Reader:
+    """Stands on one packet at a time, so that there is no object per packet and no copy of it."""
+
+    # The current packet is `block[start:stop]`.
+    start: int = 0
+    stop: int = 0
+    length: int = 0  # on the wire
+    link: int = 0
+    time: float = 0.0
+
+    next: int = 0  # where in `block` the next record begins
+    big_endian: bool = False
+    other_frames: int = 0  # records passed over that Wireshark numbers as frames; the caller resets it
+    damage: str = ""
+
+    def __init__(self, source: Source, block: bytes) -> None:
+        self.source = source
+        self.block = block
+
+    def advance(self) -> bool:
+        """Moves to the next packet. False if the block holds no whole one, or the input is damaged."""
+        raise NotImplementedError
+
+    def refill(self) -> bool:
+        """Reads on, which may wait for a pipe. False at the end of what can be read."""
+        if self.damage:
+            return False
+        kept = len(self.block) - self.next
+        self.block = self.source.extend(self.block, self.next)
+        self.next = 0
+        if len(self.block) > kept:
+            return True
+        if self.source.error:
+            self.fail(self.source.error)
+        return False
+
+    def cut_short(self) -> bool:
+        """Whether the input, now at its end, stopped part-way through a record."""
+        return not self.damage and (self.next < len(self.block) or self.source.cut_short)
+
+    def dropped(self) -> int:
+        """How many packets the capturing program says that it lost."""
+        return 0
+
+    def fail(self, reason: str) -> bool:
+        """Declares the record at `next` damaged."""
+        offset = self.source.offset - len(self.block) + self.next
+        unpacked = " of the decompressed data" if self.source.compressed else ""
+        self.damage = f"{self.source.name}: damaged at byte {offset}{unpacked}: {reason}"
+        return False
+
+    def u16(self, at: int) -> int:
+        return read_u16_be(self.block, at) if self.big_endian else read_u16_le(self.block, at)
+
+    def u32(self, at: int) -> int:
+        return read_u32_be(self.block, at) if self.big_endian else read_u32_le(self.block, at)

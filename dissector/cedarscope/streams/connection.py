@@ -1,0 +1,222 @@
+"""Follows one TCP connection, segment by segment."""
+
+from typing import Final
+
+from librt.strings import read_u16_be, read_u32_be
+
+from cedarscope.capture.packet import Packet
+from cedarscope.streams.delivery import Delivery
+from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
+from cedarscope.streams.listener import Listener, StreamListener
+from cedarscope.streams.side import LEAP, UNKNOWN, Held, Side
+
+FIN: Final = 0x01
+SYN: Final = 0x02
+RST: Final = 0x04
+ACK: Final = 0x10
+
+GRACE: Final = 0.1  # how long the capture may lag in showing bytes that are already acknowledged
+
+
+class Connection:
+    closed: bool = False
+    unsettled: bool = False  # the last segment left something for `settle` to do
+    grace_ends: float = 0.0
+    review_at: float = 0.0  # when to check whether it has aged out
+    _last_syn: float = 0.0
+    _last_syn_ack: float = 0.0
+
+    def __init__(self, flow: Flow, caller_key: int, callee_key: int) -> None:
+        self.flow = flow
+        self.caller_key = caller_key  # address and port in one number
+        self.callee_key = callee_key
+        self.caller = Side(CALLER, flow.ends[0])
+        self.callee = Side(CALLEE, flow.ends[1])
+        self.delivery = Delivery(StreamListener(), self.caller, self.callee)
+
+    def announce(self, listener: Listener, packet: Packet, time: float) -> None:
+        """Tells the listener of the connection, before `segment` is given its first packet."""
+        flags = packet.block[packet.start + 13]
+        if flags & SYN:
+            self._handshake(packet, flags, time)
+        self.delivery.listener = listener.connection(self.flow)
+
+    def is_replaced_by(self, packet: Packet, from_caller: bool) -> bool:
+        """Whether this SYN or SYN-ACK belongs to a new connection between the same ports."""
+        flow = self.flow
+        sequence: int = read_u32_be(packet.block, packet.start + 4)
+        side = self.caller if from_caller else self.callee
+        if self.closed and flow.accepted:
+            return True
+        if side.origin != UNKNOWN:
+            return side.origin != (sequence + 1) & 0xFFFFFFFF
+        if packet.block[packet.start + 13] & ACK:
+            acknowledged: int = read_u32_be(packet.block, packet.start + 8)
+            return from_caller or not 0 <= self.caller.offset(acknowledged) <= self.caller.end.sent
+        return True
+
+    def segment(self, from_caller: bool, packet: Packet, header: int, time: float, frame: int) -> None:
+        side = self.caller if from_caller else self.callee
+        peer = self.callee if from_caller else self.caller
+        block = packet.block
+        at = packet.start
+        flags = block[at + 13]
+        sequence: int = read_u32_be(block, at + 4)
+        flow = self.flow
+        end = side.end
+        if flags & SYN:
+            if end.packets or peer.end.packets:
+                self._handshake(packet, flags, time)
+            sequence = (sequence + 1) & 0xFFFFFFFF
+        elif self._last_syn_ack and from_caller:
+            if self._last_syn and not flags & RST:
+                flow.round_trip = flow.callee_round_trip + time - self._last_syn_ack
+            self._last_syn_ack = 0.0
+        if not end.packets:
+            end.ttl = packet.ttl
+        end.packets += 1
+        end.last_packet = flow.last_packet = time
+        flow.last_frame = frame
+        answers = self._acknowledge(peer, read_u32_be(block, at + 8), time) if flags & ACK else 0
+        if flags & RST:
+            self._reset(side, sequence, flags, packet.ttl, time, frame)
+            return
+        if read_u16_be(block, at + 14):
+            end.zero_window_since = 0.0
+        elif not end.zero_window_since:
+            end.zero_window_since = time
+        if at + header < packet.end or flags & FIN:
+            self._payload(side, peer, packet, at + header, sequence, answers, time, frame)
+        elif side.origin != UNKNOWN:  # a keep-alive's number is one short, so an empty segment sets no origin
+            self._imply(side, sequence, time)
+
+    def settle(self, time: float, frame: int) -> None:
+        """Hands on what can be, and closes the connection if it is over."""
+        caller = self.caller
+        callee = self.callee
+        for side in (caller, callee):
+            if not side.end.packets:  # only the other direction is captured, so there is nothing to wait for
+                side.stale = side.end.acked
+        self.delivery.drain(time, frame)
+        complete = caller.next >= caller.end.sent and callee.next >= callee.end.sent
+        self.unsettled = not complete or self.delivery.held_bytes > 0
+        if (caller.finished and callee.finished) or (complete and self.flow.reset_by != NOBODY):
+            self.close(time, frame)
+
+    def begin_grace(self, time: float) -> bool:
+        """Starts the wait for bytes that will not be sent again. False if there are none, or it is running."""
+        if self.grace_ends or self.closed:
+            return False
+        for side in (self.caller, self.callee):
+            side.overdue = side.end.acked if self.flow.reset_by == NOBODY else side.end.sent
+            if side.overdue > max(side.next, side.stale):
+                self.grace_ends = time + GRACE
+        return self.grace_ends > 0.0
+
+    def end_grace(self) -> None:
+        self.grace_ends = 0.0
+        for side in (self.caller, self.callee):
+            side.stale = max(side.stale, side.overdue)
+
+    def close(self, time: float, frame: int) -> None:
+        self.delivery.abandon(time, frame)
+        self.closed = True
+        self.delivery.listener.close(time, frame)
+        self.delivery.listener = StreamListener()  # the connection lingers, and the listener's state need not
+
+    def _handshake(self, packet: Packet, flags: int, time: float) -> None:
+        flow = self.flow
+        sequence: int = read_u32_be(packet.block, packet.start + 4)
+        if not flags & ACK:
+            flow.syns += 1
+            flow.initial_sequence = sequence
+            self.caller.origin = (sequence + 1) & 0xFFFFFFFF
+            self._last_syn = time
+            return
+        self.callee.origin = (sequence + 1) & 0xFFFFFFFF
+        if self.caller.origin == UNKNOWN:
+            self.caller.origin = read_u32_be(packet.block, packet.start + 8)
+            flow.initial_sequence = (self.caller.origin - 1) & 0xFFFFFFFF
+        if not flow.accepted:
+            flow.accepted = self._last_syn_ack = time
+            flow.callee_round_trip = time - self._last_syn if self._last_syn else 0.0
+
+    def _acknowledge(self, side: Side, number: int, time: float) -> int:
+        """Applies an ACK of `side`'s bytes, and returns how many it covers."""
+        if side.origin == UNKNOWN:
+            side.origin = number
+        offset = self._imply(side, number, time)
+        if offset > side.end.acked:
+            side.acknowledge(offset, time)
+        return offset
+
+    def _imply(self, side: Side, sequence: int, time: float) -> int:
+        offset = side.implied(sequence)
+        if offset > side.end.sent:
+            self.unsettled = True
+            if not self._extend(side, offset, time):
+                return 0
+        return offset
+
+    def _extend(self, side: Side, offset: int, time: float) -> bool:
+        moved = max(self.caller.end.last_data, self.callee.end.last_data, self.flow.started)
+        if not side.reach(offset, time):
+            return False
+        if not side.end.unacked_since:
+            side.end.unacked_since = time
+            side.end.idle_before = time - moved
+        return True
+
+    def _payload(
+        self, side: Side, peer: Side, packet: Packet, start: int, sequence: int, answers: int, time: float, frame: int
+    ) -> None:
+        end = side.end
+        if side.origin == UNKNOWN:
+            side.origin = sequence
+        size = packet.end - start
+        offset = side.offset(sequence)
+        stop = offset + size
+        if size and offset < end.sent and not peer.end.zero_window_since:
+            side.repeat(offset, size, time)
+        if side.fin_offset != UNKNOWN and stop > side.fin_offset:
+            return
+        believed = stop <= end.sent or self._extend(side, stop, time)
+        if size > end.largest_acked and stop > side.next and believed:
+            side.measure(size, stop)
+        if offset == side.next and answers <= peer.next and not side.held:
+            self.delivery.hand_on(side, packet.block, start, packet.stop, packet.end, time, frame)
+        elif stop > side.next:
+            self.unsettled = True
+            if size:
+                self.delivery.hold(side, Held(offset, packet.block[start : packet.stop], size, answers, time, frame))
+        if packet.block[packet.start + 13] & FIN and not end.fin and stop >= end.sent - 1:
+            self._fin(side, stop, time, frame)
+
+    def _fin(self, side: Side, offset: int, time: float, frame: int) -> None:
+        end = side.end
+        offset = max(offset, side.next)
+        if offset > end.sent:  # a FIN vouches for its own leap, since nothing may follow it
+            self._extend(side, offset, time)
+        end.sent = side.fin_offset = offset  # an ACK captured ahead of the FIN counted it as a byte
+        side.stale = min(side.stale, offset)
+        if end.acked >= offset and end.acked:
+            side.acknowledge(offset, end.last_acked)
+        end.fin = time
+        side.fin_frame = frame
+        self._closing(side, time, frame)
+
+    def _reset(self, side: Side, sequence: int, flags: int, ttl: int, time: float, frame: int) -> None:
+        # A socket that aborts numbers its reset after its last byte. Any other reset only echoes a number.
+        if flags & ACK and side.origin != UNKNOWN and side.offset(sequence) - side.end.sent < LEAP:
+            self._imply(side, sequence, time)
+        if self.flow.reset_by == NOBODY:
+            self.flow.reset_by = side.index
+            self.flow.reset_ttl = ttl
+        self._closing(side, time, frame)
+
+    def _closing(self, side: Side, time: float, frame: int) -> None:
+        self.unsettled = True
+        if self.flow.closed_by == NOBODY:
+            self.flow.closed_by = side.index
+            self.flow.closed_at = time
+            self.flow.closed_frame = frame

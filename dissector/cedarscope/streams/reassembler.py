@@ -1,0 +1,181 @@
+"""The stage's entry point: frames in, calls on a `Listener` out."""
+
+from typing import Final
+
+from librt.strings import read_u16_be
+
+from cedarscope.capture.packet import ETHERNET, ICMP, ICMPV6, RAW, TCP, UDP, Packet, address_text
+from cedarscope.capture.sink import PacketSink
+from cedarscope.streams.connection import ACK, RST, SYN, Connection
+from cedarscope.streams.copies import Copies
+from cedarscope.streams.flow import End, Flow
+from cedarscope.streams.icmp import error_name
+from cedarscope.streams.listener import Listener
+from cedarscope.streams.table import Table
+
+TICK: Final = 1.0
+CLOCK_STEP: Final = 1.0  # a packet less early than this is out of order; any more, and the clock was set back
+EARLIEST: Final = 1e-6  # 0.0 means never
+
+
+def _end(key: int) -> End:
+    return End(address_text(key >> 16), key & 0xFFFF)
+
+
+def _keys(packet: Packet) -> tuple[int, int]:
+    """The sender and receiver of a TCP packet, each as its address and port in one number."""
+    source_port: int = read_u16_be(packet.block, packet.start)
+    destination_port: int = read_u16_be(packet.block, packet.start + 2)
+    return packet.source * 65536 + source_port, packet.destination * 65536 + destination_port
+
+
+class Reassembler(PacketSink):
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._table = Table(listener)
+        self._copies = Copies()
+        self._packet = Packet()
+        self._quoted = Packet()  # the one inside an ICMP error
+        self._flows = 0
+        self._frame = 0
+        self._now = EARLIEST  # never goes back
+        self._set_back = 0.0  # what is added to the capture's clock to keep it so
+        self._next_tick = 0.0
+        self._next_timer = 0.0
+
+    def push(self, data: bytes, time: float, link: int = ETHERNET, length: int = 0) -> None:
+        """Takes one frame and gives it the next number. `length` is its size on the wire, if `data` was cut."""
+        self.packet(link, data, 0, len(data), max(length, len(data)), time, self._frame + 1)
+
+    def packet(self, link: int, block: bytes, start: int, stop: int, length: int, time: float, frame: int) -> None:
+        self._advance(time)
+        self._frame = frame
+        packet = self._packet
+        if not packet.read(link, block, start, stop, length, self._now):
+            return
+        if packet.protocol == TCP:
+            self._tcp(packet)
+        elif packet.protocol == UDP:
+            self._udp(packet)
+        elif packet.protocol in (ICMP, ICMPV6):
+            self._icmp(packet)
+
+    def tick(self, time: float) -> None:
+        """Lets time pass on a silent wire."""
+        self._next_tick = self._next_timer = 0.0
+        self._advance(time)
+
+    def end(self) -> None:
+        """Hands on what is still held, and closes every connection."""
+        self._report_fragments()
+        self._table.close_all(self._now, self._frame)
+
+    def _advance(self, time: float) -> None:
+        time += self._set_back
+        if time < self._now:
+            if self._now - time > CLOCK_STEP:
+                self._set_back += self._now - time
+            time = self._now
+        elif self._set_back and abs(time - self._now - self._set_back) < CLOCK_STEP:  # the step was undone
+            time = max(self._now, time - self._set_back)
+            self._set_back = 0.0
+        if time >= self._next_timer:
+            self._run_timers(time)
+        self._now = time
+
+    def _run_timers(self, time: float) -> None:
+        table = self._table
+        while 0.0 < table.next_grace_end() <= time:
+            self._now = max(self._now, table.next_grace_end())
+            table.end_next_grace(self._now)
+        self._now = time
+        if time >= self._next_tick:
+            self._next_tick = time + TICK
+            self._listener.tick(time)
+            self._report_fragments()
+            table.age(time, self._frame)
+        self._schedule()
+
+    def _schedule(self) -> None:
+        self._next_timer = min(self._next_tick, self._table.next_grace_end() or self._next_tick)
+
+    def _report_fragments(self) -> None:
+        fragments = self._packet.fragments
+        if fragments.overflows:
+            detail = f"gave up on {fragments.overflows:,} fragmented IP packets"
+            self._listener.limit("ip-fragments", detail, self._now, self._frame)
+            fragments.overflows = 0
+
+    def _tcp(self, packet: Packet) -> None:
+        at = packet.start
+        if at + 16 > packet.stop:
+            return
+        header = (packet.block[at + 12] >> 4) * 4
+        if header < 20 or at + header > packet.end:
+            return
+        flags = packet.block[at + 13]
+        if self._copies.segment(packet, header, self._now, self.several_views):
+            # A host really does answer each segment in flight with the same reset.
+            if self.duplicates or not flags & RST:
+                self.duplicates += 1
+            return
+        sender, receiver = _keys(packet)
+        connection = self._table.find(sender, receiver)
+        if connection is None:
+            connection = self._open(packet, sender, receiver, flags)
+        elif flags & SYN and connection.is_replaced_by(packet, sender == connection.caller_key):
+            self._table.close(connection, self._now, self._frame)
+            connection = self._open(packet, sender, receiver, flags)
+        elif connection.closed:
+            return
+        connection.segment(sender == connection.caller_key, packet, header, self._now, self._frame)
+        if connection.unsettled:
+            self._table.settle(connection, self._now, self._frame)
+            self._schedule()
+
+    def _open(self, packet: Packet, sender: int, receiver: int, flags: int) -> Connection:
+        from_caller = not flags & ACK if flags & SYN else sender & 0xFFFF >= receiver & 0xFFFF
+        caller, callee = (sender, receiver) if from_caller else (receiver, sender)
+        connection = Connection(Flow(self._flows, _end(caller), _end(callee), self._now, self._frame), caller, callee)
+        self._flows += 1
+        self._table.add(connection, self._now, self._frame)
+        connection.announce(self._listener, packet, self._now)
+        return connection
+
+    def _udp(self, packet: Packet) -> None:
+        block = packet.block
+        at = packet.start
+        if at + 8 > packet.stop:
+            return
+        stated: int = read_u16_be(block, at + 4)
+        size = min(stated or packet.end - at, packet.end - at) - 8
+        if size < 0:
+            return
+        if self._copies.datagram(packet, self._now, self.several_views):
+            self.duplicates += 1
+            return
+        self._listener.datagram(
+            address_text(packet.source),
+            read_u16_be(block, at),
+            address_text(packet.destination),
+            read_u16_be(block, at + 2),
+            block[at + 8 : min(packet.stop, at + 8 + size)],
+            size,
+            self._now,
+            self._frame,
+        )
+
+    def _icmp(self, packet: Packet) -> None:
+        start = packet.start + 8
+        if start >= packet.stop:
+            return
+        name = error_name(packet.protocol, packet.block[packet.start], packet.block[packet.start + 1])
+        quoted = self._quoted
+        if not name or not quoted.read(RAW, packet.block, start, packet.stop, packet.end - start, self._now):
+            return
+        if quoted.protocol == TCP and quoted.start + 4 <= quoted.stop:
+            sender, receiver = _keys(quoted)
+            connection = self._table.find(sender, receiver)
+            if connection is not None and not connection.closed:
+                connection.flow.icmp = name
+                connection.flow.icmp_from = address_text(packet.source)

@@ -1,0 +1,124 @@
+"""One direction of a connection: its sequence space, and the facts in its `End`.
+
+Offsets count stream bytes from 0 and never wrap.
+"""
+
+from typing import Final
+
+from cedarscope.streams.flow import End
+
+WINDOW: Final = 1 << 30  # TCP's largest, so a number further behind than this is really ahead
+LEAP: Final = 64 << 20  # a longer jump is believed only when a second packet agrees
+REORDERING: Final = 0.003  # a hole filled sooner than this was not filled by a retransmission
+UNKNOWN: Final = -1
+
+
+class Held:
+    """A segment that cannot be handed on yet."""
+
+    def __init__(self, offset: int, data: bytes, size: int, answers: int, time: float, frame: int) -> None:
+        self.offset = offset
+        self.data = data  # shorter than `size` if the snap length cut it
+        self.size = size
+        self.answers = answers  # how much of the other stream its sender had received
+        self.time = time
+        self.frame = frame
+
+
+class Side:
+    origin: int = UNKNOWN  # the sequence number of offset 0
+    next: int = 0  # the offset of the first byte not yet handed on
+    stale: int = 0  # holes before this offset will not be filled
+    overdue: int = 0  # what `stale` becomes when the running grace ends
+    fin_offset: int = UNKNOWN
+    fin_frame: int = 0
+    finished: bool = False
+    _doubted: int = 0  # where an unconfirmed leap would lead
+
+    def __init__(self, index: int, end: End) -> None:
+        self.index = index
+        self.end = end
+        self.held: list[Held] = []  # by offset
+        self._records: list[
+            tuple[int, int]
+        ] = []  # size and end offset of unacknowledged segments, each the largest yet
+
+    def offset(self, sequence: int) -> int:
+        sent = self.end.sent
+        return sent + ((sequence - self.origin - sent + WINDOW) & 0xFFFFFFFF) - WINDOW
+
+    def reach(self, offset: int, time: float) -> bool:
+        """Takes note that everything before `offset`, which is past `sent`, was sent. False if that is in doubt."""
+        end = self.end
+        if offset - end.sent > LEAP:
+            doubted = self._doubted
+            self._doubted = offset
+            if not doubted or abs(offset - doubted) > LEAP:
+                return False
+            self._doubted = 0
+            offset = max(offset, doubted)
+        end.sent = offset
+        end.last_data = time
+        return True
+
+    def implied(self, sequence: int) -> int:
+        """The offset that an ACK, or the number on an empty segment, stands for. A FIN takes a number but is no byte."""
+        offset = self.offset(sequence)
+        if self.fin_offset != UNKNOWN:
+            return min(offset, self.fin_offset)
+        # One past the known bytes is far more often a FIN that the capture missed than a lone byte.
+        return offset - 1 if offset == self.end.sent + 1 else offset
+
+    def acknowledge(self, offset: int, time: float) -> None:
+        """Takes note of an ACK past `acked` and within `sent`."""
+        end = self.end
+        end.acked = offset
+        end.last_acked = time
+        end.retries = end.retried_size = 0
+        if offset == end.sent:
+            end.unacked_since = end.idle_before = 0.0
+        else:
+            end.unacked_since = time
+        while self._records and self._records[0][1] <= offset:
+            end.largest_acked = self._records.pop(0)[0]
+
+    def measure(self, size: int, stop: int) -> None:
+        """Takes note of a segment larger than `largest_acked`."""
+        if stop <= self.end.acked:
+            self.end.largest_acked = size
+            self._records = [record for record in self._records if record[0] > size]
+        elif not self._records or size > self._records[-1][0]:
+            self._records.append((size, stop))
+
+    def repeat(self, offset: int, size: int, time: float) -> None:
+        """Takes note of a segment that begins before `sent`, and counts it if it is a retransmission."""
+        end = self.end
+        if offset + size <= 0 or (size == 1 and offset + 1 == end.sent == end.acked):
+            return  # from before the capture began, or a keep-alive
+        if offset >= self.next and not self._resent_into_hole(offset, time):
+            return
+        end.retransmissions += 1
+        if offset + size > end.acked:
+            end.retries += 1
+            end.retried_size = size
+            # An ACK can no longer tell which size got through.
+            self._records = [record for record in self._records if record[1] <= offset]
+
+    def position(self, offset: int) -> int:
+        """Where in `held` a segment belongs: after those that begin at or before it."""
+        low = 0
+        high = len(self.held)
+        while low < high:
+            middle = (low + high) >> 1
+            if self.held[middle].offset <= offset:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    def _resent_into_hole(self, offset: int, time: float) -> bool:
+        index = self.position(offset)
+        if index and self.held[index - 1].offset + self.held[index - 1].size > offset:
+            return True
+        opened = self.held[index].time if index < len(self.held) else self.end.last_data
+        return offset >= self.end.acked and time - opened > REORDERING

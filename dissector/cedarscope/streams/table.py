@@ -1,0 +1,162 @@
+"""The connections being followed: finding them, their timers, and the bounds on their number and memory."""
+
+from collections import OrderedDict, deque
+from itertools import islice
+from typing import Final
+
+from cedarscope.streams.connection import Connection
+from cedarscope.streams.flow import NOBODY
+from cedarscope.streams.listener import Listener
+
+# Seconds of silence after which a connection is closed.
+IDLE_TIMEOUT: Final = 7500.0  # HTCondor sends keep-alives after 360 s, and Linux's default is 7,200 s
+HALF_CLOSED_TIMEOUT: Final = 900.0
+UNANSWERED_TIMEOUT: Final = 150.0  # Linux waits at most 120 s between retries
+LINGER: Final = 150.0  # how long stragglers of a closed connection are recognised
+REVIEW_INTERVAL: Final = 30.0
+
+MAX_OPEN: Final = 200_000
+MAX_LINGERING: Final = 20_000
+MAX_HELD: Final = 16 << 20  # per connection; Linux's default receive buffer stops at 6 MiB
+MAX_HELD_IN_ALL: Final = 64 << 20
+EVICTION_SAMPLE: Final = 8
+
+
+def _key(one: int, other: int) -> tuple[int, int]:
+    return (one, other) if one < other else (other, one)
+
+
+def _expiry(connection: Connection) -> float:
+    flow = connection.flow
+    if flow.closed_by != NOBODY:
+        return flow.last_packet + HALF_CLOSED_TIMEOUT
+    if connection.caller.end.packets == flow.syns and connection.callee.end.packets <= 1 and not flow.accepted:
+        return flow.last_packet + (UNANSWERED_TIMEOUT if flow.syns else IDLE_TIMEOUT)
+    return flow.last_packet + IDLE_TIMEOUT
+
+
+def _describe(connection: Connection) -> str:
+    caller, callee = connection.flow.ends
+    return f"the connection from {caller.address} port {caller.port} to {callee.address} port {callee.port}"
+
+
+class Table:
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._by_ends: dict[tuple[int, int], Connection] = {}  # open and lingering
+        self._latest: Connection | None = None
+        # Each of these queues has one fixed delay, so it is in order of deadlines and a tick looks only at its head.
+        self._open: OrderedDict[int, Connection] = OrderedDict()  # by flow number
+        self._lingering: deque[Connection] = deque()
+        self._in_grace: deque[tuple[float, Connection]] = deque()
+        self._holding: dict[int, int] = {}  # held bytes by flow number
+        self._held_bytes = 0
+
+    def find(self, one: int, other: int) -> Connection | None:
+        latest = self._latest
+        if latest is not None and (
+            (latest.caller_key == one and latest.callee_key == other)
+            or (latest.caller_key == other and latest.callee_key == one)
+        ):
+            return latest
+        self._latest = self._by_ends.get(_key(one, other))
+        return self._latest
+
+    def add(self, connection: Connection, time: float, frame: int) -> None:
+        if len(self._open) >= MAX_OPEN:
+            self._evict(time, frame)
+        connection.review_at = time + REVIEW_INTERVAL
+        self._open[connection.flow.number] = connection
+        self._by_ends[_key(connection.caller_key, connection.callee_key)] = self._latest = connection
+
+    def settle(self, connection: Connection, time: float, frame: int) -> None:
+        """Follows up a segment that was more than the next bytes in order."""
+        connection.settle(time, frame)
+        if connection.delivery.held_bytes > MAX_HELD:
+            self._relieve(connection, MAX_HELD // 2, time, frame)
+        self._account(connection, time)
+        while self._held_bytes > MAX_HELD_IN_ALL:
+            oldest = self._open[next(iter(self._holding))]
+            self._relieve(oldest, 0, time, frame)
+            self._account(oldest, time)
+
+    def close(self, connection: Connection, time: float, frame: int) -> None:
+        if not connection.closed:
+            connection.close(time, frame)
+            self._account(connection, time)
+
+    def close_all(self, time: float, frame: int) -> None:
+        for connection in list(self._open.values()):
+            self.close(connection, time, frame)
+
+    def next_grace_end(self) -> float:
+        """0.0 if no connection is waiting."""
+        return self._in_grace[0][0] if self._in_grace else 0.0
+
+    def end_next_grace(self, time: float) -> None:
+        connection = self._in_grace.popleft()[1]
+        if not connection.closed:
+            connection.end_grace()
+            self.settle(connection, time, connection.flow.last_frame)
+
+    def age(self, time: float, frame: int) -> None:
+        while self._open:
+            connection = self._open[next(iter(self._open))]
+            if connection.review_at > time:
+                break
+            if _expiry(connection) <= time:
+                self.close(connection, time, frame)
+            else:
+                self._requeue(connection, time)
+        while self._lingering and self._lingering[0].review_at <= time:
+            self._forget_oldest()
+
+    def _requeue(self, connection: Connection, time: float) -> None:
+        connection.review_at = time + REVIEW_INTERVAL
+        self._open.move_to_end(connection.flow.number)
+
+    def _account(self, connection: Connection, time: float) -> None:
+        """Brings the queues up to date with a connection that was open until now."""
+        number = connection.flow.number
+        held = connection.delivery.held_bytes
+        self._held_bytes += held - self._holding.get(number, 0)
+        if held:
+            self._holding[number] = held
+        else:
+            self._holding.pop(number, 0)
+        if connection.closed:
+            del self._open[number]
+            connection.review_at = time + LINGER
+            self._lingering.append(connection)
+            if len(self._lingering) > MAX_LINGERING:
+                self._forget_oldest()
+        elif connection.begin_grace(time):
+            self._in_grace.append((connection.grace_ends, connection))
+
+    def _forget_oldest(self) -> None:
+        connection = self._lingering.popleft()
+        key = _key(connection.caller_key, connection.callee_key)
+        if self._by_ends.get(key) is connection:
+            del self._by_ends[key]
+            self._latest = None
+
+    def _relieve(self, connection: Connection, goal: int, time: float, frame: int) -> None:
+        """Gives up the acknowledged holes early, which loses nothing likely to come, and then the others."""
+        for side in (connection.caller, connection.callee):
+            side.stale = max(side.stale, side.end.acked)
+        connection.delivery.drain(time, frame)
+        if connection.delivery.held_bytes > goal:
+            detail = f"stopped waiting for missing bytes of {_describe(connection)}"
+            self._listener.limit("reorder-buffer", detail, time, frame)
+            connection.delivery.abandon(time, frame)
+        connection.settle(time, frame)
+
+    def _evict(self, time: float, frame: int) -> None:
+        """Of a few connections, closes the one nearest its timeout, so that a SYN flood spares the working ones."""
+        sample = list(islice(self._open.values(), EVICTION_SAMPLE))
+        for connection in sample:
+            self._requeue(connection, time)
+        victim = min(sample, key=_expiry)
+        detail = f"over {MAX_OPEN:,} connections are open; stopped following {_describe(victim)}"
+        self._listener.limit("open-connections", detail, time, frame)
+        self.close(victim, time, frame)
