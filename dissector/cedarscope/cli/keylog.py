@@ -4,12 +4,11 @@ import argparse
 import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from cedarscope.errors import CedarscopeError
-
-if TYPE_CHECKING:
-    from cedarscope.keylog import KeyFeed
+from cedarscope.keylog.feed import CATCH_UP_SECONDS, KeyFeed, print_note
+from cedarscope.keylog.logfile import copy_keys, open_key_log
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,15 +27,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="probe only the HTCondor library that this process has loaded, in all who share it (repeatable)",
     )
     parser.add_argument(
-        "--new-only", action="store_true", help="leave out sessions that are already open; costs nothing per packet"
+        "--catch-up",
+        type=_seconds,
+        default=CATCH_UP_SECONDS,
+        metavar="SECONDS",
+        help="how long to look for sessions that are already open, at a cost per packet (default: %(default)s)",
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    from cedarscope.keylog.feed import KeyFeed, print_note
-    from cedarscope.keylog.logfile import copy_keys
-
-    with KeyFeed.start(pids=args.pid, new_only=args.new_only) as feed:
+    with KeyFeed.start(pids=args.pid, catch_up=args.catch_up) as feed:
         _stop_on_signals(feed)
         try:
             with _open_output(args.output) as log:
@@ -49,13 +49,17 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _open_output(name: str) -> BinaryIO:
-    from cedarscope.keylog.logfile import open_key_log
+def _seconds(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number of seconds, not {text!r}")
+    return int(text)
 
+
+def _open_output(name: str) -> BinaryIO:
     return open(sys.stdout.fileno(), "wb", closefd=False) if name == "-" else open_key_log(Path(name))
 
 
-def _stop_on_signals(feed: "KeyFeed") -> None:
+def _stop_on_signals(feed: KeyFeed) -> None:
     """The first signal lets the last keys through. A second ends us at once, and the prober still cleans up."""
 
     def stop(number: int, _: object) -> None:

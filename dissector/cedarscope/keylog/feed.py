@@ -17,6 +17,9 @@ from cedarscope.errors import CedarscopeError
 READY: Final = "# ready"
 NOTE: Final = "# note: "
 ERROR: Final = "# error: "
+# How long keys are also read when they are used, which finds the sessions opened before the probes. An idle
+# session may be resumed at any time until it expires, by default after a day; see docs/keys.md.
+CATCH_UP_SECONDS: Final = 25 * 3600
 _PIPE_BYTES: Final = 1 << 16
 
 
@@ -24,12 +27,10 @@ def print_note(text: str) -> None:
     print(f"cedarscope: {text}", file=sys.stderr, flush=True)
 
 
-def prober_command(pids: Iterable[int], libraries: Iterable[Path], new_only: bool) -> list[str]:
+def _prober_command(pids: Iterable[int], libraries: Iterable[Path], catch_up: float) -> list[str]:
     # -P: root must not import from whatever directory it was started in.
-    command = [sys.executable, "-P", "-m", "cedarscope.keylog.prober"]
-    command += [f"--pid={pid}" for pid in pids]
-    command += [f"--library={library}" for library in libraries]
-    return [*command, "--new-only"] if new_only else command
+    command = [sys.executable, "-P", "-m", "cedarscope.keylog.prober", f"--catch-up={catch_up}"]
+    return command + [f"--pid={pid}" for pid in pids] + [f"--library={library}" for library in libraries]
 
 
 class KeyFeed:
@@ -68,19 +69,19 @@ class KeyFeed:
         *,
         pids: Iterable[int] = (),
         libraries: Iterable[Path] = (),
-        new_only: bool = False,
+        catch_up: float = CATCH_UP_SECONDS,
         on_note: Callable[[str], None] = print_note,
     ) -> Self:
         """Return once the probes are set, or raise CedarscopeError with what is missing.
 
         Probes the libraries of `pids` and the files in `libraries`; with neither, those of all this host's daemons.
-        `new_only` leaves out the sessions that are already open. `on_note` gets one-line diagnostics, never a key.
+        Sessions that are already open are looked for during `catch_up` seconds. `on_note` gets one-line diagnostics.
         """
         if sys.platform != "linux":
             raise CedarscopeError("reading session keys needs Linux uprobes; run this on a Linux host of the pool")
         if os.geteuid() != 0:
             raise CedarscopeError("reading session keys needs root; run this with sudo")
-        return cls(prober_command(pids, libraries, new_only), on_note)
+        return cls(_prober_command(pids, libraries, catch_up), on_note)
 
     def fileno(self) -> int:
         """Readable when `read` has something to do."""

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, Final
 
 from cedarscope.errors import CedarscopeError
-from cedarscope.keylog.feed import KeyFeed
+from cedarscope.keylog.feed import CATCH_UP_SECONDS, KeyFeed
 
 _PRIVATE: Final = 0o600
 _SAMPLE_BYTES: Final = 1 << 16
@@ -86,9 +86,12 @@ def copy_keys(feed: KeyFeed, log: BinaryIO) -> int:
 
 @contextmanager
 def record_keys(path: Path, libraries: Iterable[Path], *, new_only: bool = False) -> Iterator[None]:
-    """While the block runs, append to `path` the keys of every process that loads one of `libraries`."""
+    """While the block runs, append to `path` the keys of every process that loads one of `libraries`.
+
+    `new_only` misses no key if the daemons start inside the block, and costs them nothing per packet.
+    """
     with (
-        KeyFeed.start(libraries=libraries, new_only=new_only) as feed,
+        KeyFeed.start(libraries=libraries, catch_up=0 if new_only else CATCH_UP_SECONDS) as feed,
         open_key_log(path) as log,
         ThreadPoolExecutor(1) as thread,
     ):

@@ -89,7 +89,7 @@ def _set_first_probes(watch: LibraryWatch, in_use: list[Library]) -> None:
         _note("no HTCondor daemon is running on this host; waiting for one")
 
 
-def _serve(pids: list[int], paths: list[Path], new_only: bool) -> None:
+def _serve(pids: list[int], paths: list[Path], catch_up: float) -> None:
     stops = [sys.stdin.fileno(), _catch_stop_signals()]
     named = [library_at(path) for path in paths]
     scanner = DaemonScanner(pids if pids or paths else None)
@@ -97,7 +97,8 @@ def _serve(pids: list[int], paths: list[Path], new_only: bool) -> None:
     if tracefs.clear_dead_runs():
         _note("removed the probes that a killed run left behind")
     with _janitor(), closing(tracefs.Trace()) as trace:
-        watch, parser = LibraryWatch(trace, new_only, _note), TraceParser(_note)
+        trace.start_recording()
+        watch, parser = LibraryWatch(trace, catch_up, _note), TraceParser(_note)
         _set_first_probes(watch, named + scanner.scan())
         _send(READY)
         scanned = time.monotonic()
@@ -116,12 +117,12 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--pid", type=int, action="append", default=[])
     parser.add_argument("--library", type=Path, action="append", default=[])
-    parser.add_argument("--new-only", action="store_true")
+    parser.add_argument("--catch-up", type=float, required=True)
     args = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would put keys on disk
     with suppress(BrokenPipeError):  # the caller has gone, and so have the probes
         try:
-            _serve(args.pid, args.library, args.new_only)
+            _serve(args.pid, args.library, args.catch_up)
         except CedarscopeError as error:
             _send_message(ERROR, str(error))
         except OSError as error:

@@ -1,5 +1,6 @@
 """Where in HTCondor's library a session key can be read, and the uprobes that read it."""
 
+import struct
 from dataclasses import dataclass
 from typing import BinaryIO, Final
 
@@ -9,35 +10,61 @@ from elftools.elf.hash import GNUHashSection
 
 from cedarscope.errors import CedarscopeError
 
-CONSTRUCTOR: Final = "_ZN7KeyInfoC1EPKhm8Protocoli"  # KeyInfo(key, length, cipher, duration)
-# One of these runs whenever a key is used: the first for AES and Blowfish, the second for 3DES.
-ACCESSORS: Final = ("_ZNK7KeyInfo10getKeyDataEv", "_ZNK7KeyInfo16getPaddedKeyDataEm")
-
-# The first four integer arguments, `this` included, as the kernel names their registers.
-_ARGUMENTS: Final = {"EM_X86_64": ("%di", "%si", "%dx", "%cx"), "EM_AARCH64": ("%x0", "%x1", "%x2", "%x3")}
-
 
 @dataclass(frozen=True)
 class Probe:
     offset: int  # in the file
     fetch: str  # in the syntax of the kernel's uprobe_events; `events` parses what it prints
+    per_packet: bool  # fires when a key is used, not when it is made
 
 
-def plan_probes(library: BinaryIO, new_only: bool) -> list[Probe]:
+@dataclass(frozen=True)
+class _KeyInfo:
+    """One generation of HTCondor's class KeyInfo. Its first member always points at the key."""
+
+    constructor: str  # (key, length, cipher, duration)
+    # One of these runs whenever a key is used: the first for AES and Blowfish, the second for 3DES.
+    accessors: tuple[str, str]
+    # Read on an accessor's entry. Its returned pointer would give neither length nor cipher, and cost another trap.
+    members: str
+
+
+# The members changed together with the constructor's signature, so the symbol tells the layout.
+_GENERATIONS: Final = (
+    _KeyInfo(  # from 23.2: a vector, then the cipher
+        "_ZN7KeyInfoC1EPKhm8Protocoli",
+        ("_ZNK7KeyInfo10getKeyDataEv", "_ZNK7KeyInfo16getPaddedKeyDataEm"),
+        "cipher=+24({this}):u32 begin=+0({this}):u64 end=+8({this}):u64",
+    ),
+    _KeyInfo(  # before: pointer, length, cipher
+        "_ZN7KeyInfoC1EPKhi8Protocoli",
+        ("_ZNK7KeyInfo10getKeyDataEv", "_ZNK7KeyInfo16getPaddedKeyDataEi"),
+        "cipher=+12({this}):u32 length=+8({this}):u32",
+    ),
+)
+# The first four integer arguments, `this` included, as the kernel names their registers.
+_ARGUMENTS: Final = {"EM_X86_64": ("%di", "%si", "%dx", "%cx"), "EM_AARCH64": ("%x0", "%x1", "%x2", "%x3")}
+
+
+def plan_probes(library: BinaryIO) -> list[Probe]:
     """The probes for one library, or CedarscopeError with what it lacks."""
     try:
-        elf = ELFFile(library)
-        if elf["e_machine"] not in _ARGUMENTS:
-            raise CedarscopeError(f"it is built for {elf.get_machine_arch()}, and only x86-64 and arm64 are known")
-        this, key, length, cipher = _ARGUMENTS[elf["e_machine"]]
-        made = f"cipher={cipher}:u32 length={length}:u64 {_key_words(key)}"
-        # A KeyInfo is a vector (begin, end, capacity) and then the cipher. Reading it on entry gives length and
-        # cipher, which the returned pointer would not, and spares the daemon a return probe's second trap.
-        used = f"cipher=+24({this}):u32 begin=+0({this}):u64 end=+8({this}):u64 {_key_words(f'+0({this})')}"
-        wanted = {CONSTRUCTOR: made} | dict.fromkeys(() if new_only else ACCESSORS, used)
-        return [Probe(_file_offset(elf, symbol), fetch) for symbol, fetch in wanted.items()]
-    except ELFError as error:
+        return _plan(ELFFile(library))
+    except (ELFError, struct.error) as error:
         raise CedarscopeError(f"it is not a readable ELF library ({error})") from error
+
+
+def _plan(elf: ELFFile) -> list[Probe]:
+    if elf["e_machine"] not in _ARGUMENTS:
+        raise CedarscopeError(f"it is built for {elf.get_machine_arch()}, and only x86-64 and arm64 are known")
+    this, key, length, cipher = _ARGUMENTS[elf["e_machine"]]
+    for generation in _GENERATIONS:
+        constructor, *accessors = (_file_offset(elf, name) for name in (generation.constructor, *generation.accessors))
+        if constructor and all(accessors):
+            made = f"cipher={cipher}:u32 length={length}:u32 {_key_words(key)}"
+            used = f"{generation.members.format(this=this)} {_key_words(f'+0({this})')}"
+            return [Probe(constructor, made, per_packet=False), *(Probe(at, used, per_packet=True) for at in accessors)]
+    raise CedarscopeError("it lacks the symbols of KeyInfo's constructor, getKeyData or getPaddedKeyData")
 
 
 def _key_words(pointer: str) -> str:
@@ -46,9 +73,7 @@ def _key_words(pointer: str) -> str:
 
 
 def _file_offset(elf: ELFFile, name: str) -> int:
+    """0 if the library does not export `name`."""
     table = elf.get_section_by_name(".gnu.hash")
     symbol = table.get_symbol(name) if isinstance(table, GNUHashSection) else None
-    offset: int | None = next(elf.address_offsets(symbol["st_value"]), None) if symbol else None
-    if not offset:
-        raise CedarscopeError(f"it does not export the symbol {name}; this build of HTCondor is not supported")
-    return offset
+    return next(elf.address_offsets(symbol["st_value"]), 0) if symbol else 0

@@ -75,10 +75,12 @@ class Trace:
         self._instance = TRACEFS / "instances" / self._name
         self._defined = 0
         with _exclusive():
-            self._instance.mkdir(0o700)
+            self._instance.mkdir()
             self._pipe = os.open(self._instance / "trace_pipe", os.O_RDONLY | os.O_NONBLOCK)
         # When this closes, however we die, the kernel stops recording and frees the buffer.
         self._free_on_close = os.open(self._instance / "free_buffer", os.O_WRONLY)
+
+    def start_recording(self) -> None:
         for option in _OPTIONS:
             _write(self._instance / "trace_options", option)
         _write(self._instance / "trace_clock", "mono")

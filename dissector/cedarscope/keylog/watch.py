@@ -7,7 +7,7 @@ from typing import Final
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.keylog.daemons import FileId, Library, file_id
-from cedarscope.keylog.probes import plan_probes
+from cedarscope.keylog.probes import Probe, plan_probes
 from cedarscope.keylog.tracefs import Trace
 
 # Probes outlast a restart of the daemons, but not for ever: they pin the file and its container's mount.
@@ -16,16 +16,19 @@ UNUSED_SECONDS: Final = 60.0
 
 @dataclass
 class _Watched:
+    found: float
     last_used: float
-    events: list[str] = field(default_factory=list)  # none, if the library cannot be probed
+    events: dict[str, Probe] = field(default_factory=dict)  # none, if the library cannot be probed
 
 
 class LibraryWatch:
-    def __init__(self, trace: Trace, new_only: bool, on_note: Callable[[str], None]) -> None:
+    """Per-packet probes stay on a library for its first `catch_up` seconds; the constructor's, while it is in use."""
+
+    def __init__(self, trace: Trace, catch_up: float, on_note: Callable[[str], None]) -> None:
         self._trace = trace
-        self._new_only = new_only
+        self._catch_up = catch_up
         self._on_note = on_note
-        self._watched: dict[FileId, _Watched] = {}
+        self._watched: dict[tuple[FileId, bool], _Watched] = {}
 
     @property
     def probing(self) -> bool:
@@ -34,29 +37,40 @@ class LibraryWatch:
     def update(self, in_use: Iterable[Library], now: float) -> list[str]:
         """Probe new libraries and release unused ones. Returns, once for each, why a library cannot be probed."""
         problems = []
-        for library in sorted(in_use, key=lambda library: not library.trusted):
-            if library.identity in self._watched:
-                self._watched[library.identity].last_used = now
+        for library in in_use:
+            key = library.identity, library.trusted  # refusing a user's process must not shut out root's
+            if key in self._watched:
+                self._watched[key].last_used = now
                 continue
+            watched = _Watched(found=now, last_used=now)
             try:
-                self._watched[library.identity] = _Watched(now, self._probe(library))
+                self._probe(library, watched)
             except (FileNotFoundError, ProcessLookupError):
                 continue  # the process has exited; another may have the same library
             except (CedarscopeError, OSError) as error:
-                self._watched[library.identity] = _Watched(now)
                 problems.append(f"cannot probe {library.name}: {error}")
-        for identity, watched in list(self._watched.items()):
-            if now - watched.last_used > UNUSED_SECONDS:
-                for event in self._watched.pop(identity).events:
-                    self._trace.remove(event)
+            self._watched[key] = watched
+        self._release(now)
         return problems
 
-    def _probe(self, library: Library) -> list[str]:
+    def _probe(self, library: Library, watched: _Watched) -> None:
         if not library.trusted:
-            raise CedarscopeError("neither it nor the process belongs to root; name the process to read its keys")
+            raise CedarscopeError("neither it nor the process belongs to root; `keylog --pid` reads it all the same")
         with library.path.open("rb") as file:
             if file_id(os.fstat(file.fileno())) != library.identity:
                 raise ProcessLookupError  # the id has passed to another process since the scan
-            events = [self._trace.add(file, probe) for probe in plan_probes(file, self._new_only)]
+            for probe in plan_probes(file):
+                if self._catch_up > 0 or not probe.per_packet:
+                    watched.events[self._trace.add(file, probe)] = probe
         self._on_note(f"reading session keys from {library.name}")
-        return events
+
+    def _release(self, now: float) -> None:
+        for key, watched in list(self._watched.items()):
+            unused = now - watched.last_used > UNUSED_SECONDS
+            caught_up = now - watched.found > self._catch_up
+            for event, probe in list(watched.events.items()):
+                if unused or (caught_up and probe.per_packet):
+                    self._trace.remove(event)
+                    del watched.events[event]
+            if unused:
+                del self._watched[key]
