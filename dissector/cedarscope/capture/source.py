@@ -66,7 +66,7 @@ class Source:
         self._corrupt: type[Exception] = OSError
         try:
             raw = io.FileIO(sys.stdin.fileno(), closefd=False) if path == STDIN else io.FileIO(path)
-            self._file = io.BufferedReader(raw)
+            self._file: io.BufferedReader = io.BufferedReader(raw)
             head = self._file.peek()
         except OSError as error:
             raise CedarscopeError(f"{self.name}: {error.strerror}") from None

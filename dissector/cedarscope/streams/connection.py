@@ -190,6 +190,7 @@ class Connection:
             if size:
                 self.delivery.hold(side, Held(offset, packet.block[start : packet.stop], size, answers, time, frame))
         if packet.block[packet.start + 13] & FIN and not end.fin and stop >= end.sent - 1:
+            side.fin_answers = answers
             self._fin(side, stop, time, frame)
 
     def _fin(self, side: Side, offset: int, time: float, frame: int) -> None:

@@ -55,22 +55,23 @@ class Delivery:
         if second.held and (not first.held or second.held[0].frame < first.held[0].frame):
             first, second = second, first
         return (
-            self._release(first, second.next, time)
-            or self._release(second, first.next, time)
-            or self._finish(first, time)
-            or self._finish(second, time)
+            self._release_in_turn(first, second, time)
+            or self._release_in_turn(second, first, time)
+            or self._finish(first, second, time)
+            or self._finish(second, first, time)
             or self._skip(second, first, time, frame)
             or self._skip(first, second, time, frame)
             # Only wrong ACK numbers can make each side wait for the other.
-            or (self._is_next(second) and self._release(first, second.end.sent, time))
+            or (self._is_next(first) and self._is_next(second) and self._release(first, time))
         )
 
     def _is_next(self, side: Side) -> bool:
         return bool(side.held) and side.held[0].offset <= side.next
 
-    def _release(self, side: Side, answerable: int, time: float) -> bool:
-        if not self._is_next(side) or side.held[0].answers > answerable:
-            return False
+    def _release_in_turn(self, side: Side, peer: Side, time: float) -> bool:
+        return self._is_next(side) and peer.has_handed_on(side.held[0].answers) and self._release(side, time)
+
+    def _release(self, side: Side, time: float) -> bool:
         segment = side.held.pop(0)
         self.held_bytes -= len(segment.data) + OVERHEAD
         if not side.finished:
@@ -79,8 +80,8 @@ class Delivery:
             self.hand_on(side, segment.data, side.next - segment.offset, stop, end, time, segment.frame)
         return True
 
-    def _finish(self, side: Side, time: float) -> bool:
-        if side.finished or not 0 <= side.fin_offset <= side.next:
+    def _finish(self, side: Side, peer: Side, time: float) -> bool:
+        if side.finished or not 0 <= side.fin_offset <= side.next or not peer.has_handed_on(side.fin_answers):
             return False
         side.finished = True
         self.listener.finish(side.index, time, side.fin_frame)
@@ -90,7 +91,7 @@ class Delivery:
         stop = min(side.stale, side.held[0].offset) if side.held else side.stale
         if stop <= side.next or side.finished:
             return False
-        if self._is_next(peer) and peer.held[0].answers < stop:  # the reply falls inside this hole
+        if self._is_next(peer) and side.next < peer.held[0].answers < stop:  # the reply falls inside this hole
             stop = peer.held[0].answers
             frame = peer.held[0].frame
         elif side.held:

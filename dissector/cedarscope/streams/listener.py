@@ -23,7 +23,7 @@ class StreamListener:
         """A FIN, after all the bytes before it. The other end may still send."""
 
     def close(self, time: float, frame: int) -> None:
-        """The last call: both ends have finished, one has reset, or the connection has aged out or the capture ended."""
+        """The last call: both ends have finished, one has reset, the connection has aged out, or the capture ended."""
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

@@ -31,6 +31,7 @@ class Side:
     stale: int = 0  # holes before this offset will not be filled
     overdue: int = 0  # what `stale` becomes when the running grace ends
     fin_offset: int = UNKNOWN
+    fin_answers: int = 0
     fin_frame: int = 0
     finished: bool = False
     _doubted: int = 0  # where an unconfirmed leap would lead
@@ -47,6 +48,9 @@ class Side:
         sent = self.end.sent
         return sent + ((sequence - self.origin - sent + WINDOW) & 0xFFFFFFFF) - WINDOW
 
+    def has_handed_on(self, offset: int) -> bool:
+        return self.next >= min(offset, self.end.sent)
+
     def reach(self, offset: int, time: float) -> bool:
         """Takes note that everything before `offset`, which is past `sent`, was sent. False if that is in doubt."""
         end = self.end
@@ -62,7 +66,7 @@ class Side:
         return True
 
     def implied(self, sequence: int) -> int:
-        """The offset that an ACK, or the number on an empty segment, stands for. A FIN takes a number but is no byte."""
+        """The offset that an ACK, or the number on an empty segment, stands for. A FIN is not counted."""
         offset = self.offset(sequence)
         if self.fin_offset != UNKNOWN:
             return min(offset, self.fin_offset)

@@ -1,0 +1,59 @@
+"""Writes captures. dpkt's writers cannot record a cut packet's length on the wire, or mix link types."""
+
+import struct
+from collections.abc import Sequence
+from typing import BinaryIO, Final
+
+from cedarscope.capture import pcapng
+from cedarscope.capture.packet import ETHERNET
+
+SNAP_LENGTH: Final = 262144  # tcpdump's default
+COMMENT: Final = 1
+MAX_OPTION: Final = 0xFFFF
+
+
+class PcapWriter:
+    """Classic pcap, with times in microseconds."""
+
+    def __init__(self, file: BinaryIO, link: int = ETHERNET) -> None:
+        self._file = file
+        file.write(struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, SNAP_LENGTH, link))
+
+    def write(self, data: bytes, time: float, length: int = 0) -> None:
+        """`length` is the frame's size on the wire, if `data` was cut."""
+        seconds, microseconds = divmod(round(time * 1e6), 1_000_000)
+        self._file.write(struct.pack("<4I", seconds, microseconds, len(data), max(length, len(data))) + data)
+
+
+class PcapngWriter:
+    """pcapng, with times in microseconds and an interface for each link type used."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._interfaces: dict[int, int] = {}
+        self._block(pcapng.SECTION, struct.pack("<IHHq", pcapng.BYTE_ORDER_MAGIC, 1, 0, -1))
+
+    def write(
+        self, data: bytes, time: float, length: int = 0, link: int = ETHERNET, comments: Sequence[str] = ()
+    ) -> None:
+        """As `PcapWriter.write`. Wireshark shows each comment as `frame.comment`; one over 65,535 bytes is cut."""
+        if link not in self._interfaces:
+            self._interfaces[link] = len(self._interfaces)
+            self._block(pcapng.INTERFACE, struct.pack("<H6x", link))
+        high, low = divmod(round(time * 1e6), 1 << 32)
+        header = struct.pack("<5I", self._interfaces[link], high, low, len(data), max(length, len(data)))
+        options = b"".join(_comment(text) for text in comments) + bytes(4) if comments else b""
+        self._block(pcapng.ENHANCED_PACKET, header + _padded(data) + options)
+
+    def _block(self, kind: int, body: bytes) -> None:
+        size = struct.pack("<I", len(body) + 12)
+        self._file.write(struct.pack("<I", kind) + size + body + size)
+
+
+def _padded(data: bytes) -> bytes:
+    return data + bytes(-len(data) % 4)
+
+
+def _comment(text: str) -> bytes:
+    data = text.encode(errors="replace")[:MAX_OPTION].decode(errors="ignore").encode()
+    return struct.pack("<HH", COMMENT, len(data)) + _padded(data)
