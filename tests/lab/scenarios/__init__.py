@@ -1,0 +1,18 @@
+"""Every scenario, by name. Importing a family registers its scenarios; those of healthy pools are named healthy*."""
+
+from . import admin, benchmark, claims, collector, daemons, healthy, jobs, network, security, transfers
+from .registry import SCENARIOS
+
+__all__ = [
+    "SCENARIOS",
+    "admin",
+    "benchmark",
+    "claims",
+    "collector",
+    "daemons",
+    "healthy",
+    "jobs",
+    "network",
+    "security",
+    "transfers",
+]
