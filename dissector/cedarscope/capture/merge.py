@@ -38,7 +38,6 @@ class Capture:
         self._link = -1
         self._frame = 0
         self._open: dict[int, Reader] = {}  # by index in `_inputs`
-        self._closed_bytes = 0
 
     def feed(self, sink: PacketSink) -> Iterator[None]:
         """Pushes every packet into `sink`, yielding after each block of input and before any wait for a pipe."""
@@ -47,16 +46,15 @@ class Capture:
         try:
             while turns:
                 index = heapq.heappop(turns)[1]
-                if index not in self._open:
-                    sink.several_views = sink.several_views or bool(self._open)
-                    block_size = BLOCK_SIZE if len(self._open) < MANY_OPEN else SMALL_BLOCK_SIZE
-                    self._open[index] = open_reader(self._inputs[index].path, block_size)
-                    ready = self._open[index].advance()
+                if index in self._open:
+                    reader = self._open[index]
+                    ready = self._pour(reader, sink, turns[0][0] if turns else NEVER)
                 else:
-                    ready = self._pour(self._open[index], sink, turns[0][0] if turns else NEVER)
-                reader = self._open[index]
+                    reader = self._begin(index)
+                    ready = reader.advance()
                 while not ready:
-                    self._update(sink)
+                    self.duplicates = sink.duplicates
+                    self.position += reader.source.progress()
                     yield
                     if not reader.refill():
                         self._close(index)
@@ -68,8 +66,17 @@ class Capture:
             for reader in self._open.values():
                 reader.source.close()
 
+    def _begin(self, index: int) -> Reader:
+        reader = open_reader(self._inputs[index].path, BLOCK_SIZE if len(self._open) < MANY_OPEN else SMALL_BLOCK_SIZE)
+        views = {other.view for other in self._open.values()}
+        while reader.view in views:
+            reader.view += 1
+        self._open[index] = reader
+        return reader
+
     def _pour(self, reader: Reader, sink: PacketSink, until: float) -> bool:
         """Pushes the reader's packet and those after it up to a time. False if its block ran out first."""
+        sink.view = reader.view
         while True:
             time = reader.time
             if time > self.last:
@@ -92,13 +99,9 @@ class Capture:
             if reader.time >= until:
                 return True
 
-    def _update(self, sink: PacketSink) -> None:
-        self.duplicates = sink.duplicates
-        self.position = self._closed_bytes + sum(reader.source.position() for reader in self._open.values())
-
     def _close(self, index: int) -> None:
         reader = self._open.pop(index)
-        self._closed_bytes += reader.source.position()
+        self.position += reader.source.progress()
         self.dropped += reader.dropped()
         self.cut_short = self.cut_short or reader.cut_short()
         self.damage = self.damage or reader.damage

@@ -2,11 +2,12 @@
 
 from typing import Final
 
-from cedarscope.capture.reader import MAX_RECORD, Reader
+from cedarscope.capture.reader import Reader
 from cedarscope.capture.source import Source
 
 FILE_HEADER: Final = 24
 RECORD_HEADER: Final = 16
+MAX_PACKET: Final = 1 << 20  # BIG TCP reaches 512 KiB
 
 # Each magic number's byte order (true if big-endian) and clock ticks per second.
 MAGICS: Final = {
@@ -33,13 +34,13 @@ class PcapReader(Reader):
             return False
         captured = self.u32(at + 8)
         length = self.u32(at + 12)
-        if captured > MAX_RECORD or captured > length or length == 0:
+        if captured > MAX_PACKET or length == 0:
             return self.fail(f"a packet record claims {captured} captured bytes of {length}")
         stop = start + captured
         if stop > available:
             return False
         self.start = start
         self.stop = self.next = stop
-        self.length = length
+        self.length = max(length, captured)  # tools that add a header may leave the old length
         self.time = float(self.u32(at)) + float(self.u32(at + 4)) / self._ticks
         return True

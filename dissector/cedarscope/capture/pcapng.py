@@ -2,11 +2,13 @@
 
 from typing import Final
 
-from cedarscope.capture.reader import LAST_TIME, MAX_RECORD, Reader
+from cedarscope.capture.reader import Reader
 from cedarscope.capture.source import Source
 
 MAGIC: Final = b"\x0a\x0d\x0d\x0a"
 BYTE_ORDER_MAGIC: Final = 0x1A2B3C4D
+MAX_BLOCK: Final = 16 << 20  # as in libpcap
+LAST_TIME: Final = 4294967296.0  # the year 2106, where pcap's clock ends
 MAX_INTERFACES: Final = 65536
 
 SECTION: Final = 0x0A0D0D0A
@@ -52,7 +54,7 @@ class PcapngReader(Reader):
                 if self.u32(at + 8) != BYTE_ORDER_MAGIC:
                     return self.fail("a section header gives no byte order")
             size = self.u32(at + 4)
-            if size < 12 or size & 3 or size > MAX_RECORD:
+            if size < 12 or size & 3 or size > MAX_BLOCK:
                 return self.fail(f"a block claims {size} bytes")
             if at + size > len(self.block):
                 return False
@@ -68,8 +70,10 @@ class PcapngReader(Reader):
 
     def _read_block(self, kind: int, at: int, end: int) -> bool:
         """True if it is a packet. `end` is where its trailing length stands."""
-        if kind in (ENHANCED_PACKET, OBSOLETE_PACKET):
-            return self._packet(self.u32(at + 8) if kind == ENHANCED_PACKET else self.u16(at + 8), at, end)
+        if kind == ENHANCED_PACKET:
+            return self._packet(self.u32(at + 8), at, end)
+        if kind == OBSOLETE_PACKET:
+            return self._packet(self.u16(at + 8), at, end)
         if end + 4 - at < SMALLEST.get(kind, 0):
             return self.fail("a block is too short for its type")
         if kind == SIMPLE_PACKET:
@@ -111,7 +115,7 @@ class PcapngReader(Reader):
         self.link = interface.link
         self.length = self.u32(at + 8)
         self.start = at + 12
-        self.stop = min(end, self.start + min(self.length, interface.snap_length or MAX_RECORD))
+        self.stop = min(end, self.start + min(self.length, interface.snap_length or MAX_BLOCK))
         return True
 
     def _interface(self, at: int, end: int) -> None:

@@ -1,13 +1,9 @@
 """A cursor over the packets of one input. The file formats fill it in."""
 
-from typing import Final
-
 from librt.strings import read_u16_be, read_u16_le, read_u32_be, read_u32_le
+from mypy_extensions import i64
 
 from cedarscope.capture.source import Source
-
-MAX_RECORD: Final = 16 << 20  # libpcap's own bound on a pcapng block; BIG TCP reaches 512 KiB
-LAST_TIME: Final = 4294967296.0  # the year 2106, where pcap's clock ends
 
 
 class Reader:
@@ -23,6 +19,7 @@ class Reader:
     next: int = 0  # where in `block` the next record begins
     big_endian: bool = False
     other_frames: int = 0  # records passed over that Wireshark numbers as frames; the caller resets it
+    view: int = 0  # see `PacketSink.view`
     damage: str = ""
 
     def __init__(self, source: Source, block: bytes) -> None:
@@ -61,8 +58,8 @@ class Reader:
         self.damage = f"{self.source.name}: damaged at byte {offset}{unpacked}: {reason}"
         return False
 
-    def u16(self, at: int) -> int:
+    def u16(self, at: i64) -> int:
         return read_u16_be(self.block, at) if self.big_endian else read_u16_le(self.block, at)
 
-    def u32(self, at: int) -> int:
+    def u32(self, at: i64) -> int:
         return read_u32_be(self.block, at) if self.big_endian else read_u32_le(self.block, at)

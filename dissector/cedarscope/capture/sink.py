@@ -8,7 +8,7 @@ class PacketSink:
     """Receives link-layer frames."""
 
     duplicates: int = 0  # frames that it took for copies of earlier ones
-    several_views: bool = False  # set by the capture once two of its inputs overlap in time
+    view: int = 0  # set by the capture: inputs that overlap in time differ in it, and a rotated set shares one
 
     def packet(self, link: int, block: bytes, start: int, stop: int, length: int, time: float, frame: int) -> None:
         """`block[start:stop]` is what was captured of a frame of `length` bytes. `link` is its LINKTYPE number."""

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable
-from typing import Final, cast
+from typing import Any, Final
 
 from cedarscope.errors import CedarscopeError
 
@@ -19,33 +19,34 @@ def display_name(path: str) -> str:
     return path if path.isprintable() else ascii(path)
 
 
-def _gzip(file: io.BufferedReader) -> tuple[object, type[Exception]]:
-    import gzip
-    import zlib
+def _gzip(file: io.BufferedReader) -> tuple[Any, type[Exception]]:
+    from zlib_ng import zlib_ng
 
-    return gzip.open(file), zlib.error
+    from cedarscope.capture.gunzip import Gunzip
+
+    return Gunzip(file), zlib_ng.error  # type: ignore[return-value]  # its stub declares an instance
 
 
-def _xz(file: io.BufferedReader) -> tuple[object, type[Exception]]:
+def _xz(file: io.BufferedReader) -> tuple[Any, type[Exception]]:
     import lzma
 
     return lzma.open(file), lzma.LZMAError
 
 
-def _bzip2(file: io.BufferedReader) -> tuple[object, type[Exception]]:
+def _bzip2(file: io.BufferedReader) -> tuple[Any, type[Exception]]:
     import bz2
 
     return bz2.open(file), OSError
 
 
-def _zstd(file: io.BufferedReader) -> tuple[object, type[Exception]]:
+def _zstd(file: io.BufferedReader) -> tuple[Any, type[Exception]]:
     import zstandard
 
     return zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True), zstandard.ZstdError
 
 
-# By magic number. Each gives a stream of plain bytes, and the error that it raises for damaged data.
-DECOMPRESSORS: Final[dict[bytes, Callable[[io.BufferedReader], tuple[object, type[Exception]]]]] = {
+# By magic number. Each gives a stream with `read1`, and the error that it raises for damaged data.
+DECOMPRESSORS: Final[dict[bytes, Callable[[io.BufferedReader], tuple[Any, type[Exception]]]]] = {
     b"\x1f\x8b": _gzip,
     b"\xfd7zXZ": _xz,
     b"BZh": _bzip2,
@@ -63,6 +64,7 @@ class Source:
         self.cut_short = False  # the compressed data stopped before its end
         self.error = ""  # why the rest could not be read
         self.compressed = False
+        self._position = 0
         self._corrupt: type[Exception] = OSError
         try:
             raw = io.FileIO(sys.stdin.fileno(), closefd=False) if path == STDIN else io.FileIO(path)
@@ -71,16 +73,18 @@ class Source:
         except OSError as error:
             raise CedarscopeError(f"{self.name}: {error.strerror}") from None
         self.regular = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
-        self._read = self._file.read1
+        self._read: Callable[[int], bytes] = self._file.read1
         for magic, decompressor in DECOMPRESSORS.items():
             if head.startswith(magic):
                 stream, self._corrupt = decompressor(self._file)
-                self._read = cast(io.BufferedIOBase, stream).read1
+                self._read = stream.read1
                 self.compressed = True
 
-    def position(self) -> int:
-        """How much of the input, as stored, has been read."""
-        return self._file.tell() if self.regular else self.offset
+    def progress(self) -> int:
+        """How much of the input, as stored, has been read since the last call."""
+        before = self._position
+        self._position = self._file.tell() if self.regular else self.offset
+        return self._position - before
 
     def extend(self, block: bytes, start: int) -> bytes:
         """`block[start:]` and the bytes after it. It grows no longer once the input has ended."""

@@ -5,10 +5,11 @@ from typing import Final
 from librt.strings import read_u16_be, read_u32_be
 
 from cedarscope.capture.packet import Packet
+from cedarscope.streams.copies import STAMPED_WINDOW
 from cedarscope.streams.delivery import Delivery
 from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
 from cedarscope.streams.listener import Listener, StreamListener
-from cedarscope.streams.side import LEAP, UNKNOWN, Held, Side
+from cedarscope.streams.side import UNKNOWN, Held, Side
 
 FIN: Final = 0x01
 SYN: Final = 0x02
@@ -16,6 +17,16 @@ RST: Final = 0x04
 ACK: Final = 0x10
 
 GRACE: Final = 0.1  # how long the capture may lag in showing bytes that are already acknowledged
+ONE_WAY_PATIENCE: Final = 3.0  # how long to wait for a retransmission where no ACK can be seen
+
+
+def _give_up_one_way(seen: Side, unseen: Side, time: float) -> None:
+    """Marks the holes that are not worth waiting for when only one direction is captured."""
+    unseen.stale = unseen.end.acked
+    for segment in seen.held:
+        if time - segment.time < ONE_WAY_PATIENCE or segment.offset > seen.end.sent:
+            break
+        seen.stale = segment.offset
 
 
 class Connection:
@@ -41,12 +52,12 @@ class Connection:
             self._handshake(packet, flags, time)
         self.delivery.listener = listener.connection(self.flow)
 
-    def is_replaced_by(self, packet: Packet, from_caller: bool) -> bool:
+    def is_replaced_by(self, packet: Packet, from_caller: bool, time: float) -> bool:
         """Whether this SYN or SYN-ACK belongs to a new connection between the same ports."""
         flow = self.flow
         sequence: int = read_u32_be(packet.block, packet.start + 4)
         side = self.caller if from_caller else self.callee
-        if self.closed and flow.accepted:
+        if self.closed and flow.accepted and time - flow.started > STAMPED_WINDOW:  # too late to be a stray copy
             return True
         if side.origin != UNKNOWN:
             return side.origin != (sequence + 1) & 0xFFFFFFFF
@@ -94,9 +105,10 @@ class Connection:
         """Hands on what can be, and closes the connection if it is over."""
         caller = self.caller
         callee = self.callee
-        for side in (caller, callee):
-            if not side.end.packets:  # only the other direction is captured, so there is nothing to wait for
-                side.stale = side.end.acked
+        if not caller.end.packets:
+            _give_up_one_way(callee, caller, time)
+        elif not callee.end.packets:
+            _give_up_one_way(caller, callee, time)
         self.delivery.drain(time, frame)
         complete = caller.next >= caller.end.sent and callee.next >= callee.end.sent
         self.unsettled = not complete or self.delivery.held_bytes > 0
@@ -159,7 +171,7 @@ class Connection:
         return offset
 
     def _extend(self, side: Side, offset: int, time: float) -> bool:
-        moved = max(self.caller.end.last_data, self.callee.end.last_data, self.flow.started)
+        moved = max(self.caller.end.last_data, self.callee.end.last_data) or self.flow.started
         if not side.reach(offset, time):
             return False
         if not side.end.unacked_since:
@@ -181,7 +193,7 @@ class Connection:
         if side.fin_offset != UNKNOWN and stop > side.fin_offset:
             return
         believed = stop <= end.sent or self._extend(side, stop, time)
-        if size > end.largest_acked and stop > side.next and believed:
+        if size > end.largest_acked and stop > min(side.next, end.acked) and believed:
             side.measure(size, stop)
         if offset == side.next and answers <= peer.next and not side.held:
             self.delivery.hand_on(side, packet.block, start, packet.stop, packet.end, time, frame)
@@ -208,7 +220,7 @@ class Connection:
 
     def _reset(self, side: Side, sequence: int, flags: int, ttl: int, time: float, frame: int) -> None:
         # A socket that aborts numbers its reset after its last byte. Any other reset only echoes a number.
-        if flags & ACK and side.origin != UNKNOWN and side.offset(sequence) - side.end.sent < LEAP:
+        if flags & ACK and side.origin != UNKNOWN:
             self._imply(side, sequence, time)
         if self.flow.reset_by == NOBODY:
             self.flow.reset_by = side.index

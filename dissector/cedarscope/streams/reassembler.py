@@ -6,6 +6,7 @@ from librt.strings import read_u16_be
 
 from cedarscope.capture.packet import ETHERNET, ICMP, ICMPV6, RAW, TCP, UDP, Packet, address_text
 from cedarscope.capture.sink import PacketSink
+from cedarscope.streams.clock import Clock
 from cedarscope.streams.connection import ACK, RST, SYN, Connection
 from cedarscope.streams.copies import Copies
 from cedarscope.streams.flow import End, Flow
@@ -14,7 +15,6 @@ from cedarscope.streams.listener import Listener
 from cedarscope.streams.table import Table
 
 TICK: Final = 1.0
-CLOCK_STEP: Final = 1.0  # a packet less early than this is out of order; any more, and the clock was set back
 EARLIEST: Final = 1e-6  # 0.0 means never
 
 
@@ -26,7 +26,7 @@ def _keys(packet: Packet) -> tuple[int, int]:
     """The sender and receiver of a TCP packet, each as its address and port in one number."""
     source_port: int = read_u16_be(packet.block, packet.start)
     destination_port: int = read_u16_be(packet.block, packet.start + 2)
-    return packet.source * 65536 + source_port, packet.destination * 65536 + destination_port
+    return packet.source << 16 | source_port, packet.destination << 16 | destination_port
 
 
 class Reassembler(PacketSink):
@@ -39,7 +39,8 @@ class Reassembler(PacketSink):
         self._flows = 0
         self._frame = 0
         self._now = EARLIEST  # never goes back
-        self._set_back = 0.0  # what is added to the capture's clock to keep it so
+        self._packet_clock = Clock()
+        self._tick_clock = Clock()  # apart, since live packets arrive later than their times say
         self._next_tick = 0.0
         self._next_timer = 0.0
 
@@ -48,7 +49,7 @@ class Reassembler(PacketSink):
         self.packet(link, data, 0, len(data), max(length, len(data)), time, self._frame + 1)
 
     def packet(self, link: int, block: bytes, start: int, stop: int, length: int, time: float, frame: int) -> None:
-        self._advance(time)
+        self._advance(self._packet_clock.steady(time))
         self._frame = frame
         packet = self._packet
         if not packet.read(link, block, start, stop, length, self._now):
@@ -63,7 +64,7 @@ class Reassembler(PacketSink):
     def tick(self, time: float) -> None:
         """Lets time pass on a silent wire."""
         self._next_tick = self._next_timer = 0.0
-        self._advance(time)
+        self._advance(self._tick_clock.steady(time))
 
     def end(self) -> None:
         """Hands on what is still held, and closes every connection."""
@@ -71,14 +72,8 @@ class Reassembler(PacketSink):
         self._table.close_all(self._now, self._frame)
 
     def _advance(self, time: float) -> None:
-        time += self._set_back
         if time < self._now:
-            if self._now - time > CLOCK_STEP:
-                self._set_back += self._now - time
             time = self._now
-        elif self._set_back and abs(time - self._now - self._set_back) < CLOCK_STEP:  # the step was undone
-            time = max(self._now, time - self._set_back)
-            self._set_back = 0.0
         if time >= self._next_timer:
             self._run_timers(time)
         self._now = time
@@ -114,7 +109,7 @@ class Reassembler(PacketSink):
         if header < 20 or at + header > packet.end:
             return
         flags = packet.block[at + 13]
-        if self._copies.segment(packet, header, self._now, self.several_views):
+        if self._copies.segment(packet, header, self._now, self.view):
             # A host really does answer each segment in flight with the same reset.
             if self.duplicates or not flags & RST:
                 self.duplicates += 1
@@ -123,7 +118,7 @@ class Reassembler(PacketSink):
         connection = self._table.find(sender, receiver)
         if connection is None:
             connection = self._open(packet, sender, receiver, flags)
-        elif flags & SYN and connection.is_replaced_by(packet, sender == connection.caller_key):
+        elif flags & SYN and connection.is_replaced_by(packet, sender == connection.caller_key, self._now):
             self._table.close(connection, self._now, self._frame)
             connection = self._open(packet, sender, receiver, flags)
         elif connection.closed:
@@ -151,7 +146,7 @@ class Reassembler(PacketSink):
         size = min(stated or packet.end - at, packet.end - at) - 8
         if size < 0:
             return
-        if self._copies.datagram(packet, self._now, self.several_views):
+        if self._copies.datagram(packet, self._now, self.view):
             self.duplicates += 1
             return
         self._listener.datagram(

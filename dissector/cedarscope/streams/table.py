@@ -20,10 +20,16 @@ MAX_LINGERING: Final = 20_000
 MAX_HELD: Final = 16 << 20  # per connection; Linux's default receive buffer stops at 6 MiB
 MAX_HELD_IN_ALL: Final = 64 << 20
 EVICTION_SAMPLE: Final = 8
+CACHE_SLOTS: Final = 4096
 
 
 def _key(one: int, other: int) -> tuple[int, int]:
     return (one, other) if one < other else (other, one)
+
+
+def _slot(one: int, other: int) -> int:
+    mixed = one ^ other
+    return (mixed ^ mixed >> 16) & CACHE_SLOTS - 1
 
 
 def _expiry(connection: Connection) -> float:
@@ -44,7 +50,7 @@ class Table:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._by_ends: dict[tuple[int, int], Connection] = {}  # open and lingering
-        self._latest: Connection | None = None
+        self._cache: list[Connection | None] = [None] * CACHE_SLOTS  # spares most packets a tuple and its hash
         # Each of these queues has one fixed delay, so it is in order of deadlines and a tick looks only at its head.
         self._open: OrderedDict[int, Connection] = OrderedDict()  # by flow number
         self._lingering: deque[Connection] = deque()
@@ -53,21 +59,22 @@ class Table:
         self._held_bytes = 0
 
     def find(self, one: int, other: int) -> Connection | None:
-        latest = self._latest
-        if latest is not None and (
-            (latest.caller_key == one and latest.callee_key == other)
-            or (latest.caller_key == other and latest.callee_key == one)
+        slot = _slot(one, other)
+        found = self._cache[slot]
+        if found is None or not (
+            (found.caller_key == one and found.callee_key == other)
+            or (found.caller_key == other and found.callee_key == one)
         ):
-            return latest
-        self._latest = self._by_ends.get(_key(one, other))
-        return self._latest
+            found = self._cache[slot] = self._by_ends.get(_key(one, other))
+        return found
 
     def add(self, connection: Connection, time: float, frame: int) -> None:
         if len(self._open) >= MAX_OPEN:
             self._evict(time, frame)
         connection.review_at = time + REVIEW_INTERVAL
         self._open[connection.flow.number] = connection
-        self._by_ends[_key(connection.caller_key, connection.callee_key)] = self._latest = connection
+        self._by_ends[_key(connection.caller_key, connection.callee_key)] = connection
+        self._cache[_slot(connection.caller_key, connection.callee_key)] = connection
 
     def settle(self, connection: Connection, time: float, frame: int) -> None:
         """Follows up a segment that was more than the next bytes in order."""
@@ -108,6 +115,8 @@ class Table:
                 self.close(connection, time, frame)
             else:
                 self._requeue(connection, time)
+                if connection.unsettled:
+                    self.settle(connection, time, connection.flow.last_frame)
         while self._lingering and self._lingering[0].review_at <= time:
             self._forget_oldest()
 
@@ -138,7 +147,7 @@ class Table:
         key = _key(connection.caller_key, connection.callee_key)
         if self._by_ends.get(key) is connection:
             del self._by_ends[key]
-            self._latest = None
+            self._cache[_slot(connection.caller_key, connection.callee_key)] = None
 
     def _relieve(self, connection: Connection, goal: int, time: float, frame: int) -> None:
         """Gives up the acknowledged holes early, which loses nothing likely to come, and then the others."""
