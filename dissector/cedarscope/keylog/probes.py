@@ -1,10 +1,8 @@
 """Where in HTCondor's library a session key can be read, and the uprobes that read it."""
 
-import struct
 from dataclasses import dataclass
 from typing import BinaryIO, Final
 
-from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.hash import GNUHashSection
 
@@ -50,7 +48,9 @@ def plan_probes(library: BinaryIO) -> list[Probe]:
     """The probes for one library, or CedarscopeError with what it lacks."""
     try:
         return _plan(ELFFile(library))
-    except (ELFError, struct.error) as error:
+    except CedarscopeError:
+        raise
+    except Exception as error:  # on a damaged file, pyelftools raises many kinds besides its own
         raise CedarscopeError(f"it is not a readable ELF library ({error})") from error
 
 
