@@ -22,6 +22,15 @@ def eventful(ends):
     return merge(talk.frames, [datagram(b"u" * 900, START + n, *ends, ident=7 + n) for n in range(2)])
 
 
+def read_folder(path):
+    capture = Capture([path])
+    transcript = Transcript()
+    reassembler = Reassembler(transcript)
+    list(capture.feed(reassembler))
+    reassembler.end()
+    return capture, transcript
+
+
 def test_round_trips():
     talk = Conversation().segment(CALLER, flags=SYN).wait(0.03).segment(CALLEE, flags=SYN | ACK).wait(0.01).ack(CALLER)
     flow = only_stream(talk.frames).flow
@@ -96,11 +105,7 @@ class TestSameFacts:
         frames = [*eventful(ends), datagram(b"later", START + 30)]
         packets.write(tmp_path / "cm.pcap", frames)
         packets.write(tmp_path / "ep.pcapng", packets.encapsulate(shift(frames, skew), "sll2"))
-        capture = Capture([tmp_path])
-        transcript = Transcript()
-        reassembler = Reassembler(transcript)
-        list(capture.feed(reassembler))
-        reassembler.end()
+        capture, transcript = read_folder(tmp_path)
         assert transcript.streams[0].events == transcribe(frames).streams[0].events
         assert transcript.facts()[1] == transcribe(frames).facts()[1]
         assert transcript.datagrams[:2] == transcribe(frames).datagrams[:2]
@@ -111,6 +116,17 @@ class TestSameFacts:
         stepped = transcribe(frames[:4] + shift(frames[4:], -3600))
         assert stepped.facts() == transcribe(frames).facts()
         assert stepped.times[-1] == pytest.approx(frames[-1].time, abs=0.01)
+
+
+def test_offload_on_one_of_two_hosts_is_no_retransmission(tmp_path):
+    sender = Conversation().connect().segment(CALLER, b"aaaabbbb", stamp=7).wait(1).ack(CALLEE)
+    receiver = Conversation(time=START + 0.01).connect()
+    receiver.segment(CALLER, b"aaaa", stamp=7).segment(CALLER, b"bbbb", stamp=7)
+    receiver.wait(0.2).segment(CALLER, b"bbbb", seq=1005, stamp=207)  # a real one
+    packets.write(tmp_path / "sender.pcap", sender.frames)
+    packets.write(tmp_path / "receiver.pcap", receiver.frames)
+    (stream,) = read_folder(tmp_path)[1].streams
+    assert (stream.sent_by(CALLER), stream.flow.ends[CALLER].retransmissions) == ([b"aaaabbbb"], 1)
 
 
 def test_one_early_timestamp_shifts_nothing():

@@ -53,6 +53,11 @@ def test_a_missed_fin_is_no_gap():
     assert only_stream(drop(exchange().frames, 10)).sent_by(CALLER) == [b"aaaabbbbcccc"]
 
 
+def test_an_early_ack_of_a_fin_adds_no_byte_to_a_gap():
+    talk = Conversation().connect().skip(CALLER, 10).fin(CALLER).ack(CALLEE).wait(1).ack(CALLEE)
+    assert only_stream(in_order_of(talk.frames, 5, 4)).sent_by(CALLER) == [10, "fin"]
+
+
 def test_an_acknowledged_hole_is_given_up_on_a_silent_wire():
     talk = Conversation().connect().skip(CALLER, 10).send(CALLER, b"late")
     transcript = Transcript()

@@ -1,4 +1,4 @@
-"""Reads, edits, builds and writes captures for tests. A capture is a plain list of Ethernet `Frame`s.
+"""Reads, edits, builds and writes captures for tests. A capture is a plain list of `Frame`s.
 
 frames = read(path)
 write(tmp_path / "edited.pcap", duplicate(snap(frames[:300], 96)))
@@ -159,17 +159,22 @@ ENCAPSULATIONS = {
 }
 
 
+def _as_ethernet(frame):
+    """The recordings are Ethernet, or Linux cooked version 2 where they were made with `-i any`."""
+    return {ETHERNET: frame.data, 276: MACS + frame.data[:2] + frame.data[20:]}[frame.link]
+
+
 def encapsulate(frames, name):
     link, wrap = ENCAPSULATIONS[name]
-    return [frame._replace(data=wrap(frame.data), link=link) for frame in frames]
+    return [frame._replace(data=wrap(_as_ethernet(frame)), link=link) for frame in frames]
 
 
 def fragment(frames, size=512):
     """Splits each IP packet into fragments of `size` payload bytes, a multiple of 8."""
     return [
-        frame._replace(data=data)
+        frame._replace(data=data, link=ETHERNET)
         for ident, frame in enumerate(frames, 2)
-        for data in _fragments(frame.data, size, ident & 0xFFFF)
+        for data in _fragments(_as_ethernet(frame), size, ident & 0xFFFF)
     ]
 
 
@@ -229,7 +234,7 @@ class Conversation:
         self.mss = mss
         self.frames = []
 
-    def segment(self, end, payload=b"", flags=ACK, seq=None, ack=None, window=65535, ttl=64):
+    def segment(self, end, payload=b"", flags=ACK, seq=None, ack=None, window=65535, ttl=64, stamp=None):
         """One packet, 0.1 ms after the last. With `seq` given, the end's own count stays as it is."""
         (src, sport), (dst, dport) = self.ends[end], self.ends[1 - end]
         if seq is None:
@@ -237,7 +242,9 @@ class Conversation:
             self.next[end] += len(payload) + bool(flags & (SYN | FIN))
         if ack is None:
             ack = self.next[1 - end] if flags & ACK else 0
-        header = struct.pack("!HHIIBBH4x", sport, dport, seq % 2**32, ack % 2**32, 0x50, flags, window)
+        options = b"" if stamp is None else struct.pack("!4BI4x", 1, 1, 8, 10, stamp)
+        header = struct.pack("!HHIIBBH4x", sport, dport, seq % 2**32, ack % 2**32, 80 + 4 * len(options), flags, window)
+        header += options
         self.time += 1e-4
         self.frames.append(Frame(self.time, ip(src, dst, TCP, header + payload, 2 + len(self.frames) % 65534, ttl)))
         return self

@@ -73,6 +73,7 @@ class Packet:
     destination: int = 0
     ident: int = 0  # IPv6 has one only in fragments
     ttl: int = 0
+    view: int = 0  # see `PacketSink.view`; set by the sink
 
     _time: float = 0.0
     _link: int = -1

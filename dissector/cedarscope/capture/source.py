@@ -89,10 +89,12 @@ class Source:
     def extend(self, block: bytes, start: int) -> bytes:
         """`block[start:]` and the bytes after it. It grows no longer once the input has ended."""
         kept = len(block) - start
+        # Blocks of one size let malloc reuse their memory; unequal ones cost a page fault for every other page.
+        size = max(self.block_size, 2 * kept)
         if self.regular and not self.compressed:
-            return self._reread(kept) or block[start:]
+            return self._reread(kept, size) or block[start:]
         pieces = [block[start:]]
-        goal = self.offset + self.block_size
+        goal = self.offset + size - kept
         while self.offset < goal and (piece := self._next_piece(goal - self.offset)):
             pieces.append(piece)
             self.offset += len(piece)
@@ -103,11 +105,11 @@ class Source:
     def close(self) -> None:
         self._file.close()
 
-    def _reread(self, kept: int) -> bytes:
+    def _reread(self, kept: int, size: int) -> bytes:
         # Reading the unfinished record again saves copying a whole block to join it on.
         try:
             self._file.seek(-kept, os.SEEK_CUR)
-            block = self._file.read(kept + self.block_size)
+            block = self._file.read(size)
         except OSError as error:
             self.error = str(error)
             return b""

@@ -20,6 +20,14 @@ GRACE: Final = 0.1  # how long the capture may lag in showing bytes that are alr
 ONE_WAY_PATIENCE: Final = 3.0  # how long to wait for a retransmission where no ACK can be seen
 
 
+def _timestamp(packet: Packet, payload: int) -> int:
+    """The sender's clock, if the options begin as RFC 7323 suggests: two no-ops and a timestamp."""
+    options = packet.start + 20
+    if options + 12 > min(payload, packet.stop) or read_u32_be(packet.block, options) != 0x0101080A:
+        return UNKNOWN
+    return read_u32_be(packet.block, options + 4)
+
+
 def _give_up_one_way(seen: Side, unseen: Side, time: float) -> None:
     """Marks the holes that are not worth waiting for when only one direction is captured."""
     unseen.stale = unseen.end.acked
@@ -188,7 +196,8 @@ class Connection:
         size = packet.end - start
         offset = side.offset(sequence)
         stop = offset + size
-        if size and offset < end.sent and not peer.end.zero_window_since:
+        recut = side.is_recut(offset, packet.view, _timestamp(packet, start))
+        if size and offset < end.sent and not recut and not peer.end.zero_window_since:
             side.repeat(offset, size, time)
         if side.fin_offset != UNKNOWN and stop > side.fin_offset:
             return
@@ -211,7 +220,6 @@ class Connection:
         if offset > end.sent:  # a FIN vouches for its own leap, since nothing may follow it
             self._extend(side, offset, time)
         end.sent = side.fin_offset = offset  # an ACK captured ahead of the FIN counted it as a byte
-        side.stale = min(side.stale, offset)
         if end.acked >= offset and end.acked:
             side.acknowledge(offset, end.last_acked)
         end.fin = time

@@ -35,7 +35,7 @@ class Copies:
         self._views = vec[i64]([0] * REMEMBERED)
         self._times = vec[float]([0.0] * REMEMBERED)
 
-    def segment(self, packet: Packet, header: int, time: float, view: int) -> bool:
+    def segment(self, packet: Packet, header: int, time: float) -> bool:
         """Whether this TCP segment is a copy."""
         block = packet.block
         at: i64 = packet.start
@@ -46,14 +46,14 @@ class Copies:
         if stamped:
             mark = mark * MIX + read_i64_be(block, at + 24)  # holds the timestamp, in Linux's SYNs too
         mark = mark * MIX + (packet.ident << 24) + packet.end - at
-        return self._seen(mark * MIX & MASK, time, view, stamped or packet.ident > 1)
+        return self._seen(mark * MIX & MASK, time, packet.view, stamped or packet.ident > 1)
 
-    def datagram(self, packet: Packet, time: float, view: int) -> bool:
+    def datagram(self, packet: Packet, time: float) -> bool:
         """Whether this UDP datagram is a copy."""
         block = packet.block
         at = packet.start
         mark = hash((packet.source, packet.destination, packet.ident, block[at : at + 6], block[at + 8 : packet.stop]))
-        return self._seen(mark & MASK, time, view, packet.ident > 1)
+        return self._seen(mark & MASK, time, packet.view, packet.ident > 1)
 
     def _seen(self, mark: i64, time: float, view: i64, stamped: bool) -> bool:
         bucket = mark >> 40 & BUCKETS - 1

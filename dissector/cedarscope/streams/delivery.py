@@ -88,7 +88,9 @@ class Delivery:
         return True
 
     def _skip(self, side: Side, peer: Side, time: float, frame: int) -> bool:
-        stop = min(side.stale, side.held[0].offset) if side.held else side.stale
+        stop = min(side.stale, side.end.sent)
+        if side.held:
+            stop = min(stop, side.held[0].offset)
         if stop <= side.next or side.finished:
             return False
         if self._is_next(peer) and side.next < peer.held[0].answers < stop:  # the reply falls inside this hole

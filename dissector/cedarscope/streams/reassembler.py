@@ -52,6 +52,7 @@ class Reassembler(PacketSink):
         self._advance(self._packet_clock.steady(time))
         self._frame = frame
         packet = self._packet
+        packet.view = self.view
         if not packet.read(link, block, start, stop, length, self._now):
             return
         if packet.protocol == TCP:
@@ -109,7 +110,7 @@ class Reassembler(PacketSink):
         if header < 20 or at + header > packet.end:
             return
         flags = packet.block[at + 13]
-        if self._copies.segment(packet, header, self._now, self.view):
+        if self._copies.segment(packet, header, self._now):
             # A host really does answer each segment in flight with the same reset.
             if self.duplicates or not flags & RST:
                 self.duplicates += 1
@@ -146,7 +147,7 @@ class Reassembler(PacketSink):
         size = min(stated or packet.end - at, packet.end - at) - 8
         if size < 0:
             return
-        if self._copies.datagram(packet, self._now, self.view):
+        if self._copies.datagram(packet, self._now):
             self.duplicates += 1
             return
         self._listener.datagram(

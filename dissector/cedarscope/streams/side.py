@@ -34,6 +34,8 @@ class Side:
     fin_answers: int = 0
     fin_frame: int = 0
     finished: bool = False
+    _view: int = 0  # of the latest new bytes
+    _stamp: int = UNKNOWN  # and their TCP timestamp
     _doubted: int = 0  # where an unconfirmed leap would lead
 
     def __init__(self, index: int, end: End) -> None:
@@ -93,6 +95,14 @@ class Side:
             self._records = [record for record in self._records if record[0] > size]
         elif not self._records or size > self._records[-1][0]:
             self._records.append((size, stop))
+
+    def is_recut(self, offset: int, view: int, stamp: int) -> bool:
+        """Whether a segment is another host's sight of known bytes, which offload has cut differently."""
+        if offset >= self.end.sent:
+            self._view = view
+            self._stamp = stamp
+            return False
+        return view != self._view and stamp != UNKNOWN and (self._stamp - stamp) & 0xFFFFFFFF < 1 << 31
 
     def repeat(self, offset: int, size: int, time: float) -> None:
         """Takes note of a segment that begins before `sent`, and counts it if it is a retransmission."""
