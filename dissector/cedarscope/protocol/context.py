@@ -1,0 +1,67 @@
+"""What all the conversations of one capture share."""
+
+from collections.abc import Callable
+
+from mypy_extensions import mypyc_attr
+
+from cedarscope.protocol.events import Message, Observer
+from cedarscope.protocol.layout import SEALED, UNKNOWN, Layout, Shape
+from cedarscope.protocol.sandbox import Transfer, TransferredFile
+from cedarscope.protocol.sessions import Sessions
+from cedarscope.wire.keyring import KeyRing
+from cedarscope.wire.primitives import Malformed, Reader
+
+
+@mypyc_attr(serializable=True)
+class Coverage:
+    """The payload bytes of CEDAR conversations, each counted once."""
+
+    decoded: int = 0
+    encrypted: int = 0
+    unknown: int = 0
+    missed: int = 0  # sent, but not in the capture
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class FileSink:
+    """Receives the contents of transferred files. This one wants none, so they are only counted."""
+
+    def begin(self, transfer: Transfer, file: TransferredFile) -> Callable[[int, bytes], None] | None:
+        """Returns what to call with each offset and the bytes there."""
+        return None
+
+    def end(self, transfer: Transfer, file: TransferredFile) -> None:
+        pass
+
+
+class Context:
+    def __init__(self, observer: Observer, ring: KeyRing, files: FileSink) -> None:
+        self.observer = observer
+        self.files = files
+        self.sessions = Sessions(ring)
+        self.coverage = Coverage()
+
+    def decode(self, message: Message, shape: Shape, reader: Reader, captured: int) -> None:
+        """Fills in a readable message, and accounts for the `captured` bytes that brought it."""
+        connection = message.connection
+        try:
+            message.layout = shape.read(reader, message.fields)
+        except Malformed:
+            # Only the leading number is kept: bytes that fit no layout are never shown.
+            message.fields = {name: message.fields[name] for name in ("command", "call") if name in message.fields}
+            message.layout = UNKNOWN
+            self.coverage.unknown += captured
+            return
+        if reader.prefixed:
+            connection.encrypted = True
+        if reader.sealed:
+            message.sealed = connection.sealed = True
+            self.coverage.encrypted += reader.sealed
+        self.coverage.decoded += captured - reader.sealed
+        self.sessions.learn(message, reader.was_encrypted())
+
+    def seal(self, message: Message, layout: Layout | None, captured: int) -> None:
+        """Marks a message that no key opens. `layout` is what it must be, if its place in the conversation says."""
+        message.layout = SEALED if layout is None else layout
+        message.sealed = message.connection.sealed = message.connection.encrypted = True
+        self.coverage.encrypted += captured

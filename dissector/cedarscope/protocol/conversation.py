@@ -1,0 +1,186 @@
+"""A TCP connection from top to bottom: shared port, CCB, the handshake, the command, and whatever is left."""
+
+from typing import Final
+
+from cedarscope.protocol import dialogues, messages, transfers
+from cedarscope.protocol.authentication import authenticate
+from cedarscope.protocol.calls import QUEUE_CALLS
+from cedarscope.protocol.commands import (
+    CLIENT,
+    COMMANDS,
+    DC_AUTHENTICATE,
+    REVERSE_CONNECT,
+    SERVER,
+    SHARED_PORT_CONNECT,
+    Command,
+)
+from cedarscope.protocol.connection import OPENING, PAYLOAD, RAW, UNSEEN
+from cedarscope.protocol.events import Message, Opened
+from cedarscope.protocol.handshake import handshake
+from cedarscope.protocol.layout import NO_SHAPE, SEALED, UNKNOWN, FirstOf
+from cedarscope.protocol.link import Link
+from cedarscope.protocol.wants import EVENTUALLY, Closed, Dialogue, OutOfStep, allow, expect, whatever
+from cedarscope.wire.session import Session
+
+_NEGOTIATE: Final = 416
+_ACTIVATE_CLAIM: Final = 444
+_QUEUE: Final = 1112
+_CCB_REGISTER: Final = 67
+
+
+def converse(link: Link) -> Dialogue[None]:
+    connection = link.connection
+    try:
+        if not link.from_start:
+            raise OutOfStep
+        while (yield from _command(link)):
+            link.restart()
+    except OutOfStep:
+        if connection.stage != PAYLOAD:
+            _join(link)
+    except Closed:
+        pass
+    while not link.is_over():
+        try:
+            yield from _carry_on(link)
+        except (OutOfStep, Closed):
+            continue
+
+
+def _command(link: Link) -> Dialogue[bool]:
+    """Follows one command. Returns whether another conversation starts after it, on the same connection."""
+    connection = link.connection
+    first = yield from _preamble(link)
+    request: Message | None = None
+    if first.fields["command"] != DC_AUTHENTICATE:
+        connection.handshake, connection.command, request = RAW, first.fields["command"], first
+        link.channel(CLIENT).transcript = link.channel(SERVER).transcript = None
+        connection.client_messages, connection.request_at = 1, first.time
+    elif not (yield from handshake(link, first)):
+        return False
+    connection.stage = PAYLOAD
+    link.context.observer.event(Opened(connection, link.time, link.frame))
+
+    command = COMMANDS.get(connection.command)
+    if command is None or not command.declared or command.number == DC_AUTHENTICATE:  # the last only makes a session
+        return False
+    shape = messages.REQUESTS[command.number]
+    if request is None and (command.has_request or command.dialogue):
+        request = yield expect(CLIENT, shape, EVENTUALLY) if command.has_request else allow(CLIENT, shape)
+    if request is not None and request.layout is messages.AUTH_OFFER:
+        yield from authenticate(connection, in_band=True)
+        request = yield allow(CLIENT, shape)
+    if request is None:
+        yield from dialogues.script(command)
+        return False
+    return (yield from _payload(link, command, request))
+
+
+def _preamble(link: Link) -> Dialogue[Message]:
+    """Returns the first message that is meant for the daemon itself."""
+    connection = link.connection
+    connection.stage = OPENING
+    while True:
+        message = yield allow(CLIENT, messages.COMMAND)
+        command = message.fields.get("command")
+        if command == SHARED_PORT_CONNECT:
+            connection.shared_port_id, connection.client_name = message.string("id"), message.string("client")
+        elif command == REVERSE_CONNECT:
+            connection.flip()
+            connection.shared_port_id = connection.client_name = ""
+        elif command is None:
+            raise OutOfStep
+        else:
+            return message
+        if connection.shared_port_id != "self":
+            link.channel(CLIENT).transcript, link.channel(SERVER).transcript = [], []
+
+
+def _payload(link: Link, command: Command, request: Message) -> Dialogue[bool]:
+    dialogue = command.dialogue
+    if dialogue == "transfer":
+        yield from transfers.job_transfer(link, request)
+    elif dialogue == "spool":
+        yield from transfers.spool(link, request)
+    elif dialogue == "retrieve":
+        yield from transfers.retrieve(link, request)
+    elif dialogue == "fetch_log":
+        yield from transfers.fetch_log(link, request)
+    elif dialogue == "activation":
+        yield from dialogues.activation(link, command)
+    elif dialogue == "reconnect":
+        yield from dialogues.reconnect(link, command, request)
+    elif dialogue == "ccb_request":
+        return (yield from dialogues.ccb_request(request))
+    elif dialogue:
+        yield from _open_ended(link, dialogue, request)
+    else:
+        yield from dialogues.script(command)
+    return False
+
+
+def _open_ended(link: Link, dialogue: str, last: Message | None) -> Dialogue[None]:
+    """The dialogues that go on until the connection closes, and can be picked up at any message."""
+    if dialogue == "updates":
+        yield from dialogues.updates()
+    elif dialogue == "negotiation":
+        yield from dialogues.negotiation()
+    elif dialogue == "ccb_register":
+        yield from dialogues.ccb_register()
+    elif dialogue == "queue":
+        yield from dialogues.queue(link, last)
+    elif dialogue in ("activation", "reconnect"):
+        yield from dialogues.syscalls(link, last)
+    while True:
+        yield whatever(CLIENT, NO_SHAPE, NO_SHAPE)
+
+
+def _join(link: Link) -> None:
+    """The handshake, or part of it, is missing: go by the look of the bytes."""
+    connection, sessions = link.connection, link.context.sessions
+    connection.stage, connection.out_of_step = UNSEEN, True
+    if connection.session:
+        session = sessions.resume(connection.session, "", link.time)
+    else:
+        session = Session(sessions.ring, connection.cipher)
+    for side in (CLIENT, SERVER):
+        link.channel(side).join(session)
+
+
+def _carry_on(link: Link) -> Dialogue[None]:
+    """Reads what is left after the command is over, or after the decoder lost its place."""
+    connection = link.connection
+    last: Message | None = None
+    if connection.stage == UNSEEN and connection.dialogue() == "updates" and not connection.client_messages:
+        # Skip what remains of the handshake. The first update has no number.
+        shape = FirstOf(messages.LATER_UPDATE, COMMANDS[connection.command].request)
+        while (yield whatever(CLIENT, shape, NO_SHAPE)).layout is UNKNOWN:
+            pass
+    while connection.stage == UNSEEN and connection.command < 0:
+        last = yield whatever(CLIENT, messages.TELLTALE, messages.TELLTALE)
+        _recognise(link, last)
+    yield from _open_ended(link, connection.dialogue(), last)
+
+
+def _recognise(link: Link, message: Message) -> None:
+    """Takes a readable message as the sign of what its connection is for, and of which side is the client."""
+    layout, connection = message.layout, link.connection
+    if layout is UNKNOWN or layout is SEALED:
+        return
+    number = message.fields.get("command")
+    if layout is messages.CCB_MESSAGE:
+        ad = message.ad("ad")
+        if ad is None or ad.integer("Command") not in (67, 68, 441):
+            return
+        connection.command, sender = _CCB_REGISTER, message.side
+    elif number is None:
+        is_queue = message.fields["call"] in QUEUE_CALLS
+        connection.command, sender = (_QUEUE, CLIENT) if is_queue else (_ACTIVATE_CLAIM, SERVER)
+    elif number in messages.LATER_UPDATE.table:
+        connection.command, sender = number, CLIENT
+    else:
+        connection.command, sender = _NEGOTIATE, SERVER if number in messages.SCHEDD_SAYS.table else CLIENT
+    if message.side != sender:
+        connection.flip()
+        message.side = sender
+    link.context.observer.event(Opened(connection, link.time, link.frame))

@@ -1,0 +1,211 @@
+"""What the decoder reports. Events are plain data, so they can be made in one process and judged in another."""
+
+from typing import Any
+
+from mypy_extensions import mypyc_attr
+
+from cedarscope.protocol.commands import CLIENT
+from cedarscope.protocol.connection import Connection
+from cedarscope.protocol.layout import UNKNOWN, Fields, Layout
+from cedarscope.protocol.masking import shown_fields
+from cedarscope.protocol.sandbox import Transfer
+from cedarscope.streams.flow import End
+from cedarscope.wire.classad import Ad
+
+
+@mypyc_attr(serializable=True)
+class Event:
+    def __init__(self, time: float, frame: int) -> None:
+        self.time = time
+        self.frame = frame
+
+    def tell(self, observer: "Observer") -> None:
+        raise NotImplementedError
+
+
+@mypyc_attr(serializable=True)
+class Message(Event):
+    """One CEDAR message, timed by its last packet. `fields` holds secrets as they are; `shown` masks them."""
+
+    def __init__(self, connection: Connection, side: int, size: int, time: float, frame: int) -> None:
+        super().__init__(time, frame)
+        self.connection = connection
+        self.side = side  # of the sender
+        self.size = size  # of its plaintext, known even when sealed
+        self.layout: Layout = UNKNOWN
+        self.fields: Fields = {}
+        self.sealed = False  # some or all of its fields are missing for want of a key
+
+    def __repr__(self) -> str:
+        return f"<Message {self.type} in frame {self.frame}>"
+
+    @property
+    def type(self) -> str:
+        return self.layout.name
+
+    @property
+    def from_client(self) -> bool:
+        return self.side == CLIENT
+
+    @property
+    def src(self) -> str:
+        return self.connection.address(self.side)
+
+    @property
+    def dst(self) -> str:
+        return self.connection.address(1 - self.side)
+
+    def ad(self, name: str) -> Ad | None:
+        value = self.fields.get(name)
+        return value if isinstance(value, Ad) else None
+
+    def integer(self, name: str) -> int | None:
+        value = self.fields.get(name)
+        return value if isinstance(value, int) else None
+
+    def string(self, name: str) -> str:
+        value = self.fields.get(name)
+        return value if isinstance(value, str) else ""
+
+    def shown(self, show_secrets: bool = False) -> dict[str, Any]:
+        """The fields as JSON values."""
+        return shown_fields(self.layout, self.fields, show_secrets)
+
+    def tell(self, observer: "Observer") -> None:
+        observer.message(self)
+
+
+@mypyc_attr(serializable=True)
+class Opened(Event):
+    """A command's handshake is over, as far as can be seen, and its payload is next."""
+
+    def __init__(self, connection: Connection, time: float, frame: int) -> None:
+        super().__init__(time, frame)
+        self.connection = connection
+
+    def tell(self, observer: "Observer") -> None:
+        observer.opened(self)
+
+
+@mypyc_attr(serializable=True)
+class Ended(Event):
+    """A TCP connection, CEDAR or not, is over: closed, aged out, or at the capture's end. Comes once for each.
+
+    If a message was still owed, `awaited` is its type and `awaited_from` its sender.
+    """
+
+    def __init__(
+        self, connection: Connection, awaited: str, awaited_from: int, mid_message: bool, time: float, frame: int
+    ) -> None:
+        super().__init__(time, frame)
+        self.connection = connection
+        self.awaited = awaited
+        self.awaited_from = awaited_from
+        self.mid_message = mid_message
+
+    def tell(self, observer: "Observer") -> None:
+        observer.ended(self)
+
+
+@mypyc_attr(serializable=True)
+class Waiting(Event):
+    """Comes each second while a connection is stuck: a message is owed, or a SYN or data goes unanswered."""
+
+    awaited: str = ""
+    awaited_from: int = CLIENT
+    prompt: bool = False  # a healthy peer would have sent it at once
+    transfer: Transfer | None = None
+    in_file: bool = False
+
+    def __init__(self, connection: Connection, since: float, ends: tuple[End, End], time: float, frame: int) -> None:
+        super().__init__(time, frame)
+        self.connection = connection
+        self.since = since  # when new bytes last arrived
+        self.ends = ends  # the client's and the server's, as they were at this moment
+
+    def tell(self, observer: "Observer") -> None:
+        observer.waiting(self)
+
+
+@mypyc_attr(serializable=True)
+class TransferEvent(Event):
+    """A transfer began, or is `over`."""
+
+    def __init__(self, transfer: Transfer, over: bool, time: float, frame: int) -> None:
+        super().__init__(time, frame)
+        self.transfer = transfer
+        self.over = over
+
+    def tell(self, observer: "Observer") -> None:
+        observer.transfer(self)
+
+
+@mypyc_attr(serializable=True)
+class LostFragments(Event):
+    """A UDP message never became whole. Timed by its last fragment, though reported later."""
+
+    def __init__(self, connection: Connection, seen: int, count: int, cut_off: bool, time: float, frame: int) -> None:
+        super().__init__(time, frame)
+        self.connection = connection
+        self.seen = seen
+        self.count = count  # 0 if the last fragment is among the missing
+        self.cut_off = cut_off  # the capture ended before the receiver would have given up
+
+    def tell(self, observer: "Observer") -> None:
+        observer.lost_fragments(self)
+
+
+@mypyc_attr(serializable=True)
+class LimitReached(Event):
+    """One of cedarscope's own limits made it give something up."""
+
+    def __init__(self, name: str, detail: str, time: float, frame: int) -> None:
+        super().__init__(time, frame)
+        self.name = name
+        self.detail = detail
+
+    def tell(self, observer: "Observer") -> None:
+        observer.limit(self)
+
+
+@mypyc_attr(serializable=True)
+class Tick(Event):
+    """Time has passed. Comes at most once a second, after that second's `Waiting` events."""
+
+    def tell(self, observer: "Observer") -> None:
+        observer.tick(self)
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Observer:
+    """Receives events. Override the kinds that matter, or `event` to get them all."""
+
+    def event(self, event: Event) -> None:
+        event.tell(self)
+
+    def message(self, message: Message) -> None:
+        pass
+
+    def opened(self, event: Opened) -> None:
+        pass
+
+    def ended(self, event: Ended) -> None:
+        pass
+
+    def waiting(self, event: Waiting) -> None:
+        pass
+
+    def transfer(self, event: TransferEvent) -> None:
+        pass
+
+    def lost_fragments(self, event: LostFragments) -> None:
+        pass
+
+    def limit(self, event: LimitReached) -> None:
+        pass
+
+    def tick(self, event: Tick) -> None:
+        pass
+
+    def finish(self, time: float) -> None:
+        """The capture is over, and every connection has ended."""

@@ -1,0 +1,131 @@
+"""The security handshake: a new session or a resumed one, up to the point where the command's payload starts."""
+
+import re
+from typing import Final
+
+from cedarscope.protocol import messages
+from cedarscope.protocol.authentication import authenticate
+from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.connection import AUTHORIZING, NEW, POLICY, RESUMED, RESUMING, Connection
+from cedarscope.protocol.events import Message
+from cedarscope.protocol.link import Link
+from cedarscope.protocol.sessions import LIFETIME
+from cedarscope.protocol.wants import Dialogue, OutOfStep, expect
+from cedarscope.wire.ciphers import AES, TRIPLE_DES
+from cedarscope.wire.classad import Ad
+from cedarscope.wire.literals import integer_value, string_value
+from cedarscope.wire.protection import Cfb, Gcm
+from cedarscope.wire.session import OFF, ON, UNKNOWN, Session
+
+_VERSION: Final = re.compile(r"\d+\.\d+\.\d+")
+_GRACE: Final = 60  # seconds that a session is kept past its stated duration
+
+
+def handshake(link: Link, greeting: Message) -> Dialogue[bool]:
+    """Follows DC_AUTHENTICATE. Returns False if the server is known to have refused."""
+    offer = _ad(greeting, "policy")
+    describe_client(link.connection, offer)
+    if _string(offer, "UseSession") == "YES":
+        yield from _resume(link, offer)
+    elif not (yield from _negotiate(link, offer)):
+        return False
+    if link.connection.return_code not in ("", "AUTHORIZED"):
+        return False
+    link.connection.offer = link.connection.policy = None
+    return True
+
+
+def describe_client(connection: Connection, offer: Ad) -> None:
+    command, auth_command = (integer_value(offer.spelled(name) or "") for name in ("Command", "AuthCommand"))
+    connection.offer = offer
+    connection.command = -1 if command is None else command
+    connection.auth_command = -1 if auth_command is None else auth_command
+    connection.session = _string(offer, "Sid")
+    connection.subsystem = _string(offer, "Subsystem")
+    connection.client_sinful = _string(offer, "ServerCommandSock")  # despite its name
+    connection.server_sinful = _string(offer, "ConnectSinful")
+    connection.client_version = _version(offer)
+
+
+def _negotiate(link: Link, offer: Ad) -> Dialogue[bool]:
+    connection, sessions = link.connection, link.context.sessions
+    connection.handshake, connection.stage = NEW, POLICY
+    policy = connection.policy = _ad((yield expect(SERVER, messages.POLICY)), "policy")
+    connection.server_version = _version(policy)
+    has_key = policy.spelled("ECDHPublicKey") is not None and offer.spelled("ECDHPublicKey") is not None
+    if _string(policy, "Authentication") == "YES":
+        yield expect(CLIENT, messages.AUTH_OFFER)
+        has_key = (yield from authenticate(connection, in_band=False)) or has_key
+        if not connection.method and policy.boolean("AuthRequired") is not False:
+            return False
+
+    session = Session(sessions.ring, _cipher(policy) if has_key else "")
+    session.fresh = True
+    _apply_policy(session, policy)
+    _protect(link, session, offer)
+    connection.stage = AUTHORIZING
+    verdict = (yield expect(SERVER, messages.SESSION)).ad("session")
+    if verdict is not None:
+        connection.return_code = _string(verdict, "ReturnCode")
+        connection.session = _string(verdict, "Sid")
+        connection.user = _string(verdict, "User")
+        duration = integer_value(_string(policy, "SessionDuration")) or LIFETIME
+        sessions.remember(connection.session, session, link.time + duration + _GRACE)
+    return True
+
+
+def _resume(link: Link, offer: Ad) -> Dialogue[None]:
+    connection = link.connection
+    connection.handshake, connection.stage = RESUMED, RESUMING
+    if offer.spelled("ResumeResponse") == "true":
+        reply = _ad((yield expect(SERVER, messages.RESUMED)), "reply")
+        connection.return_code = _string(reply, "ReturnCode")
+        connection.server_version = _version(reply)
+    session = link.context.sessions.resume(connection.session, _cipher(offer), link.time)
+    _apply_policy(session, offer)  # before 8.9.7 the ad repeats it
+    _protect(link, session, offer)
+
+
+def _apply_policy(session: Session, policy: Ad) -> None:
+    if encryption := _string(policy, "Encryption"):
+        session.encryption = ON if encryption == "YES" else OFF
+    if integrity := _string(policy, "Integrity"):
+        session.integrity = ON if integrity == "YES" else OFF
+
+
+def _protect(link: Link, session: Session, offer: Ad) -> None:
+    client, server = link.channel(CLIENT), link.channel(SERVER)
+    link.connection.cipher = session.cipher
+    if not session.cipher or offer.spelled(messages.EXPORT_MARK) is not None:
+        client.transcript = server.transcript = None
+    elif session.cipher == AES:
+        # AES encrypts whatever the policy says.
+        sent, received = client.transcript, server.transcript
+        client.protect(Gcm(session, sent, received), False)
+        server.protect(Gcm(session, received, sent), False)
+    else:
+        link.connection.signed = session.integrity == ON
+        signed = None if session.integrity == UNKNOWN else session.integrity == ON
+        client.protect(Cfb(session), signed)
+        server.protect(Cfb(session), signed)
+
+
+def _ad(message: Message, name: str) -> Ad:
+    ad = message.ad(name)
+    if ad is None:
+        raise OutOfStep
+    return ad
+
+
+def _string(ad: Ad, name: str) -> str:
+    return string_value(ad.spelled(name) or "") or ""
+
+
+def _cipher(ad: Ad) -> str:
+    first = _string(ad, "CryptoMethods").partition(",")[0].strip().upper()
+    return TRIPLE_DES if first == "TRIPLEDES" else first
+
+
+def _version(ad: Ad) -> str:
+    match = _VERSION.search(ad.spelled("RemoteVersion") or "")
+    return match[0] if match else ""

@@ -1,0 +1,77 @@
+"""What crosses connections: sessions by id, and the claim secrets seen in readable traffic."""
+
+from typing import Final
+
+from cedarscope.protocol.commands import UPDATE
+from cedarscope.protocol.events import Message
+from cedarscope.wire.keyring import KeyRing
+from cedarscope.wire.keytext import add_claims
+from cedarscope.wire.session import Session
+
+MAX_SESSIONS: Final = 200_000
+LIFETIME: Final = 86_400  # seconds; HTCondor's default for a daemon's session
+_SWEEP_INTERVAL: Final = 60.0
+
+
+class Sessions:
+    def __init__(self, ring: KeyRing) -> None:
+        self.ring = ring
+        self._by_id: dict[str, Session] = {}
+        self._learned: set[int] = set()
+        self._swept = 0.0
+
+    def remember(self, session_id: str, session: Session, expires: float) -> None:
+        if len(self._by_id) >= MAX_SESSIONS:
+            self._by_id = dict(list(self._by_id.items())[MAX_SESSIONS // 2 :])
+        session.expires = expires
+        self._by_id[session_id] = session
+
+    def resume(self, session_id: str, cipher: str, time: float) -> Session:
+        """The session of that id. `cipher` is what the client names, which may be a key that it does not have."""
+        session = self._by_id.get(session_id)
+        if session is None:
+            session = Session(self.ring, cipher)
+            self.remember(session_id, session, time + LIFETIME)
+        elif cipher and (session.cipher or not session.fresh):
+            session.cipher = cipher
+        if not session.from_claim and (keys := self.ring.keys_of_claim(session_id)):
+            session.from_claim = True
+            session.suggest(keys)
+        session.time = time
+        return session
+
+    def learn(self, message: Message, encrypted: bool) -> None:
+        """Adds the claim ids in a message to the ring, which opens their sessions from here on."""
+        layout = message.layout
+        if layout.topic == UPDATE:
+            private, ad = message.ad("private"), message.ad("ad")
+            if private is not None:
+                self._learn(message, private.spelled("ClaimId") or private.spelled("Capability"), encrypted)
+            elif ad is not None:
+                self._learn(message, ad.spelled("Capability"), encrypted)
+                self._learn(message, ad.spelled("_condor_PrivRemoteAdminCapability"), encrypted)
+        elif layout.name == "get_sec_session_info_reply":
+            for use in ("reconnect", "transfer"):
+                if secret := message.string(f"{use}_key"):
+                    self.ring.add_claim(message.string(f"{use}_id"), secret)
+        elif layout.has_secret:
+            self._learn(message, message.string("claim_id"), encrypted)
+            for slot in [*message.fields.get("slots", ()), message.fields.get("leftovers", ("",))]:
+                self._learn(message, slot[0], encrypted)
+
+    def _learn(self, message: Message, text: str | None, encrypted: bool) -> None:
+        if not text or "#" not in text or "#..." in text:  # an export has only masked ones
+            return
+        if not encrypted:
+            message.connection.exposed_secret = True
+        # Every update of a slot repeats its claim id.
+        if hash(text) not in self._learned:
+            self._learned.add(hash(text))
+            add_claims(self.ring, text)
+
+    def tick(self, time: float) -> None:
+        if time - self._swept >= _SWEEP_INTERVAL:
+            self._swept = time
+            self._by_id = {key: session for key, session in self._by_id.items() if session.expires > time}
+            if len(self._learned) > MAX_SESSIONS:
+                self._learned.clear()

@@ -1,0 +1,88 @@
+"""The commands that carry sandboxes: between shadow and starter, and to and from the schedd's spool."""
+
+from cedarscope.protocol import messages
+from cedarscope.protocol.commands import CLIENT, FILETRANS_UPLOAD, SERVER
+from cedarscope.protocol.events import Message, TransferEvent
+from cedarscope.protocol.lengths import SealedUpload
+from cedarscope.protocol.link import Link
+from cedarscope.protocol.messages import FILE_SIZE
+from cedarscope.protocol.sandbox import CUT, INPUT, OUTPUT, UNKNOWN, Transfer, TransferredFile
+from cedarscope.protocol.upload import Upload, receive_file
+from cedarscope.protocol.wants import EVENTUALLY, Closed, Dialogue, OutOfStep, either, expect
+from cedarscope.streams.flow import NOBODY
+from cedarscope.wire.ciphers import AES
+from cedarscope.wire.classad import Ad
+
+
+def job_id(ad: Ad | None) -> str | None:
+    cluster, proc = (None, None) if ad is None else (ad.integer("ClusterId"), ad.integer("ProcId"))
+    return None if cluster is None or proc is None else f"{cluster}.{proc}"
+
+
+def job_transfer(link: Link, request: Message) -> Dialogue[None]:
+    is_input = link.connection.command == FILETRANS_UPLOAD
+    transfer = _new(link, INPUT if is_input else OUTPUT, SERVER if is_input else CLIENT, None)
+    transfer.key = request.string("transfer_key")
+    yield from _sandbox(link, transfer, None)
+
+
+def spool(link: Link, request: Message) -> Dialogue[None]:
+    ids = (yield expect(CLIENT, messages.SPOOL_JOBS)).fields.get("ids", [])
+    jobs = [f"{cluster}.{proc}" for cluster, proc in zip(ids[::2], ids[1::2], strict=False)]
+    while (start := (yield either(SERVER, messages.DONE, messages.TRANSFER_START, EVENTUALLY))).from_client:
+        yield from _sandbox(link, _new(link, INPUT, CLIENT, jobs.pop(0) if jobs else None), start)
+
+
+def retrieve(link: Link, request: Message) -> Dialogue[None]:
+    yield expect(SERVER, messages.SANDBOX_COUNT, EVENTUALLY)
+    while not (job := (yield either(CLIENT, messages.DONE, messages.SANDBOX_JOB))).from_client:
+        yield from _sandbox(link, _new(link, OUTPUT, SERVER, job_id(job.ad("job"))), None)
+
+
+def fetch_log(link: Link, request: Message) -> Dialogue[None]:
+    # The result shares its message with the size, unless the sender flushes in between.
+    reply = yield expect(SERVER, messages.FETCHED)
+    if reply.integer("result") == 0:
+        yield from lone_file(link, SERVER, reply if "size" in reply.fields else (yield expect(SERVER, FILE_SIZE)))
+
+
+def lone_file(link: Link, sender: int, sized: Message) -> Dialogue[None]:
+    """A file that belongs to no sandbox, such as a fetched log."""
+    yield from receive_file(link, _new(link, INPUT, sender, None), TransferredFile(None), sized, "size")
+
+
+def _new(link: Link, direction: str, sender: int, job: str | None) -> Transfer:
+    transfer = Transfer(link.connection, direction, sender, link.time, link.frame)
+    transfer.job = job
+    return transfer
+
+
+def _sandbox(link: Link, transfer: Transfer, start: Message | None) -> Dialogue[None]:
+    observer = link.context.observer
+    link.transfer = transfer
+    observer.event(TransferEvent(transfer, False, link.time, link.frame))
+    try:
+        if start is None:
+            start = yield expect(transfer.sender, messages.TRANSFER_START, EVENTUALLY)
+        if not start.sealed:
+            yield from Upload(link, transfer).run(start)
+        elif link.connection.cipher == AES:
+            yield from SealedUpload(link, transfer).run()
+        else:
+            transfer.sealed = True  # the older ciphers send data unframed, after a size that cannot be read
+    except OutOfStep:
+        transfer.has_holes, transfer.current = True, None
+        _report_end(link, transfer)
+        raise
+    except Closed:
+        unfinished = transfer.current is not None and not transfer.current.complete
+        if transfer.outcome == UNKNOWN and link.connection.closed_by() != NOBODY:
+            transfer.outcome = CUT if unfinished or not transfer.has_holes else UNKNOWN
+        _report_end(link, transfer)
+        raise
+    _report_end(link, transfer)
+
+
+def _report_end(link: Link, transfer: Transfer) -> None:
+    link.transfer, transfer.ended, transfer.last_frame = None, link.time, link.frame
+    link.context.observer.event(TransferEvent(transfer, True, link.time, link.frame))

@@ -1,0 +1,243 @@
+"""A sandbox's stream of files, where it can be read. The dialect, from 6.6 to today's, is inferred from the bytes."""
+
+from typing import Final
+
+from cedarscope.protocol import messages
+from cedarscope.protocol.events import Message
+from cedarscope.protocol.layout import FirstOf, Shape
+from cedarscope.protocol.link import Link
+from cedarscope.protocol.messages import FILE_DATA, FILE_SIZE, TRANSFER_ACK, TRANSFER_ITEM
+from cedarscope.protocol.sandbox import COMPLETE, FAILED, Transfer, TransferredFile
+from cedarscope.protocol.wants import (
+    EVENTUALLY,
+    Closed,
+    Dialogue,
+    OutOfStep,
+    Want,
+    allow,
+    expect,
+    file_data,
+    number,
+    peek,
+    whatever,
+)
+from cedarscope.streams.flow import NOBODY
+from cedarscope.wire.channel import Body
+from cedarscope.wire.classad import Ad
+from cedarscope.wire.secrets import mask_text
+
+FINISHED: Final = 0
+FILE_ITEMS: Final = (1, 2, 3)  # plain, encrypted and unencrypted
+CREDENTIAL: Final = 4
+URL: Final = 5
+DIRECTORY: Final = 6
+OTHER: Final = 999
+ITEMS: Final = (FINISHED, 1, 2, 3, CREDENTIAL, URL, DIRECTORY, OTHER)
+ANSWERED_SUBCOMMANDS: Final = (8, 9)
+
+KEEP_WAITING: Final = 0
+ALWAYS: Final = 2
+EMPTY_MARKER: Final = 666
+MAX_MODE: Final = 0o777
+_NUMBER_HEADER: Final = b"\x01\0\0\0\x08"  # starts a message of one integer
+
+
+class _GaveUp(Exception):
+    """A side refused or abandoned the transfer, and said why."""
+
+
+class Upload:
+    def __init__(self, link: Link, transfer: Transfer) -> None:
+        self._link = link
+        self._transfer = transfer
+        self._sender = transfer.sender
+        self._receiver = transfer.receiver
+        self._always = [False, False]  # by side: it has given its go-ahead for good
+        self._has_modes: bool | None = None
+
+    def run(self, start: Message) -> Dialogue[None]:
+        transfer, info = self._transfer, start.ad("info")
+        transfer.final = bool(start.integer("final"))
+        if info is not None:
+            transfer.has_acks, transfer.sandbox_size = True, info.integer("SandboxSize")
+        try:
+            yield from self._items()
+            yield from self._acks()
+        except _GaveUp:
+            pass
+        except Closed:
+            if transfer.has_acks and transfer.outcome != FAILED and self._link.has_unread(self._receiver):
+                yield from self._last_words()
+            raise
+
+    def _from_sender(self, shape: Shape) -> Want:
+        return expect(self._sender, shape, EVENTUALLY)
+
+    def _items(self) -> Dialogue[None]:
+        item: int | None = None
+        while item != FINISHED:
+            try:
+                if item is not None:
+                    yield from self._item(item)
+                item = number((yield self._from_sender(TRANSFER_ITEM)), "item")
+                if item not in ITEMS:
+                    raise OutOfStep
+            except OutOfStep:
+                item = yield from self._find_next_item()
+
+    def _item(self, item: int) -> Dialogue[None]:
+        named = yield self._from_sender(messages.FILE_NAME)
+        if named.sealed:
+            raise OutOfStep
+        file = TransferredFile(None) if item == OTHER else self._transfer.add_file(named.string("name"))
+        if "mode_or_size" in named.fields:
+            yield from self._old_file(file, named)
+            return
+        self._transfer.has_acks = True
+        yield from self._go_ahead(self._receiver)
+        yield from self._go_ahead(self._sender)
+        if item in FILE_ITEMS:
+            yield self._from_sender(messages.FILE_MODE)
+            yield from receive_file(self._link, self._transfer, file, (yield self._from_sender(FILE_SIZE)), "size")
+            return
+        if item == DIRECTORY:
+            file.kind = "directory"
+            yield self._from_sender(messages.FILE_MODE)
+        elif item == URL:
+            file.kind, file.url = "url", mask_text((yield self._from_sender(messages.FILE_URL)).string("url"))
+        elif item == CREDENTIAL:
+            file.kind = "credential"
+            yield expect(self._receiver, messages.DELEGATION)
+            yield expect(self._sender, messages.DELEGATION)
+        elif _ad((yield self._from_sender(messages.TRANSFER_OTHER))).integer("SubCommand") in ANSWERED_SUBCOMMANDS:
+            yield expect(self._receiver, messages.TRANSFER_OTHER, EVENTUALLY)
+        file.complete = True
+
+    def _old_file(self, file: TransferredFile, named: Message) -> Dialogue[None]:
+        """Before 6.9.5 the number after the name is a mode if a size message follows it, and otherwise the size."""
+        value = number(named, "mode_or_size")
+        if self._has_modes is None and 0 < value <= MAX_MODE and "chunk" not in named.fields:
+            self._has_modes = yield from self._number_is_next()
+        elif self._has_modes is None and not value:
+            # Either Windows' mode 0 and a size, or an empty file and its marker.
+            sized = yield self._from_sender(FILE_SIZE)
+            self._has_modes = sized.integer("size") != EMPTY_MARKER or not (yield from self._number_is_next())
+            if self._has_modes:
+                yield from receive_file(self._link, self._transfer, file, sized, "size")
+            else:
+                yield from receive_file(self._link, self._transfer, file, named, "mode_or_size", marked=False)
+            return
+        if self._has_modes:
+            yield from receive_file(self._link, self._transfer, file, (yield self._from_sender(FILE_SIZE)), "size")
+        else:
+            self._has_modes = False
+            yield from receive_file(self._link, self._transfer, file, named, "mode_or_size")
+
+    def _number_is_next(self) -> Dialogue[bool]:
+        return bool((yield peek(self._sender, FILE_SIZE, len(_NUMBER_HEADER))).fields["bytes"] == _NUMBER_HEADER)
+
+    def _go_ahead(self, side: int) -> Dialogue[None]:
+        if self._always[side]:
+            return
+        transfer = self._transfer
+        asked = yield expect(1 - side, messages.ALIVE_INTERVAL)
+        transfer.waiting_for_go_ahead = True
+        result = KEEP_WAITING
+        while result == KEEP_WAITING:
+            answer = yield expect(side, messages.GO_AHEAD, EVENTUALLY)
+            ad = _ad(answer)
+            result = ad.integer("Result") or KEEP_WAITING
+            # A receiver's out-of-turn ack looks like a go-ahead, but for its hold code.
+            if result < 0 or ad.integer("HoldReasonCode") is not None:
+                transfer.out_of_turn = result > 0
+                self._note_failure(side, ad)
+                raise _GaveUp
+        transfer.waiting_for_go_ahead = False
+        transfer.waited += answer.time - asked.time
+        self._always[side] = result == ALWAYS
+
+    def _acks(self) -> Dialogue[None]:
+        transfer = self._transfer
+        if not transfer.has_acks:
+            transfer.outcome = COMPLETE  # unless a late dialect goes on to acknowledge
+        ack = yield self._from_sender(TRANSFER_ACK) if transfer.has_acks else allow(self._sender, TRANSFER_ACK)
+        transfer.has_acks = True
+        self._note_ack(ack)
+        self._note_ack((yield expect(self._receiver, TRANSFER_ACK, EVENTUALLY)))
+        if transfer.outcome != FAILED:
+            transfer.outcome = COMPLETE
+
+    def _last_words(self) -> Dialogue[None]:
+        """A receiver that hits an error acks at once and closes."""
+        ad = (yield allow(self._receiver, TRANSFER_ACK)).ad("ad")
+        if ad is not None and ad.integer("HoldReasonCode") is not None:
+            self._transfer.out_of_turn = True
+            self._note_failure(self._receiver, ad)
+
+    def _note_ack(self, ack: Message) -> None:
+        ad = _ad(ack)
+        if ad.integer("Result"):
+            self._note_failure(ack.side, ad)
+
+    def _note_failure(self, side: int, ad: Ad) -> None:
+        transfer = self._transfer
+        if transfer.failed_side == NOBODY:  # the receiver's ack only repeats a sender's failure
+            transfer.outcome, transfer.failed_side = FAILED, side
+            transfer.hold_code, transfer.hold_subcode = ad.integer("HoldReasonCode"), ad.integer("HoldReasonSubCode")
+            transfer.reason = mask_text(ad.string("HoldReason"))
+            transfer.try_again = (ad.integer("Result") or 0) > 0 or bool(ad.boolean("TryAgain"))
+
+    def _find_next_item(self) -> Dialogue[int]:
+        """After a hole in the capture, reads on to the next item's number."""
+        transfer = self._transfer
+        transfer.has_holes, transfer.waiting_for_go_ahead = True, False
+        self._always = [True, True]
+        file, base = transfer.current, transfer.progress[-1][1]
+        counted = file.delivered or 0 if file is not None else 0
+        try:
+            while True:
+                message = yield whatever(self._sender, FirstOf(TRANSFER_ITEM, TRANSFER_ACK), TRANSFER_ACK)
+                ad, item = message.ad("ad"), message.integer("item")
+                if ad is not None and ad.integer("HoldReasonCode") is not None:
+                    self._note_failure(message.side, ad)
+                if item is not None and item in ITEMS:
+                    transfer.current = None
+                    return item
+        finally:
+            if file is not None and file.announced is not None:
+                # Packet headers went by uncounted, so this is a little more than was delivered.
+                unread = transfer.progress[-1][1] - base
+                file.delivered = min(file.announced, counted + unread)
+                file.missed += file.delivered - counted
+                file.complete = file.delivered == file.announced
+
+
+def receive_file(
+    link: Link, transfer: Transfer, file: TransferredFile, sized: Message, field: str, marked: bool = True
+) -> Dialogue[None]:
+    """Reads the data that follows the message with its size. An empty file is `marked` by a message of its own."""
+    size, chunk, sender = number(sized, field), sized.integer("chunk"), transfer.sender
+    if size < 0:
+        raise OutOfStep
+    file.announced, file.delivered, transfer.current = size, 0, file
+    if chunk == messages.OMITTED:
+        file.delivered = file.missed = number((yield expect(sender, FILE_DATA, EVENTUALLY)), "delivered")
+        if file.delivered < size:
+            yield expect(sender, FILE_DATA, EVENTUALLY)  # it was cut here, and the close comes next
+    else:
+        body = Body(size, chunk is not None, link.context.files.begin(transfer, file))
+        try:
+            if size or marked:
+                yield file_data(sender, FILE_DATA, body) if size else expect(sender, messages.FILE_EMPTY)
+        finally:
+            file.delivered = min(size, body.delivered + link.channel(sender).unfinished())
+            file.missed, file.complete = body.missed, body.delivered == size
+            link.context.files.end(transfer, file)
+    file.complete, transfer.current = True, None
+
+
+def _ad(message: Message) -> Ad:
+    ad = message.ad("ad")
+    if ad is None:
+        raise OutOfStep
+    return ad

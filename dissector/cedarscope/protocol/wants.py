@@ -1,0 +1,85 @@
+"""How a dialogue asks for its next message.
+
+A dialogue is a generator: it yields a `Want` and is sent the `Message`, so a conversation reads top to bottom.
+"""
+
+from collections.abc import Generator
+from typing import Final, TypeVar
+
+from cedarscope.protocol.commands import CLIENT
+from cedarscope.protocol.events import Message
+from cedarscope.protocol.layout import Shape
+from cedarscope.wire.channel import Body
+
+# How a message is owed.
+NOT_OWED: Final = 0
+EVENTUALLY: Final = 1
+PROMPTLY: Final = 2
+
+
+class OutOfStep(Exception):
+    """Thrown into a dialogue when a message that it depends on is missing from the capture or fits no layout."""
+
+
+class Closed(Exception):
+    """Thrown into a dialogue when the message that it wants can no longer come."""
+
+
+class Want:
+    def __init__(self, side: int, owed: int, client: Shape | None, server: Shape | None) -> None:
+        self.side = side  # who owes it
+        self.owed = owed
+        self.client = client
+        self.server = server
+        self.tolerant = False  # an unreadable message is sent in as UNKNOWN, where it would raise OutOfStep
+        self.body: Body | None = None
+        self.peek = 0
+
+    def shape(self, side: int) -> Shape | None:
+        return self.client if side == CLIENT else self.server
+
+
+_T = TypeVar("_T")
+Dialogue = Generator[Want, Message, _T]
+
+
+def expect(side: int, shape: Shape, owed: int = PROMPTLY) -> Want:
+    return Want(side, owed, shape, None) if side == CLIENT else Want(side, owed, None, shape)
+
+
+def allow(side: int, shape: Shape) -> Want:
+    """The conversation may also end here."""
+    return expect(side, shape, NOT_OWED)
+
+
+def either(side: int, shape: Shape, other: Shape, owed: int = NOT_OWED) -> Want:
+    """Whichever comes first: `shape` from `side`, or `other` from its peer."""
+    return Want(side, owed, shape, other) if side == CLIENT else Want(side, owed, other, shape)
+
+
+def whatever(side: int, shape: Shape, other: Shape, owed: int = NOT_OWED) -> Want:
+    """As `either`, for a dialogue that can carry on after a message is lost."""
+    want = either(side, shape, other, owed)
+    want.tolerant = True
+    return want
+
+
+def file_data(side: int, shape: Shape, body: Body) -> Want:
+    want = expect(side, shape, EVENTUALLY)
+    want.body = body
+    return want
+
+
+def peek(side: int, shape: Shape, size: int) -> Want:
+    """The next bytes as the field `bytes`, without taking them."""
+    want = expect(side, shape, EVENTUALLY)
+    want.peek = size
+    return want
+
+
+def number(message: Message, name: str) -> int:
+    """An integer that the dialogue cannot go on without."""
+    value = message.integer(name)
+    if value is None:
+        raise OutOfStep
+    return value

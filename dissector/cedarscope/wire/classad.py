@@ -1,0 +1,182 @@
+"""ClassAds on the wire. An ad has hundreds of attributes and most readers want five, so it stays bytes until asked."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Final
+
+from librt.strings import read_i64_be
+from mypy_extensions import i64, mypyc_attr
+
+from cedarscope.wire.literals import integer_value, quote, string_value, value_of
+from cedarscope.wire.primitives import Malformed, Reader, pack_integer, pack_string, text, untext
+from cedarscope.wire.secrets import mask_attribute
+
+MAX_ATTRIBUTES: Final = 1_000_000  # HTCondor's own limit
+SECRET_MARKER: Final = b"ZKM"  # precedes a private line, and is not counted
+_UNTYPED: Final = (b"", b"(unknown type)")
+_needles: Final[dict[str, bytes]] = {}
+
+
+@mypyc_attr(serializable=True)
+class Ad:
+    """One ClassAd. Names ignore case, and the last of a repeated name wins.
+
+    `items`, `get` and `to_dict` mask secrets. `expression`, `string`, `integer` and `lines` do not.
+    """
+
+    def __init__(self, data: bytes, start: int, stop: int, prefixed: bool = False) -> None:
+        self.data = data
+        self.start = start
+        self.stop = stop
+        self.prefixed = prefixed
+        # The trailer. Only senders before 8.7.3 fill it in.
+        self.my_type = b""
+        self.target_type = b""
+
+    def __repr__(self) -> str:
+        return f"<Ad {self.get('Name')!r}, {len(self.items())} attributes>"
+
+    def expression(self, name: str) -> str | None:
+        """An attribute's text. Quickest when `name` is spelled as HTCondor spells it."""
+        if (found := self.spelled(name)) is not None:
+            return found
+        lowered = name.lower()
+        in_trailer = lowered in ("mytype", "targettype")
+        if in_trailer or untext(lowered) in self.data[self.start : self.stop].lower():
+            for attribute, expression in self.items(show_secrets=True):
+                if attribute.lower() == lowered:
+                    return expression
+        return None
+
+    def spelled(self, name: str) -> str | None:
+        """As `expression`, for an attribute that only HTCondor itself writes and so has one spelling."""
+        needle = _needles.get(name)
+        if needle is None:
+            needle = _needles[name] = untext(name) + b" = "
+        data, stop = self.data, self.stop
+        while (at := data.rfind(needle, self.start, stop)) >= 0:
+            end = data.find(0, at)
+            if read_i64_be(data, at - 8) == end + 1 - at if self.prefixed else at == self.start or not data[at - 1]:
+                return text(data[at + len(needle) : end])
+            stop = at
+        return None
+
+    def string(self, name: str) -> str:
+        """A string attribute's value, or nothing."""
+        return string_value(self.expression(name) or "") or ""
+
+    def integer(self, name: str) -> int | None:
+        return integer_value(self.expression(name) or "")
+
+    def boolean(self, name: str) -> bool | None:
+        value = value_of(self.expression(name) or "undefined")
+        return bool(value) if isinstance(value, int) else None
+
+    def get(self, name: str) -> object:
+        """An attribute's value as in `to_dict`, or None."""
+        return value_of(mask_attribute(name, self.expression(name) or "undefined"))
+
+    def lines(self) -> list[bytes]:
+        """Each `Name = expression` as sent, with the markers before private ones."""
+        if not self.prefixed:
+            return self.data[self.start : self.stop].split(b"\0")[:-1]
+        lines = []
+        at = self.start
+        while at < self.stop:
+            end = at + 8 + read_i64_be(self.data, at)
+            lines.append(self.data[at + 8 : end - 1])
+            at = end
+        return lines
+
+    def items(self, show_secrets: bool = False) -> list[tuple[str, str]]:
+        """Each attribute's name and expression."""
+        found: dict[str, tuple[str, str]] = {}
+        private = False
+        for line in self.lines():
+            if line == SECRET_MARKER:
+                private = True
+                continue
+            name, _, expression = text(line).partition("=")
+            name, expression = name.strip(), expression.strip()
+            found[name.lower()] = name, expression if show_secrets else mask_attribute(name, expression, private)
+            private = False
+        for name, trailer in (("MyType", self.my_type), ("TargetType", self.target_type)):
+            if trailer not in _UNTYPED:
+                found.setdefault(name.lower(), (name, quote(text(trailer))))
+        return list(found.values())
+
+    def to_dict(self, show_secrets: bool = False) -> dict[str, object]:
+        """The ad as `condor_status -json` prints it."""
+        return {name: value_of(expression) for name, expression in self.items(show_secrets)}
+
+
+def ad_from_lines(lines: Iterable[bytes]) -> Ad:
+    data = b"".join([line + b"\0" for line in lines])
+    return Ad(data, 0, len(data))
+
+
+def ad_from_items(items: Iterable[tuple[str, str]]) -> Ad:
+    return ad_from_lines([untext(f"{name} = {expression}") for name, expression in items])
+
+
+def read_ad(reader: Reader, trailer: bool = True) -> Ad:
+    count = reader.integer()
+    if count < 0 or count > MAX_ATTRIBUTES or count > reader.remaining():
+        raise Malformed
+    start = reader.position
+    stop = _skip_prefixed(reader.data, start, count) if reader.prefixed else _skip_plain(reader.data, start, count)
+    if stop >= 0:
+        ad = Ad(reader.data, start, stop, reader.prefixed)
+        reader.position = stop
+    else:
+        ad = ad_from_lines(_read_lines(reader, count))
+    if trailer:
+        ad.my_type = reader.string() or b""
+        ad.target_type = reader.string() or b""
+    return ad
+
+
+def pack_ad(ad: Ad, prefixed: bool = False, trailer: bool = True) -> bytes:
+    lines = ad.lines()
+    strings = [*lines, ad.my_type, ad.target_type] if trailer else lines
+    count = len(lines) - lines.count(SECRET_MARKER)
+    return pack_integer(count) + b"".join([pack_string(string, prefixed) for string in strings])
+
+
+def _skip_prefixed(data: bytes, start: i64, count: i64) -> int:
+    at, size = start, i64(len(data))
+    while count:
+        if at + 8 > size:
+            raise Malformed
+        length = read_i64_be(data, at)
+        if length < 4 or length > size - at - 8 or data[at + 7 + length]:
+            raise Malformed
+        if length != 4 or data[at + 8 : at + 11] != SECRET_MARKER:
+            count -= 1
+        at += 8 + length
+    return at
+
+
+def _skip_plain(data: bytes, start: int, count: int) -> int:
+    """Where the lines end, or -1 if a marker, or anything else too short to be a line, needs a closer look."""
+    match = _plain_lines(count).match(data, start)
+    return match.end() if match else -1
+
+
+@lru_cache(maxsize=1024)
+def _plain_lines(count: int) -> re.Pattern[bytes]:
+    return re.compile(rb"(?:[^\0]{4,}+\0){%d}+" % count)
+
+
+def _read_lines(reader: Reader, count: int) -> list[bytes]:
+    lines = []
+    for _ in range(count):
+        line = reader.string()
+        if line == SECRET_MARKER:
+            lines.append(SECRET_MARKER)
+            line = reader.secret()
+        if line is None or b"=" not in line:
+            raise Malformed
+        lines.append(line)
+    return lines

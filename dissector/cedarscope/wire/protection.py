@@ -1,0 +1,213 @@
+"""How one direction of a connection is protected, and how to undo it."""
+
+import re
+from typing import Final
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, Key, open_packet, transcript_digest
+from cedarscope.wire.nonce import Recovery
+from cedarscope.wire.primitives import Decrypt, Reader, starts_with_integer
+from cedarscope.wire.session import ON, Session
+
+_RECOVERY_COST: Final = 12  # in plain AES trials
+_STRINGS: Final = re.compile(rb"(?:[\0\t\n\r -~]|[\xc2-\xf4][\x80-\xbf]{1,3})++")
+
+
+def looks_plain(data: bytes) -> bool:
+    """Whether `data` shows what ciphertext does not: a small integer, or nothing but text."""
+    if data.startswith(b"\0\0\0") or starts_with_integer(data) or data.find(b"\0\0\0\0\0", 0, 4096) >= 0:
+        return True
+    return (data.endswith(b"\0") or len(data) > 64) and _STRINGS.fullmatch(data) is not None
+
+
+class Protection:
+    """No protection, and the interface of the others."""
+
+    cipher: str = ""
+
+    def worth_keeping(self) -> bool:
+        """Whether the next packet may be readable. If not, its bytes are never copied."""
+        return True
+
+    def settle(self, header: bytes, payload: bytes, time: float) -> "Protection":
+        """Shown the first packet of each message; returns the protection to use from there on."""
+        return self
+
+    def open(self, header: bytes, payload: bytes, time: float) -> bytes | None:
+        """A packet's share of its message, or None if that cannot be read."""
+        return payload
+
+    def skip(self, length: int) -> int:
+        """Passes over a packet, and returns the size of its share."""
+        return length
+
+    def overhead(self) -> int:
+        """The bytes of the next packet's payload that come before its share."""
+        return 0
+
+    def reader(self, message: bytes) -> Reader | None:
+        return Reader(message)
+
+    def raw_stream(self) -> Decrypt | None:
+        """Decrypts the unframed data that follows the last message, if that is encrypted."""
+        return None
+
+    def has_key(self) -> bool:
+        return True
+
+    def lose_step(self) -> None:
+        """An unknown number of packets went by."""
+
+
+class Cfb(Protection):
+    """A Blowfish or 3DES session.
+
+    Commands switch encryption on and off with no signal on the wire, so each message is judged by its bytes.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.cipher = session.cipher
+        self._encrypted = False
+
+    def open(self, header: bytes, payload: bytes, time: float) -> bytes | None:
+        self.session.time = time
+        return payload
+
+    def reader(self, message: bytes) -> Reader | None:
+        self._encrypted = len(message) >= 8 or self.session.encryption == ON
+        if not self._encrypted or looks_plain(message):
+            self._encrypted = False
+            return Reader(message, False, self.session.unlock)
+        decrypt = self.session.unlock(message[:8])
+        if decrypt is None:
+            return None
+        plain = decrypt(message)
+        self._encrypted = self.session.encryption == ON or looks_plain(plain)
+        return Reader(plain, True) if self._encrypted else Reader(message, False, self.session.unlock)
+
+    def raw_stream(self) -> Decrypt | None:
+        key = self.session.older.key
+        return key.stream() if self._encrypted and key is not None else None
+
+    def has_key(self) -> bool:
+        return not self._encrypted or self.session.older.key is not None
+
+
+class Gcm(Protection):
+    """An AES session. The first packet carries the IV, and its tag also covers both directions of the handshake."""
+
+    def __init__(self, session: Session, sent: list[bytes] | None = None, received: list[bytes] | None = None) -> None:
+        self.session = session
+        self.cipher = AES
+        self._sent = sent
+        self._received = received
+        self._first = sent is not None
+        self._aead: AESGCM | None = None
+        self._counter = 0  # the nonce's first four bytes
+        self._rest = b""  # and its other twelve, once known
+
+    def worth_keeping(self) -> bool:
+        return self.session.aes.key is not None or self.session.ring.worth_trying(self.session.aes)
+
+    def has_key(self) -> bool:
+        return self.session.aes.key is not None
+
+    def reader(self, message: bytes) -> Reader | None:
+        return Reader(message, True)
+
+    def overhead(self) -> int:
+        return IV_SIZE if self._first else 0
+
+    def skip(self, length: int) -> int:
+        size = length - TAG_SIZE - self.overhead()
+        self.lose_step()
+        self._counter = (self._counter + 1) & 0xFFFFFFFF
+        return max(size, 0)
+
+    def lose_step(self) -> None:
+        self._first = False
+        self._sent = self._received = None
+
+    def open(self, header: bytes, payload: bytes, time: float) -> bytes | None:
+        plain = self._open_next(header, payload)
+        if plain is None and len(payload) > TAG_SIZE + self.overhead():
+            plain = self._open_first(header, payload, time) if self._first else self._recover(header, payload, time)
+        if plain is not None:
+            self.skip(len(payload))
+        return plain
+
+    def _open_next(self, header: bytes, payload: bytes) -> bytes | None:
+        if self._aead is None:
+            return None
+        return open_packet(self._aead, self._counter.to_bytes(4, "big") + self._rest, payload, header)
+
+    def _adopt(self, key: Key, nonce: bytes) -> AESGCM:
+        self._aead = aead = AESGCM(key.material)
+        self._counter, self._rest = int.from_bytes(nonce[:4]), nonce[4:]
+        return aead
+
+    def _open_first(self, header: bytes, payload: bytes, time: float) -> bytes | None:
+        nonce, sealed = payload[:IV_SIZE], payload[IV_SIZE:]
+        bound = transcript_digest(self._sent or []) + transcript_digest(self._received or []) + header
+        session = self.session
+        key = session.aes.key or session.ring.find(
+            session.aes,
+            lambda key: open_packet(AESGCM(key.material), nonce, sealed, bound) is not None,
+            time,
+            fresh=session.fresh,
+        )
+        return None if key is None else open_packet(self._adopt(key, nonce), nonce, sealed, bound)
+
+    def _recover(self, header: bytes, payload: bytes, time: float) -> bytes | None:
+        """Opens a packet whose place in the stream is unknown."""
+        session = self.session
+        key = session.aes.key or session.ring.find(
+            session.aes, lambda key: _may_open(key, header, payload), time, _RECOVERY_COST
+        )
+        if key is None:
+            return None
+        recovery = Recovery(key.material, header, payload)
+        nonce = recovery.nonce()
+        # A damaged packet yields a nonce too, and with it garbage.
+        if nonce[4:] == self._rest if self._rest else starts_with_integer(recovery.opening()):
+            return open_packet(self._adopt(key, nonce), nonce, payload, header)
+        if not self._rest and starts_with_integer(plain := _as_first(key, payload)):
+            self._adopt(key, payload[:IV_SIZE])
+            return plain
+        return None
+
+
+def _as_first(key: Key, payload: bytes) -> bytes:
+    """Decrypts a first packet without its tag, which cannot be checked when the handshake was missed."""
+    if len(payload) <= IV_SIZE + TAG_SIZE:
+        return b""
+    return AESGCM(key.material).encrypt(payload[:IV_SIZE], payload[IV_SIZE:-TAG_SIZE], None)[:-TAG_SIZE]
+
+
+def _may_open(key: Key, header: bytes, payload: bytes) -> bool:
+    opening = Recovery(key.material, header, payload).opening()
+    return starts_with_integer(opening) or starts_with_integer(_as_first(key, payload[:48]))
+
+
+class Undecided(Cfb):
+    """A connection whose handshake was missed: plain until a message shows otherwise."""
+
+    def __init__(self, session: Session, signed: bool) -> None:
+        super().__init__(session)
+        self._signed = signed
+
+    def settle(self, header: bytes, payload: bytes, time: float) -> Protection:
+        session = self.session
+        if looks_plain(payload):
+            return self
+        session.time = time
+        if not self._signed and len(payload) > TAG_SIZE and session.older.key is None:
+            gcm = Gcm(session)
+            if gcm.worth_keeping():
+                gcm.open(header, payload, time)
+            if gcm.has_key() or session.cipher == AES or session.unlock(payload[:8]) is None:
+                return Gcm(session)
+        session.cipher = session.older.key.cipher if session.older.key is not None else session.cipher or "3DES"
+        return Cfb(session)

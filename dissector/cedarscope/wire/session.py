@@ -1,0 +1,45 @@
+"""A security session as the wire needs it: its policy, where known, and the search for its keys."""
+
+from typing import Final
+
+from cedarscope.wire.ciphers import AES, Key
+from cedarscope.wire.keyring import KeyRing, Search, fallbacks
+from cedarscope.wire.primitives import Decrypt, starts_with_integer
+
+# A resumed session's ad leaves out whether it encrypts or signs.
+UNKNOWN: Final = -1
+OFF: Final = 0
+ON: Final = 1
+_CFB_TRIAL_COST: Final = 8  # in AES trials: the key schedule dominates
+
+
+class Session:
+    def __init__(self, ring: KeyRing, cipher: str, encryption: int = UNKNOWN, integrity: int = UNKNOWN) -> None:
+        self.ring = ring
+        self.cipher = cipher  # empty if the session has no key
+        self.encryption = encryption
+        self.integrity = integrity
+        self.fresh = False  # negotiated within the capture
+        self.from_claim = False
+        self.time = 0.0  # of the packet being read
+        self.expires = 0.0
+        self.aes = Search(aes=True)
+        self.older = Search(aes=False)
+
+    def suggest(self, keys: list[Key]) -> None:
+        for key in keys:
+            (self.aes if key.cipher == AES else self.older).likely.append(key)
+
+    def unlock(self, head: bytes) -> Decrypt | None:
+        """A Blowfish or 3DES stream for a message whose encrypted bytes begin with `head`."""
+        if self.older.key is None:
+            if self.aes.key is not None and not self.older.ring_size:
+                self.older.likely += fallbacks(self.aes.key)
+            if self.ring.worth_trying(self.older):
+                self.ring.find(self.older, lambda key: _opens(key, head), self.time, _CFB_TRIAL_COST, self.fresh)
+        return self.older.key.stream() if self.older.key is not None else None
+
+
+def _opens(key: Key, head: bytes) -> bool:
+    # There is no tag, but every encrypted stretch starts with a number or a string's length.
+    return starts_with_integer(key.stream()(head))
