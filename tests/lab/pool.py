@@ -141,9 +141,9 @@ class Pool(Network):
         """Run a shell command on a host and return its output."""
         return run(*self.inside(host, command, user), check=check)
 
-    def spawn(self, host: str, command: str) -> subprocess.Popen[bytes]:
+    def spawn(self, host: str, command: str, user: str = "root") -> subprocess.Popen[bytes]:
         """Start a shell command on a host. It ends with the pool at the latest."""
-        process = subprocess.Popen(self.inside(host, command), stdin=subprocess.DEVNULL)
+        process = subprocess.Popen(self.inside(host, command, user), stdin=subprocess.DEVNULL)
         self.callback(process.wait)
         self.callback(process.kill)
         return process

@@ -26,7 +26,7 @@ def parse_name(name: str) -> tuple[str, str]:
 
 
 def record(root: Path, folder: Path, seed: int) -> None:
-    """Record the scenario that the folder is named after. A failed take writes only its logs."""
+    """Record the scenario that the folder is named after. A failed take leaves an earlier one as it was."""
     title, security = parse_name(folder.name)
     scenario = SCENARIOS[title]
     with Take(root, security, scenario.config, seed) as take:
@@ -39,8 +39,10 @@ def record(root: Path, folder: Path, seed: int) -> None:
             if title.startswith("healthy"):
                 _require_health(take)
             take.note_end()
-        finally:
-            _pack_logs(take, folder / "logs.tar.xz")
+        except LabError:
+            _pack_logs(take, folder / "failed-logs.tar.xz")
+            raise
+        _pack_logs(take, folder / "logs.tar.xz")
         with take.pcap.open("rb") as plain, gzip.open(folder / "capture.pcap.gz", "wb", compresslevel=6) as packed:
             shutil.copyfileobj(plain, packed)
         shutil.copyfile(keys, folder / "keys.log")

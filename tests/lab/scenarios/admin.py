@@ -97,9 +97,9 @@ def healthy_admin(p: Take) -> None:
         f"condor_reschedule -name {SCHEDD}",
         f"condor_drain -reason maintenance {_STARTD}",
         f"condor_drain -cancel {_STARTD}",
-        f"condor_vacate -name {_STARTD}",
-        f"condor_off -peaceful -daemon startd -name {_STARTD}",
     )
+    p.sees("cm", "CollectorLog", f"'StartD':'{_STARTD}'")
+    p.tools("desk", f"condor_vacate -name {_STARTD}", f"condor_off -peaceful -daemon startd -name {_STARTD}")
     p.note_log("ep1", "StartLog", "EXITING WITH STATUS 0")
     time.sleep(1)
     p.tools("desk", f"condor_on -daemon startd -name {_STARTD}")

@@ -21,9 +21,14 @@ HIBERNATION_OVERRIDE_WOL = true
 _ONE_QUERY_WORKER = """
 COLLECTOR_QUERY_WORKERS = 1
 COLLECTOR_QUERY_WORKERS_RESERVE_FOR_HIGH_PRIO = 0
-COLLECTOR_QUERY_WORKERS_PENDING = 10
+COLLECTOR_QUERY_WORKERS_PENDING = 3
 HANDLE_QUERY_IN_PROC_POLICY = never
 """
+# With libfaketime's shared memory on, the startd hangs when it runs its first helper.
+_TEN_MINUTES_AHEAD = (
+    "LD_PRELOAD='/usr/$LIB/faketime/libfaketime.so.1' FAKETIME=+600"
+    " FAKETIME_DONT_FAKE_MONOTONIC=1 FAKETIME_DISABLE_SHM=1"
+)
 
 
 def _fall_asleep(p: Take) -> None:
@@ -118,12 +123,11 @@ def query_storm(p: Take) -> None:
     p.add("ap")
     p.ready()
     # A slow link and small buffers make a reply hold its worker, as the size of a large pool would.
-    p.slow("cm", "1mbit")
+    p.slow("cm", "768kbit")
     p.net("cm", "sysctl -qw net.ipv4.tcp_wmem='4096 4096 4096'")
-    pollers = [
-        p.spawn("desk", "until [ -e stop ]; do condor_status -long || :; done >/dev/null 2>&1") for _ in range(12)
-    ]
-    p.sh("ap", "for n in 1 2 3 4 5 6; do sleep 1; condor_status -af Name || :; done")
+    poll = "until [ -e stop ]; do condor_status -long || :; done >/dev/null 2>&1"
+    pollers = [p.spawn("desk", poll) for _ in range(12)]
+    p.sh("ap", "for n in 1 2 3; do sleep 1; condor_status -af Name || :; done")
     p.put("stop", b"", "desk")
     for poller in pollers:
         poller.wait(60)
@@ -136,7 +140,7 @@ def clock_skew(p: Take) -> None:
     """The daemons of ep2 run 10 minutes ahead (libfaketime); ep1 is healthy. Both are asked for their ads."""
     p.add("ep2")
     p.begin("cm", "ep1", "desk")
-    p.start("ep2", "LD_PRELOAD='/usr/$LIB/faketime/libfaketime.so.1' FAKETIME=+600 FAKETIME_DONT_FAKE_MONOTONIC=1")
+    p.start("ep2", _TEN_MINUTES_AHEAD)
     for host in ("ep1", "ep2"):
         p.ready(host)
         p.tools("desk", f"condor_status -direct {host}.pool.example")

@@ -48,10 +48,10 @@ def daemon_unresponsive(p: Take) -> None:
 def frozen_authentication(p: Take) -> None:
     """The schedd freezes (SIGSTOP) while it authenticates a client with a good token, and the client times out."""
     _begin_with_working_schedd(p)
-    chosen = "HANDSHAKE: i picked"
+    chosen = "HANDSHAKE: i picked (method == 2048)"  # IDTOKENS
     earlier = p.log("ap", "SchedLog").count(chosen)
     # A slow client leaves time to act between two messages of the handshake.
-    p.net("desk", "tc qdisc add dev eth0 root netem delay 400ms")
+    p.net("desk", "tc qdisc add dev eth0 root tbf rate 6kbit burst 1200 limit 64k")
     with ThreadPoolExecutor() as background:
         client = background.submit(p.note_failure, "desk", f"condor_ping -name {SCHEDD} -type schedd -verbose WRITE")
         p.sees("ap", "SchedLog", chosen, count=earlier + 1)
@@ -67,4 +67,4 @@ def shared_port_target_missing(p: Take) -> None:
     for _ in range(3):
         time.sleep(1)
         p.note_failure("desk", _QUEUE)
-    p.note_log("ap", "SharedPortLog", "SharedPortServer: failed to connect")
+    p.note_log("ap", "SharedPortLog", "failed to connect schedd")

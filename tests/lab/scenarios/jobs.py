@@ -164,7 +164,8 @@ def healthy_hold(p: Take) -> None:
 
 @scenario(FEW_UPDATES)
 def healthy_url(p: Take) -> None:
-    """Plug-ins fetch a job's input from http:// and file:// URLs, and send one output to a file:// URL."""
+    """Plug-ins fetch a job's input from http:// and file:// URLs, and send one output to a file:// URL. Needs a mode
+    with keys: HTCondor sends URLs only encrypted."""
     p.begin("cm", "ap", "ep1", "desk")
     p.put("web.txt", b"from the web server\n", "desk")
     p.put("disk.txt", b"from the execute host\n", "ep1")

@@ -77,12 +77,13 @@ def unreachable_address(p: Take) -> None:
 
 @scenario(FEW_UPDATES, NO_RESTART)
 def ccb_failed(p: Take) -> None:
-    """A startd behind CCB dies and its ad stays: a job matches it, and the broker refuses the schedd's request."""
+    """ep1's shared-port daemon dies, and its CCB registration with it: a job matches, and the broker refuses the
+    schedd's request."""
     add_behind_ccb(p)
     p.begin("cm", "ap", "ep1")
     p.ready()
     time.sleep(2)
-    p.kill("ep1", "condor_startd")
+    p.kill("ep1", "condor_shared_port")
     match_a_job(p)
     p.note_log("cm", "CollectorLog", "CCB: rejecting request")
     p.note_log("ap", "SchedLog", "CCBClient: received failure message")
@@ -97,5 +98,5 @@ def ccb_no_callback(p: Take) -> None:
     p.firewall("ap", f"ip saddr {address('ep1')} {NEW_CONNECTIONS} drop")
     p.ready()
     match_a_job(p)
-    p.note_log("ap", "SchedLog", "Failed to send REQUEST_CLAIM")
-    time.sleep(2)
+    p.note_log("cm", "CollectorLog", "CCB: received request")
+    time.sleep(35)  # the daemons wait for minutes, and log nothing meanwhile

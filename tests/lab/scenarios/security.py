@@ -66,4 +66,4 @@ def policy_mismatch(p: Take) -> None:
 def no_shared_cipher(p: Take) -> None:
     """ep2 offers only 3DES, and the collector only AES; ep1 is healthy."""
     p.add("ep2", "SEC_DEFAULT_CRYPTO_METHODS = 3DES\nUPDATE_INTERVAL = 5")
-    _turned_away(p, "ep2", "StartLog", "Failed to start non-blocking update")
+    _turned_away(p, "ep2", "StartLog", "provided no crypto method to use;")

@@ -1,0 +1,30 @@
+"""pcaps/, its index and the scenarios that record it stay in step. Needs no root."""
+
+import json
+
+import pytest
+
+from lab import index
+from lab.recorder import parse_name
+from lab.scenarios import SCENARIOS
+from lab.shell import LabError
+from support.recordings import PCAPS, recordings
+
+
+def test_the_index_is_current():
+    assert (PCAPS / "README.md").read_text().endswith(index.table()), "run `python -m tests.lab index`"
+
+
+def test_every_scenario_but_the_benchmark_is_recorded_and_every_recording_can_be_made_again():
+    assert {parse_name(one.capture.parent.name)[0] for one in recordings()} == SCENARIOS.keys() - {"busy"}
+
+
+def test_a_finding_is_due_for_each_fault_and_for_no_healthy_pool():
+    faults = {title for title in SCENARIOS if not title.startswith("healthy")} - {"busy"}
+    assert json.loads((PCAPS / "expected.json").read_text()).keys() == faults
+
+
+@pytest.mark.parametrize("name", ["healthy", "healthy.aes", "healty.stock", "../healthy.stock"])
+def test_a_name_that_is_no_scenario_and_mode_is_refused(name):
+    with pytest.raises(LabError, match="is not SCENARIO"):
+        parse_name(name)
