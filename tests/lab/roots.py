@@ -14,6 +14,6 @@ def make_root(suite: str, root: Path) -> None:
     start_no_service = root / "usr/sbin/policy-rc.d"
     start_no_service.write_text("#!/bin/sh\nexit 101\n")
     start_no_service.chmod(0o755)
-    install = f"DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {PACKAGES}"
-    script = f"mount -t proc proc /proc && {install}"
-    run("unshare", "--mount", "sh", "-c", 'exec chroot "$0" sh -c "$1"', root, script, timeout=DOWNLOAD_SECONDS)
+    install = f'DEBIAN_FRONTEND=noninteractive chroot "$1" apt-get install -y --no-install-recommends {PACKAGES}'
+    script = f'mount -t proc proc "$1/proc" && {install}'
+    run("unshare", "--mount", "sh", "-c", script, "install", root, timeout=DOWNLOAD_SECONDS)
