@@ -103,6 +103,10 @@ class Connection:
         command = COMMANDS.get(self.command)
         return command.dialogue if command is not None else ""
 
+    def is_later_update(self) -> bool:
+        """Whether the client's latest message is one more command on a socket kept open to the collector."""
+        return self.dialogue() == "updates" and (self.client_messages > 1 or self.stage == UNSEEN)
+
     def address(self, side: int) -> str:
         return self.client if side == CLIENT else self.server
 

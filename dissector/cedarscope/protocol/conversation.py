@@ -106,6 +106,8 @@ def _payload(link: Link, command: Command, request: Message) -> Dialogue[bool]:
         yield from transfers.retrieve(link, request)
     elif dialogue == "fetch_log":
         yield from transfers.fetch_log(link, request)
+    elif dialogue == "peek":
+        yield from transfers.peek(link, request)
     elif dialogue == "activation":
         yield from dialogues.activation(link, command)
     elif dialogue == "reconnect":

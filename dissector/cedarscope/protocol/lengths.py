@@ -5,7 +5,7 @@ from typing import Final
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.layout import Shape
 from cedarscope.protocol.link import Link
-from cedarscope.protocol.sandbox import COMPLETE, Transfer, TransferredFile
+from cedarscope.protocol.sandbox import COMPLETE, UNKNOWN, Transfer, TransferredFile
 from cedarscope.protocol.wants import EVENTUALLY, Dialogue, OutOfStep, Want, either, expect
 
 NUMBER: Final = 8  # an item's number, an alive interval, a mode
@@ -38,8 +38,8 @@ class SealedUpload:
             second = yield self._next(_ITEM)
             message = yield either(transfer.receiver, _ACK, _ITEM, EVENTUALLY)
             if message.side == transfer.receiver:
-                transfer.outcome = COMPLETE
                 transfer.suspect = max(second.size, message.size) >= SUSPECT_ACK
+                transfer.outcome = UNKNOWN if transfer.suspect else COMPLETE
                 return
             file = transfer.add_file(None)
             if first:

@@ -89,7 +89,8 @@ def _commands(*numbers: int) -> Numbered:
 
 REQUESTS: Final = {number: request_of(command) for number, command in COMMANDS.items() if command.declared}
 COMMAND: Final = _commands(*REQUESTS)
-LATER_UPDATE: Final = _commands(*[number for number, command in COMMANDS.items() if command.dialogue == "updates"])
+# condor_advertise signs off with DC_NOP.
+LATER_UPDATE: Final = _commands(60011, *[number for number in REQUESTS if COMMANDS[number].dialogue == "updates"])
 NEGOTIATOR_SAYS: Final = _commands(407, 416, 417, 425, 426, 472, 476, 493, 518)
 SCHEDD_SAYS: Final = _commands(418, 419)
 # What gives away the purpose of a connection whose start was missed.

@@ -1,7 +1,7 @@
 """The commands that carry sandboxes: between shadow and starter, and to and from the schedd's spool."""
 
 from cedarscope.protocol import messages
-from cedarscope.protocol.commands import CLIENT, FILETRANS_UPLOAD, SERVER
+from cedarscope.protocol.commands import CLIENT, COMMANDS, FILETRANS_UPLOAD, SERVER
 from cedarscope.protocol.events import Message, TransferEvent
 from cedarscope.protocol.lengths import SealedUpload
 from cedarscope.protocol.link import Link
@@ -44,6 +44,16 @@ def fetch_log(link: Link, request: Message) -> Dialogue[None]:
     reply = yield expect(SERVER, messages.FETCHED)
     if reply.integer("result") == 0:
         yield from lone_file(link, SERVER, reply if "size" in reply.fields else (yield expect(SERVER, FILE_SIZE)))
+
+
+def peek(link: Link, request: Message) -> Dialogue[None]:
+    """condor_tail: the reply lists the files whose ends follow."""
+    reply = (yield expect(SERVER, COMMANDS[request.connection.command].steps[0].layout)).ad("reply")
+    names = None if reply is None else reply.get("TransferFiles")
+    if isinstance(names, list):
+        for _ in names:
+            yield from lone_file(link, SERVER, (yield expect(SERVER, FILE_SIZE)))
+        yield expect(SERVER, messages.DONE)
 
 
 def lone_file(link: Link, sender: int, sized: Message) -> Dialogue[None]:

@@ -225,14 +225,16 @@ def receive_file(
         if file.delivered < size:
             yield expect(sender, FILE_DATA, EVENTUALLY)  # it was cut here, and the close comes next
     else:
-        body = Body(size, chunk is not None, link.context.files.begin(transfer, file))
+        in_sandbox = link.transfer is transfer
+        body = Body(size, chunk is not None, link.context.files.begin(transfer, file) if in_sandbox else None)
         try:
             if size or marked:
                 yield file_data(sender, FILE_DATA, body) if size else expect(sender, messages.FILE_EMPTY)
         finally:
             file.delivered = min(size, body.delivered + link.channel(sender).unfinished())
             file.missed, file.complete = body.missed, body.delivered == size
-            link.context.files.end(transfer, file)
+            if in_sandbox:
+                link.context.files.end(transfer, file)
     file.complete, transfer.current = True, None
 
 

@@ -67,6 +67,10 @@ class Reassembler(PacketSink):
         self._next_tick = self._next_timer = 0.0
         self._advance(self._tick_clock.steady(time))
 
+    def now(self) -> float:
+        """The time as listeners are told it, which never goes back."""
+        return self._now
+
     def end(self) -> None:
         """Hands on what is still held, and closes every connection."""
         self._report_fragments()
