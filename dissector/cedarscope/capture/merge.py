@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from cedarscope.capture.facts import CaptureFacts
 from cedarscope.capture.inputs import find_inputs, open_reader
 from cedarscope.capture.packet import LINK_TYPES
 from cedarscope.capture.reader import Reader
@@ -16,25 +17,16 @@ MANY_OPEN: Final = 8
 NEVER: Final = 1e300
 
 
-class Capture:
-    """Files, folders of rotated files, or "-" for standard input. The counts grow as `feed` runs."""
+class Capture(CaptureFacts):
+    """Files, folders of rotated files, or "-" for standard input."""
 
-    packets: int = 0
-    first: float = 0.0  # the earliest and latest packet times
-    last: float = 0.0
     position: int = 0  # input bytes read, out of `size`
-    truncated: int = 0  # packets cut by the snap length
-    snap_length: int = 0  # the most that was kept of such a packet
-    dropped: int = 0  # by the capturing program, where the file says so
-    duplicates: int = 0
-    cut_short: bool = False  # an input stops part-way through a packet
-    damage: str = ""  # the first input that could not be read to its end, where, and why
 
     def __init__(self, inputs: Sequence[str | os.PathLike[str]]) -> None:
+        super().__init__()
         self._inputs = find_inputs([os.fspath(path) for path in inputs])
         sizes = [item.size for item in self._inputs]
         self.size = sum(sizes) if all(sizes) else 0
-        self.unsupported: set[int] = set()  # link types whose packets cannot be decoded
         self._link = -1
         self._frame = 0
         self._open: dict[int, Reader] = {}  # by index in `_inputs`

@@ -1,0 +1,5 @@
+import sys
+
+from cedarscope.cli import main
+
+sys.exit(main())

@@ -1,0 +1,38 @@
+"""The result of analyzing a capture."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from cedarscope.capture.facts import CaptureFacts
+from cedarscope.findings.finding import Finding
+from cedarscope.findings.judge import Judge
+from cedarscope.findings.settings import Settings
+from cedarscope.pool.state import Pool, PoolObserver
+from cedarscope.protocol.context import Coverage
+from cedarscope.reading import Paths, Reading
+
+
+class Analysis(NamedTuple):
+    findings: list[Finding]  # worst first
+    capture: CaptureFacts
+    coverage: Coverage
+    pool: Pool
+    has_keys: bool
+    notes: list[str]  # about the key files
+
+
+def analyze(
+    capture: Paths,
+    keys: Paths = (),
+    settings: Settings | None = None,
+    observers: Sequence[PoolObserver] = (),
+    follow: Callable[[Reading], Iterator[None]] = Reading.blocks,
+) -> Analysis:
+    """Says what went wrong in a capture. `observers` see each event on the way, and `follow` can show progress."""
+    pool = Pool(observers)
+    reading = Reading(capture, keys, pool)
+    judge = Judge(pool, reading.capture, settings or Settings())
+    pool.observers.append(judge)
+    for _ in follow(reading):
+        pass
+    return Analysis(judge.findings(), reading.capture, reading.engine.coverage, pool, reading.has_keys, reading.notes)

@@ -1,0 +1,70 @@
+"""The `cedarscope` command. Each subcommand is a module with `configure` and `run`, imported only when it is used."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cedarscope import __version__
+from cedarscope.errors import CedarscopeError
+from cedarscope.reports.text import safe
+
+COMMANDS = {
+    "analyze": "say what is wrong, worst first",
+    "messages": "list every decoded message",
+    "ads": "replay condor_status from the wire",
+    "transfers": "list or extract the sandbox transfers",
+    "jobs": "follow each job from match to exit",
+    "live": "watch an interface and report findings as they happen",
+    "keylog": "record the session keys of this host's daemons",
+    "export": "write decrypted messages for Wireshark, or for sharing",
+    "lua": "print or install the Wireshark dissector",
+}
+UNUSABLE = 2  # the exit status for bad usage or unreadable input
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="cedarscope",
+        description="Reads HTCondor's network traffic and says what went wrong.",
+        epilog="Start with: cedarscope analyze CAPTURE",
+    )
+    parser.add_argument("--version", action="version", version=f"cedarscope {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary)
+        if words[:1] == [name]:
+            module = import_module(f"cedarscope.cli.{name}")
+            subparser.description = module.__doc__
+            subparser.set_defaults(run=module.run)
+            module.configure(subparser)
+    return _run(parser.parse_args(words or ["--help"]))
+
+
+def _run(args: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more on the way out, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + 13
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except CedarscopeError as error:
+        complain(str(error))
+        return UNUSABLE
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
+        return UNUSABLE
+    return status
+
+
+def complain(text: str) -> None:
+    print(f"cedarscope: {safe(text)}", file=sys.stderr)

@@ -1,0 +1,106 @@
+"""The options that several commands share."""
+
+import argparse
+import re
+from datetime import UTC, date, datetime, time
+from ipaddress import ip_address
+
+from cedarscope.capture.facts import CaptureFacts
+from cedarscope.pool.directory import Directory
+
+_TIME_HELP = "2027-01-02T07:47:16, 07:47:16 (UTC unless it has an offset), or +30 for seconds into the capture"
+
+
+def add_input(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "capture", nargs="+", metavar="CAPTURE", help="pcap or pcapng files (plain, gz, xz, zst), a folder, or -"
+    )
+    add_keys(parser)
+
+
+def add_keys(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--keys",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a key log, a list of claim ids, or a daemon log with KEYPRINTF lines (repeatable)",
+    )
+
+
+def add_listing(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--host", action="append", default=[], help="only what involves this address or name")
+    parser.add_argument("--since", type=Moment, metavar="TIME", help=f"only from this time: {_TIME_HELP}")
+    parser.add_argument("--until", type=Moment, metavar="TIME", help="only up to this time")
+
+
+def add_show_secrets(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--show-secrets", action="store_true", help="do not mask claim ids, keys and job environments")
+
+
+class Moment:
+    """A time as the user gave it, which may depend on when the capture starts."""
+
+    def __init__(self, text: str) -> None:
+        self._value: float | datetime | time
+        try:
+            if re.fullmatch(r"\+\d+(\.\d+)?", text):
+                self._value = float(text)
+            elif re.fullmatch(r"\d{9,10}(\.\d+)?", text):
+                self._value = datetime.fromtimestamp(float(text), UTC)
+            elif re.match(r"\d\d?:", text):
+                self._value = time.fromisoformat(text if text[2] == ":" else f"0{text}")
+            else:
+                self._value = datetime.fromisoformat(text)
+        except (ValueError, IndexError):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a time; write {_TIME_HELP}") from None
+        self._resolved: tuple[float, float] = (-1, 0)
+
+    def at(self, start: float) -> float:
+        if self._resolved[0] != start:
+            self._resolved = (start, self._resolve(start))
+        return self._resolved[1]
+
+    def _resolve(self, start: float) -> float:
+        value = self._value
+        if isinstance(value, float):
+            return start + value
+        value = value.replace(tzinfo=value.tzinfo or UTC)
+        if isinstance(value, datetime):
+            return value.timestamp()
+        # A time of day is taken on the day that brings it nearest after the start, give or take six hours before.
+        earliest = start - 6 * 3600
+        return earliest + (datetime.combine(date(2000, 1, 1), value).timestamp() - earliest) % 86400
+
+
+class Selection:
+    """What `--host`, `--since` and `--until` let through."""
+
+    def __init__(self, args: argparse.Namespace, capture: CaptureFacts, directory: Directory) -> None:
+        self._hosts = {_canonical(host) for host in args.host}
+        self._since: Moment | None = args.since
+        self._until: Moment | None = args.until
+        self._capture = capture
+        self._directory = directory
+
+    def has_host(self, *addresses: str) -> bool:
+        if not self._hosts:
+            return True
+        names = [self._directory.name(address).lower() for address in addresses]
+        short = [name.partition(".")[0] for name in names if name not in addresses]
+        return not self._hosts.isdisjoint([*addresses, *names, *short])
+
+    def has_time(self, first: float, last: float) -> bool:
+        """Whether any of the span is within the window."""
+        start = self._capture.first
+        if self._since is not None and last < self._since.at(start):
+            return False
+        return self._until is None or first <= self._until.at(start)
+
+
+def _canonical(host: str) -> str:
+    try:
+        return str(ip_address(host.strip("[]")))
+    except ValueError:
+        return host.lower()

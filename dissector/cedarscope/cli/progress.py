@@ -1,0 +1,43 @@
+"""Runs a reading for a command: progress and diagnostics go to stderr."""
+
+import sys
+import time
+from collections.abc import Iterator
+
+from cedarscope.capture.facts import CaptureFacts
+from cedarscope.cli import UNUSABLE, complain
+from cedarscope.reading import Reading
+
+_PATIENCE = 1.0  # seconds before a bar is worth its import
+
+
+def follow(reading: Reading, bar: bool = True) -> Iterator[None]:
+    """As `Reading.blocks`. Commands that print to the terminal as they go ask for no bar."""
+    for note in reading.notes:
+        complain(note)
+    blocks, started = reading.blocks(), time.monotonic()
+    for _ in blocks:
+        yield
+        if bar and time.monotonic() - started > _PATIENCE and sys.stderr.isatty():
+            yield from _with_bar(reading, blocks)
+
+
+def _with_bar(reading: Reading, blocks: Iterator[None]) -> Iterator[None]:
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+    columns = ("reading", BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("", total=reading.capture.size or None)
+        for _ in blocks:
+            progress.update(task, completed=reading.capture.position)
+            yield
+
+
+def status_of(capture: CaptureFacts) -> int:
+    """The exit status once the results so far are out."""
+    if capture.damage:
+        sys.stdout.flush()
+        complain(capture.damage)
+        return UNUSABLE
+    return 0

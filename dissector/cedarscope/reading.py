@@ -1,0 +1,35 @@
+"""Reads captures and key files into the engine: the one place where offline analysis does I/O."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from cedarscope.capture import Capture
+from cedarscope.engine import Engine
+from cedarscope.keyfiles import load_keys
+from cedarscope.protocol.context import FileSink
+from cedarscope.protocol.events import Observer
+from cedarscope.wire.keyring import KeyRing
+
+Path = str | os.PathLike[str]
+Paths = Path | Iterable[Path]
+
+
+def listed(paths: Paths) -> list[Path]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+class Reading:
+    """One pass over a capture. Raises `CedarscopeError` at once for an input that cannot be read at all."""
+
+    def __init__(self, capture: Paths, keys: Paths, observer: Observer, files: FileSink | None = None) -> None:
+        self.capture = Capture(listed(capture))
+        self.ring = KeyRing()
+        self.notes = load_keys(self.ring, listed(keys))
+        self.has_keys = bool(self.ring.size or self.ring.claims)
+        self.engine = Engine(observer, self.ring, files)
+
+    def blocks(self) -> Iterator[None]:
+        """Does the work, pausing after each block of input and after the end."""
+        yield from self.capture.feed(self.engine.sink)
+        self.engine.end()
+        yield

@@ -1,0 +1,70 @@
+"""What all text reports share. Anything from the wire passes through `safe` before it reaches a terminal."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+
+
+def safe(text: str) -> str:
+    """Escapes whatever a terminal would act on or hide: controls, direction marks and bytes that are not UTF-8."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else _escape(character) for character in text)
+
+
+def _escape(character: str) -> str:
+    return f"\\x{ord(character) - 0xDC00:02x}" if "\udc80" <= character <= "\udcff" else ascii(character)[1:-1]
+
+
+def paint(text: str, *styles: str) -> str:
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return f"\x1b[{';'.join(str(_STYLES[style]) for style in styles)}m{text}\x1b[0m"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    """Aligned lines, made safe. A heading that starts with `>` aligns its column to the right."""
+    cells = [[title.removeprefix(">") for title in header], *([safe(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligners = [str.rjust if title.startswith(">") else str.ljust for title in header]
+    lines = [
+        indent
+        + "  ".join(align(cell, width) for cell, width, align in zip(row, widths, aligners, strict=True)).rstrip()
+        for row in cells
+    ]
+    return [paint(lines[0], "dim"), *lines[1:]]
+
+
+def iso_time(time: float) -> str:
+    # A damaged capture can hold any time at all.
+    moment = datetime.fromtimestamp(min(max(time, 0), 253402300799), UTC)
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def clock_time(time: float) -> str:
+    """Such as 07:47:16.204, in UTC."""
+    return iso_time(time)[11:23]
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def byte_size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if count < 1000:
+            return f"{count:.{0 if unit == 'B' else 1}f} {unit}"
+        count /= 1000
+    return f"{count:.1f} TB"
+
+
+def json_line(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
