@@ -67,4 +67,4 @@ def shared_port_target_missing(p: Take) -> None:
     for _ in range(3):
         time.sleep(1)
         p.note_failure("desk", _QUEUE)
-    p.note_log("ap", "SharedPortLog", "failed to connect schedd")
+    p.note_log("ap", "SharedPortLog", "failed to connect")
