@@ -44,14 +44,18 @@ class Traffic:
         self.connections = 0  # that spoke CEDAR
         self.other_connections = 0
         self.datagrams = 0  # whole UDP messages
-        self.sealed_connections = 0
+        self.parties: dict[str, int] = {}  # how many of those each address took part in
         self.transfers = 0
         self._clients: dict[Connection, Daemon] = {}  # of the open TCP connections
+
+    def conversations(self) -> int:
+        return self.connections + self.datagrams
 
     def opened(self, connection: Connection) -> None:
         client = self._meet(connection)
         if connection.flow is None:
             self.datagrams += 1
+            self._count_parties(connection)
         if connection.stage != UNSEEN:
             client.commands += 1
             self._use(connection.command_name() or "SEALED").count += 1
@@ -79,7 +83,12 @@ class Traffic:
             self._meet(connection)
         self._clients.pop(connection, None)
         self.connections += 1
-        self.sealed_connections += connection.sealed
+        self._count_parties(connection)
+
+    def _count_parties(self, connection: Connection) -> None:
+        for address in {connection.client, connection.server}:
+            if address in self.parties or len(self.parties) < MAX_ROWS:
+                self.parties[address] = self.parties.get(address, 0) + 1
 
     def _time_reply(self, connection: Connection, use: CommandUse) -> None:
         flow = connection.flow

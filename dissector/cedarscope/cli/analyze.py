@@ -1,0 +1,53 @@
+"""Say what went wrong in a capture, worst first, and who talked."""
+
+import argparse
+import json
+
+from cedarscope.analysis import Analysis, analyze
+from cedarscope.cli.options import Selection, add_input, add_listing
+from cedarscope.cli.progress import follow, status_of
+from cedarscope.cli.settings import add_settings, settings_of
+from cedarscope.findings.finding import SEVERITIES, Finding
+from cedarscope.reports.summary import summary_lines
+from cedarscope.reports.summary_json import analysis_json
+
+FAILED = 1  # the exit status when --fail-on is met
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 analysed; 1 --fail-on was met; 2 bad usage or unreadable input."
+    add_input(parser)
+    add_listing(parser)
+    parser.add_argument(
+        "--fail-on",
+        choices=SEVERITIES,
+        metavar="LEVEL",
+        help=f"exit with status 1 on a finding of this level or worse: {', '.join(SEVERITIES)}",
+    )
+    add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    whole = analyze(args.capture, args.keys, settings_of(args), follow=follow)
+    analysis = whole._replace(findings=_selected(args, whole))
+    left_out = len(whole.findings) - len(analysis.findings)
+    if args.json:
+        print(json.dumps(analysis_json(analysis, left_out), indent=2))
+    else:
+        print("\n".join(summary_lines(analysis, left_out)))
+    return status_of(analysis.capture) or _status(analysis.findings, args.fail_on)
+
+
+def _selected(args: argparse.Namespace, analysis: Analysis) -> list[Finding]:
+    selection = Selection(args, analysis.capture, analysis.pool.directory)
+    # A finding with no host is about the capture itself, and so concerns every host.
+    return [
+        finding
+        for finding in analysis.findings
+        if (not finding.hosts or selection.has_host(*finding.hosts)) and selection.has_time(finding.first, finding.last)
+    ]
+
+
+def _status(findings: list[Finding], fail_on: str | None) -> int:
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
+    return FAILED if any(finding.severity in failing for finding in findings) else 0

@@ -1,0 +1,150 @@
+"""What a capture shows besides its findings. The text, JSON and HTML reports all present this one model."""
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cedarscope.analysis import Analysis
+from cedarscope.findings.finding import ERROR, NOTE, SEVERITIES, WARNING
+from cedarscope.pool.state import Pool
+from cedarscope.pool.traffic import CommandUse, Daemon
+from cedarscope.reports.overview_limits import TCPDUMP, unread, unseen
+from cedarscope.reports.text import duration, iso_time
+from cedarscope.reports.words import counted, joined
+
+BUSIEST = 8
+_DAEMON_ORDER = ("collector", "negotiator", "schedd", "shadow", "startd", "starter", "master")
+_NAMED_HOSTS = 2
+
+
+class DaemonGroup(NamedTuple):
+    """The daemons of one kind that are alike in version and security."""
+
+    daemon: str
+    version: str
+    authentication: list[str]
+    ciphers: list[str]
+    hosts: list[str]  # addresses
+
+
+class Client(NamedTuple):
+    daemon: str
+    host: str
+    commands: int
+    bytes: int
+
+
+class Command(NamedTuple):
+    """Times are in seconds, and None where no reply could be timed."""
+
+    name: str
+    uses: int
+    bytes: int
+    replies: int
+    mean_network_seconds: float | None
+    mean_daemon_seconds: float | None
+    max_daemon_seconds: float | None
+
+
+class Overview(NamedTuple):
+    verdict: str
+    level: str  # the worst severity, or "healthy", or "empty" if there was nothing to judge
+    extent: str  # how much was captured, and when
+    daemons: list[DaemonGroup]
+    clients: list[Client]
+    commands: list[Command]
+    unread: list[str]
+    unseen: list[str]
+    capture_command: str  # given when the advice is to capture again
+
+
+def overview_of(analysis: Analysis, left_out: int = 0) -> Overview:
+    traffic = analysis.pool.traffic
+    verdict, level = _verdict(analysis, left_out)
+    askers = [daemon for daemon in traffic.daemons.values() if daemon.commands]
+    clients = heapq.nlargest(BUSIEST, askers, key=lambda daemon: (daemon.commands, daemon.bytes))
+    blind_spots = unseen(analysis)
+    return Overview(
+        verdict,
+        level,
+        _extent(analysis),
+        _daemon_groups(list(traffic.daemons.values())),
+        [Client(daemon.kind or "unknown", daemon.address, daemon.commands, daemon.bytes) for daemon in clients],
+        [_command(use) for use in _notable(list(traffic.commands.values()))],
+        unread(analysis),
+        blind_spots,
+        TCPDUMP if blind_spots else "",
+    )
+
+
+def host_names(pool: Pool, addresses: Sequence[str]) -> str:
+    """Such as "ep1.pool.example, ep2.pool.example", or "ep1.pool.example and 9,999 more"."""
+    names = list(dict.fromkeys(pool.directory.name(address) for address in addresses))
+    return ", ".join(names) if len(names) <= _NAMED_HOSTS else f"{names[0]} and {len(names) - 1:,} more"
+
+
+def _verdict(analysis: Analysis, left_out: int) -> tuple[str, str]:
+    counts = Counter(finding.severity for finding in analysis.findings)
+    tally = joined([counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]])
+    others = f" Left out by --host, --since or --until: {counted(left_out, 'finding')}." if left_out else ""
+    scope = " before the damage in the capture" if analysis.capture.damage else ""
+    if counts[ERROR] or counts[WARNING]:
+        return f"Found {tally}{scope}.{others}", ERROR if counts[ERROR] else WARNING
+    if not analysis.pool.traffic.conversations():
+        return f"No HTCondor traffic found{scope or ' in this capture'}.{others}", "empty"
+    if counts[NOTE] or left_out or scope:
+        selected = " in the selection" if left_out else ""
+        return f"No errors or warnings{selected}{scope}{f'; {tally}' if tally else ''}.{others}", NOTE
+    return "No faults found: the HTCondor traffic in this capture looks healthy.", "healthy"
+
+
+def _extent(analysis: Analysis) -> str:
+    capture, traffic = analysis.capture, analysis.pool.traffic
+    if not capture.packets:
+        return "The capture holds no packets."
+    start = iso_time(capture.first)[:19].replace("T", " ")
+    text = f"{counted(capture.packets, 'packet')} in {duration(capture.last - capture.first)} from {start} UTC"
+    if not traffic.conversations():
+        return f"{text}."
+    hosts = {analysis.pool.directory.name(address) for address in traffic.parties}
+    amounts = (
+        (len(hosts), "host"),
+        (traffic.connections, "connection"),
+        (traffic.datagrams, "UDP message"),
+        (traffic.transfers, "transfer"),
+    )
+    return f"{text}: {', '.join(counted(count, noun) for count, noun in amounts if count)}."
+
+
+def _daemon_groups(daemons: list[Daemon]) -> list[DaemonGroup]:
+    named = {daemon.address for daemon in daemons if daemon.kind}
+    groups: dict[tuple[str, str, tuple[str, ...], tuple[str, ...]], list[str]] = {}
+    for daemon in daemons:
+        if daemon.kind or daemon.address not in named:
+            security = tuple(sorted(daemon.methods)), tuple(sorted(daemon.ciphers))
+            groups.setdefault((daemon.kind or "unknown", daemon.version, *security), []).append(daemon.address)
+    return sorted(
+        (DaemonGroup(key[0], key[1], list(key[2]), list(key[3]), hosts) for key, hosts in groups.items()),
+        key=lambda group: (_rank(group.daemon), group.daemon, -len(group.hosts), group.version),
+    )
+
+
+def _rank(daemon: str) -> int:
+    return _DAEMON_ORDER.index(daemon) if daemon in _DAEMON_ORDER else len(_DAEMON_ORDER)
+
+
+def _notable(uses: list[CommandUse]) -> list[CommandUse]:
+    """The most frequent commands, and those with the most bytes and the slowest reply, however rare."""
+    if not uses:
+        return []
+    ranked = sorted(uses, key=lambda use: (-use.count, -use.bytes, use.name))
+    extremes = (max(ranked, key=lambda use: use.bytes), max(ranked, key=lambda use: use.slowest))
+    return [use for place, use in enumerate(ranked) if place < BUSIEST or use in extremes]
+
+
+def _command(use: CommandUse) -> Command:
+    if not use.replies:
+        return Command(use.name, use.count, use.bytes, 0, None, None, None)
+    times = (use.network_seconds / use.replies, use.daemon_seconds / use.replies, use.slowest)
+    return Command(use.name, use.count, use.bytes, use.replies, *(round(seconds, 6) for seconds in times))

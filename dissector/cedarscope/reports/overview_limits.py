@@ -1,0 +1,95 @@
+"""What a capture does not tell: the bytes that could not be read, and the traffic that passes elsewhere."""
+
+from collections import Counter
+
+from cedarscope.analysis import Analysis
+from cedarscope.pool.state import Pool
+from cedarscope.reports.text import byte_size
+from cedarscope.reports.words import counted, some
+
+TCPDUMP = "sudo tcpdump -i any -s 0 -B 65536 -w condor.pcap 'not port 22'"
+_WHAT_KEYS_ADD = "ads, file names and sizes, exit codes and error messages"
+_NEARLY_ALL = 0.98  # a host with several addresses has a little traffic that bears no known name
+
+
+def unread(analysis: Analysis) -> list[str]:
+    coverage, traffic = analysis.coverage, analysis.pool.traffic
+    total = coverage.decoded + coverage.encrypted + coverage.unknown
+    if not total:
+        return []
+    if total == coverage.decoded:
+        notes = [f"All {byte_size(total)} of HTCondor traffic was decoded."]
+    else:
+        parts = (("decoded", coverage.decoded), ("encrypted", coverage.encrypted), ("unknown", coverage.unknown))
+        shares = ", ".join(f"{share(count, total)} {state}" for state, count in parts if count)
+        notes = [f"Of {byte_size(total)} of HTCondor traffic: {shares}."]
+    if coverage.encrypted and analysis.has_keys:
+        notes.append(
+            "The keys given do not open the encrypted part. They may be of another time or other hosts,"
+            " or the capture may lack packets that decryption needs."
+        )
+    elif coverage.encrypted:
+        notes.append(
+            f"Keys would add {_WHAT_KEYS_ADD}. Run `sudo cedarscope keylog -o keys.log` on the same host"
+            " while you capture, then add `--keys keys.log`."
+        )
+    if coverage.unknown:
+        notes.append("Unknown bytes fit no known layout, or follow a hole; `cedarscope messages` shows where.")
+    if coverage.missed:
+        notes.append(f"Another {byte_size(coverage.missed)} was sent but is not in the capture.")
+    if traffic.other_connections:
+        notes.append(f"Passed over: {counted(traffic.other_connections, 'TCP connection')} with no HTCondor data.")
+    return notes
+
+
+def share(count: int, total: int) -> str:
+    """A percentage that never rounds to all or nothing."""
+    percent = 100 * count / total
+    if count in (0, total) or 1 <= percent <= 99:
+        return f"{percent:.0f}%"
+    return "under 1%" if percent < 1 else "over 99%"
+
+
+def unseen(analysis: Analysis) -> list[str]:
+    pool = analysis.pool
+    if not pool.traffic.conversations():
+        return [
+            "For missing or stale ads, capture on the central manager. For jobs and file transfers, capture on the"
+            " access point or the execute host. Start first, then repeat what goes wrong."
+        ]
+    vantage = _vantage(pool)
+    notes = (
+        [f"All of this traffic involves {vantage}; what other hosts say to each other is unseen."] if vantage else []
+    )
+    kinds = {daemon.kind for daemon in pool.traffic.daemons.values()}
+    if not pool.traffic.transfers and kinds.isdisjoint(("shadow", "starter")):
+        notes.append(
+            "No jobs or file transfers were seen. They run between the access point and the execute host and never"
+            f" pass the central manager. To see them, capture on {_where(pool, 'schedd', 'the access point')}"
+            " while a job runs."
+        )
+    collectors = _hosts_of(pool, "collector")
+    if not collectors or (vantage and vantage not in collectors):
+        notes.append(
+            f"For the whole pool's ads and queries, capture on {_where(pool, 'collector', 'the central manager')}."
+        )
+    return notes
+
+
+def _vantage(pool: Pool) -> str:
+    """The host that is party to every conversation, if just one is."""
+    counts: Counter[str] = Counter()
+    for address, count in pool.traffic.parties.items():
+        counts[pool.directory.name(address)] += count
+    everywhere = [name for name, count in counts.items() if count >= _NEARLY_ALL * pool.traffic.conversations()]
+    return everywhere[0] if len(everywhere) == 1 else ""
+
+
+def _hosts_of(pool: Pool, kind: str) -> list[str]:
+    daemons = pool.traffic.daemons.values()
+    return sorted({pool.directory.name(daemon.address) for daemon in daemons if daemon.kind == kind})
+
+
+def _where(pool: Pool, kind: str, role: str) -> str:
+    hosts = _hosts_of(pool, kind)
+    return f"{role} ({some(hosts, 2)})" if hosts else role

@@ -1,0 +1,66 @@
+"""The overview's tables as cells of text, for a terminal or a page."""
+
+from typing import NamedTuple
+
+from cedarscope.pool.state import Pool
+from cedarscope.reports.overview import Command, DaemonGroup, Overview, host_names
+from cedarscope.reports.text import byte_size, duration
+
+_MAX_GROUPS = 20
+_NOT_SEEN = "-"
+
+
+class Table(NamedTuple):
+    title: str
+    header: tuple[str, ...]  # as `text.table` takes it
+    rows: list[tuple[str, ...]]
+    note: str
+
+
+def tables_of(overview: Overview, pool: Pool) -> list[Table]:
+    clients: list[tuple[str, ...]] = [
+        (client.daemon, pool.directory.host(client.host), f"{client.commands:,}", byte_size(client.bytes))
+        for client in overview.clients
+    ]
+    tables = [
+        _daemons(overview.daemons, pool),
+        Table("Busiest clients", ("daemon", "host", ">commands", ">bytes"), clients, ""),
+        _commands(overview.commands),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _daemons(groups: list[DaemonGroup], pool: Pool) -> Table:
+    largest = sorted(range(len(groups)), key=lambda index: -len(groups[index].hosts))[:_MAX_GROUPS]
+    rows: list[tuple[str, ...]] = [
+        (
+            group.daemon,
+            group.version or _NOT_SEEN,
+            ", ".join(group.authentication) or _NOT_SEEN,
+            ", ".join(group.ciphers) or _NOT_SEEN,
+            host_names(pool, group.hosts),
+        )
+        for group in (groups[index] for index in sorted(largest))
+    ]
+    notes = [f"A {_NOT_SEEN} was settled outside this capture."] if any(_NOT_SEEN in row for row in rows) else []
+    if len(groups) > len(rows):
+        notes.append(f"--json lists {len(groups) - len(rows):,} more groups.")
+    return Table("Daemons", ("daemon", "version", "authentication", "cipher", "hosts"), rows, " ".join(notes))
+
+
+def _commands(commands: list[Command]) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (
+            command.name,
+            f"{command.uses:,}",
+            byte_size(command.bytes),
+            *(
+                "" if seconds is None else duration(seconds)
+                for seconds in (command.mean_network_seconds, command.mean_daemon_seconds, command.max_daemon_seconds)
+            ),
+        )
+        for command in commands
+    ]
+    timed = any(command.replies for command in commands)
+    note = "Mean wait for a first reply: the network's round trip, and the daemon's time." if timed else ""
+    return Table("Busiest commands", ("command", ">count", ">bytes", ">network", ">daemon", ">slowest"), rows, note)

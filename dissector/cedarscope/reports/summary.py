@@ -1,0 +1,79 @@
+"""An analysis as text for a terminal: the verdict, the findings, then the overview."""
+
+import shutil
+import textwrap
+from collections.abc import Sequence
+
+from cedarscope.analysis import Analysis
+from cedarscope.findings.finding import ERROR, INFERRED, NOTE, WARNING, Finding
+from cedarscope.reports.overview import overview_of
+from cedarscope.reports.overview_tables import tables_of
+from cedarscope.reports.text import paint, safe, table
+from cedarscope.reports.words import counted, evidence, some, when
+
+MAX_FINDINGS = 50
+_COLOURS = {ERROR: "red", WARNING: "yellow", NOTE: "cyan", "healthy": "green", "empty": "yellow"}
+_INDENT = "  "
+_LABEL_WIDTH = 11
+_NARROWEST, _WIDEST = 40, 110
+_MAX_LINES = 12  # of one paragraph; text from the wire can be of any length
+
+
+def summary_lines(analysis: Analysis, left_out: int = 0) -> list[str]:
+    """`left_out` counts the findings that the user's choice of hosts and times removed."""
+    overview = overview_of(analysis, left_out)
+    lines = [paint(line, "bold", _COLOURS[overview.level]) for line in _wrapped(overview.verdict)]
+    for finding in analysis.findings[:MAX_FINDINGS]:
+        lines += ["", *finding_lines(finding)]
+    if (more := len(analysis.findings) - MAX_FINDINGS) > 0:
+        lines += [
+            "",
+            *_wrapped(f"... and {counted(more, 'more finding')}. Narrow with --host, or list all with --json."),
+        ]
+    lines += _section("Capture", [overview.extent, *overview.unread])
+    for part in tables_of(overview, analysis.pool):
+        lines += ["", paint(part.title, "bold"), *table(part.header, part.rows, _INDENT)]
+        lines += [paint(line, "dim") for line in _wrapped(part.note, _INDENT)]
+    if overview.unseen:
+        lines += _section("Where to capture" if overview.level == "empty" else "Not seen from here", overview.unseen)
+        lines.append(2 * _INDENT + overview.capture_command)  # never wrapped, so that it can be copied
+    return lines
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    label = paint(f"{finding.severity.upper()} {finding.name}", "bold", _COLOURS[finding.severity])
+    lines = [f"{label}  {paint(when(finding), 'dim')}", *_wrapped(finding.summary, _INDENT)]
+    if finding.certainty == INFERRED:
+        lines += _labelled("Inferred", "from the pattern of the traffic; the contents did not confirm it.")
+    facts = [f"{name}: {value}" for name, value in evidence(finding)]
+    if finding.frames:
+        facts.append(f"frame{'s' * (len(finding.frames) > 1)}: {some([str(frame) for frame in finding.frames])}")
+    lines += _labelled("Evidence", "; ".join(facts))
+    lines += _labelled("Log line", finding.log_line)
+    return lines + _labelled("Next step", finding.advice)
+
+
+def _section(title: str, paragraphs: Sequence[str]) -> list[str]:
+    return ["", paint(title, "bold"), *(line for text in paragraphs for line in _wrapped(text, _INDENT))]
+
+
+def _labelled(label: str, text: str) -> list[str]:
+    margin = _INDENT + " " * _LABEL_WIDTH
+    lines = _wrapped(text, margin)
+    if lines:
+        lines[0] = _INDENT + paint(f"{label}:".ljust(_LABEL_WIDTH), "bold") + lines[0].removeprefix(margin)
+    return lines
+
+
+def _wrapped(text: str, indent: str = "") -> list[str]:
+    """Host names, paths and settings are never split, so that they can be copied and searched for."""
+    width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
+    return textwrap.wrap(
+        safe(text),
+        width,
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+        max_lines=_MAX_LINES,
+    )
