@@ -41,3 +41,14 @@ def status_of(capture: CaptureFacts) -> int:
         complain(capture.damage)
         return UNUSABLE
     return 0
+
+
+def explain_nothing(things: str, reading: Reading, vantage: str) -> None:
+    """Says why a listing may be empty. `vantage` is the host to capture on."""
+    coverage = reading.engine.coverage
+    if not (coverage.decoded or coverage.encrypted or coverage.unknown):
+        complain(f"no HTCondor traffic; on {vantage}, run: tcpdump -i any -w pool.pcap port 9618")
+    elif coverage.encrypted and things == "ads":
+        complain("no ads to list; updates that are encrypted need --keys, from `cedarscope keylog`")
+    else:
+        complain(f"no {things} to list; they are seen on {vantage}")

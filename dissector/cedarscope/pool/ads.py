@@ -74,7 +74,8 @@ class Entry:
         added += [("UpdatesLost", counters.lost)]
         if self.ad.spelled("LastHeardFrom") is None:
             added += [("LastHeardFrom", int(self.heard))]
-        return _overlay(self.ad, [(name, str(value)) for name, value in added] + list(_OFFLINE if self.offline else ()))
+        items = [(name, str(value)) for name, value in added] + list(_OFFLINE if self.offline else ())
+        return _overlay(self.ad, ad_from_items(items))
 
 
 class AdChange:
@@ -139,7 +140,7 @@ class AdTable:
             entry = self._entries[key] = Entry(key[0], key[2], name, ad, message.connection.client)
         change = AdChange(MERGED if merging else UPDATED, entry, message, message.time)
         if merging:
-            change.ad = entry.ad = _overlay(entry.ad, ad.items(show_secrets=True))
+            change.ad = entry.ad = _overlay(entry.ad, ad)
         else:
             change.ad = entry.ad = ad
             _count(entry, change, message.connection.client)
@@ -211,8 +212,8 @@ def _meets(ad: Ad, requirements: str) -> bool:
     return all(term and (string_value(ad.expression(term[1]) or "") or "").lower() == term[2].lower() for term in terms)
 
 
-def _overlay(ad: Ad, items: list[tuple[str, str]]) -> Ad:
-    merged = ad_from_lines(ad.lines() + ad_from_items(items).lines())
+def _overlay(ad: Ad, top: Ad) -> Ad:
+    merged = ad_from_lines(ad.lines() + top.lines())
     merged.my_type, merged.target_type = ad.my_type, ad.target_type
     return merged
 

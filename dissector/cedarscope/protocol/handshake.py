@@ -13,7 +13,7 @@ from cedarscope.protocol.sessions import LIFETIME
 from cedarscope.protocol.wants import Dialogue, OutOfStep, expect
 from cedarscope.wire.ciphers import AES, TRIPLE_DES
 from cedarscope.wire.classad import Ad
-from cedarscope.wire.literals import integer_value, string_value
+from cedarscope.wire.literals import integer_value
 from cedarscope.wire.protection import Cfb, Gcm
 from cedarscope.wire.session import OFF, ON, UNKNOWN, Session
 
@@ -25,7 +25,7 @@ def handshake(link: Link, greeting: Message) -> Dialogue[bool]:
     """Follows DC_AUTHENTICATE. Returns False if the server is known to have refused."""
     offer = _ad(greeting, "policy")
     describe_client(link.connection, offer)
-    if _string(offer, "UseSession") == "YES":
+    if offer.spelled_string("UseSession") == "YES":
         yield from _resume(link, offer)
     elif not (yield from _negotiate(link, offer)):
         return False
@@ -40,10 +40,10 @@ def describe_client(connection: Connection, offer: Ad) -> None:
     connection.offer = offer
     connection.command = -1 if command is None else command
     connection.auth_command = -1 if auth_command is None else auth_command
-    connection.session = _string(offer, "Sid")
-    connection.subsystem = _string(offer, "Subsystem")
-    connection.client_sinful = _string(offer, "ServerCommandSock")  # despite its name
-    connection.server_sinful = _string(offer, "ConnectSinful")
+    connection.session = offer.spelled_string("Sid")
+    connection.subsystem = offer.spelled_string("Subsystem")
+    connection.client_sinful = offer.spelled_string("ServerCommandSock")  # despite its name
+    connection.server_sinful = offer.spelled_string("ConnectSinful")
     connection.client_version = _version(offer)
 
 
@@ -53,7 +53,7 @@ def _negotiate(link: Link, offer: Ad) -> Dialogue[bool]:
     policy = connection.policy = _ad((yield expect(SERVER, messages.POLICY)), "policy")
     connection.server_version = _version(policy)
     has_key = policy.spelled("ECDHPublicKey") is not None and offer.spelled("ECDHPublicKey") is not None
-    if _string(policy, "Authentication") == "YES":
+    if policy.spelled_string("Authentication") == "YES":
         yield expect(CLIENT, messages.AUTH_OFFER)
         has_key = (yield from authenticate(connection, in_band=False)) or has_key
         if not connection.method and policy.boolean("AuthRequired") is not False:
@@ -66,10 +66,10 @@ def _negotiate(link: Link, offer: Ad) -> Dialogue[bool]:
     connection.stage = AUTHORIZING
     verdict = (yield expect(SERVER, messages.SESSION)).ad("session")
     if verdict is not None:
-        connection.return_code = _string(verdict, "ReturnCode")
-        connection.session = _string(verdict, "Sid")
-        connection.user = _string(verdict, "User")
-        duration = integer_value(_string(policy, "SessionDuration")) or LIFETIME
+        connection.return_code = verdict.spelled_string("ReturnCode")
+        connection.session = verdict.spelled_string("Sid")
+        connection.user = verdict.spelled_string("User")
+        duration = integer_value(policy.spelled_string("SessionDuration")) or LIFETIME
         sessions.remember(connection.session, session, link.time + duration + _GRACE)
     return True
 
@@ -79,7 +79,7 @@ def _resume(link: Link, offer: Ad) -> Dialogue[None]:
     connection.handshake, connection.stage = RESUMED, RESUMING
     if offer.spelled("ResumeResponse") == "true":
         reply = _ad((yield expect(SERVER, messages.RESUMED)), "reply")
-        connection.return_code = _string(reply, "ReturnCode")
+        connection.return_code = reply.spelled_string("ReturnCode")
         connection.server_version = _version(reply)
     session = link.context.sessions.resume(connection.session, _cipher(offer), link.time)
     _apply_policy(session, offer)  # before 8.9.7 the ad repeats it
@@ -87,9 +87,9 @@ def _resume(link: Link, offer: Ad) -> Dialogue[None]:
 
 
 def _apply_policy(session: Session, policy: Ad) -> None:
-    if encryption := _string(policy, "Encryption"):
+    if encryption := policy.spelled_string("Encryption"):
         session.encryption = ON if encryption == "YES" else OFF
-    if integrity := _string(policy, "Integrity"):
+    if integrity := policy.spelled_string("Integrity"):
         session.integrity = ON if integrity == "YES" else OFF
 
 
@@ -117,12 +117,8 @@ def _ad(message: Message, name: str) -> Ad:
     return ad
 
 
-def _string(ad: Ad, name: str) -> str:
-    return string_value(ad.spelled(name) or "") or ""
-
-
 def _cipher(ad: Ad) -> str:
-    first = _string(ad, "CryptoMethods").partition(",")[0].strip().upper()
+    first = ad.spelled_string("CryptoMethods").partition(",")[0].strip().upper()
     return TRIPLE_DES if first == "TRIPLEDES" else first
 
 

@@ -62,6 +62,9 @@ class Ad:
             stop = at
         return None
 
+    def spelled_string(self, name: str) -> str:
+        return string_value(self.spelled(name) or "") or ""
+
     def string(self, name: str) -> str:
         """A string attribute's value, or nothing."""
         return string_value(self.expression(name) or "") or ""

@@ -1,0 +1,94 @@
+"""Sandbox transfers as text and JSON."""
+
+from cedarscope.pool.directory import Directory
+from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, UNKNOWN, Transfer, TransferredFile
+from cedarscope.reports.text import byte_size, clock_time, duration, iso_time, paint, safe, table
+from cedarscope.streams.flow import NOBODY
+from cedarscope.wire.secrets import mask_text
+
+_STYLES = {COMPLETE: "green", FAILED: "red", CUT: "red", UNKNOWN: "yellow"}
+
+
+def transfer_json(transfer: Transfer) -> dict[str, object]:
+    connection = transfer.connection
+    closer = connection.closed_by()
+    return {
+        "job": transfer.job,
+        "direction": transfer.direction,
+        "outcome": transfer.outcome,
+        "connection": connection.number(),
+        "src": connection.address(transfer.sender),
+        "dst": connection.address(transfer.receiver),
+        "start": iso_time(transfer.started),
+        "end": iso_time(transfer.ended),
+        "frames": [transfer.first_frame, transfer.last_frame],
+        "final": transfer.final,
+        "sealed": transfer.sealed,
+        "delivered": transfer.delivered(),
+        "rate": round(_rate(transfer)),
+        "waited": round(transfer.waited, 6),
+        "closed_by": connection.address(closer) if transfer.outcome == CUT and closer != NOBODY else None,
+        "failed_at": connection.address(transfer.failed_side) if transfer.outcome == FAILED else None,
+        "hold_code": transfer.hold_code,
+        "hold_subcode": transfer.hold_subcode,
+        "reason": transfer.reason or None,
+        "files": [_file_json(file) for file in transfer.files],
+    }
+
+
+def _file_json(file: TransferredFile) -> dict[str, object]:
+    return {
+        "name": file.name and mask_text(file.name),
+        "kind": file.kind,
+        "announced": file.announced,
+        "delivered": file.delivered,
+        "not_captured": file.missed,
+        "url": file.url or None,
+    }
+
+
+def transfer_lines(transfer: Transfer, directory: Directory) -> list[str]:
+    sender, receiver = (transfer.connection.address(side) for side in (transfer.sender, transfer.receiver))
+    title = f"{transfer.direction} of job {transfer.job}" if transfer.job else transfer.direction
+    route = f"#{transfer.connection.number()} {directory.name(sender)} > {directory.name(receiver)}"
+    outcome = paint(transfer.outcome, _STYLES[transfer.outcome])
+    pace = f"{byte_size(transfer.delivered())} in {duration(transfer.ended - transfer.started)}"
+    lines = [
+        f"{clock_time(transfer.started)}  {paint(title, 'bold')}  {safe(route)}  {outcome}",
+        f"    {pace} ({byte_size(_rate(transfer))}/s); waited {duration(transfer.waited)} for go-ahead",
+    ]
+    if story := _story(transfer, directory):
+        lines.append(f"    {safe(story)}")
+    rows = [[_count(file.announced), _count(file.delivered), _label(file)] for file in transfer.files]
+    return [*lines, *(table((">announced", ">delivered", "name"), rows, "    ") if rows else ()), ""]
+
+
+def _story(transfer: Transfer, directory: Directory) -> str:
+    connection = transfer.connection
+    if transfer.outcome == FAILED:
+        who = directory.describe(connection, transfer.failed_side)
+        return f"{who} reports code {transfer.hold_code}/{transfer.hold_subcode}: {transfer.reason}"
+    if transfer.outcome == CUT:
+        return f"{directory.describe(connection, connection.closed_by())} closed first"
+    if transfer.suspect:
+        return "it ran to its end, but an ack is long enough to hold an error; --keys would show it"
+    if transfer.has_holes:
+        return "the capture lacks part of it"
+    if transfer.sealed:
+        return "encrypted: read from message lengths; --keys would add names and verdicts"
+    return "still running when the capture ends" if transfer.outcome == UNKNOWN else ""
+
+
+def _rate(transfer: Transfer) -> float:
+    seconds = transfer.ended - transfer.started - transfer.waited
+    return transfer.delivered() / seconds if seconds > 0 else 0.0
+
+
+def _count(value: int | None) -> str:
+    return "-" if value is None else f"{value:,}"
+
+
+def _label(file: TransferredFile) -> str:
+    notes = [file.url or file.kind] if file.kind != "file" else []
+    notes += [f"{file.missed:,} bytes not in the capture"] if file.missed else []
+    return ("(hidden)" if file.name is None else mask_text(file.name)) + (f"  ({', '.join(notes)})" if notes else "")

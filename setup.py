@@ -1,0 +1,28 @@
+"""Compiles the stages that see every packet, from the same source. With no C compiler they run as plain Python."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from setuptools import setup
+
+HOT = ("capture", "streams", "wire", "protocol", "pool", "findings")
+
+
+def extensions():
+    compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cl").split()[0]
+    can_compile = shutil.which(compiler) and Path(sysconfig.get_path("include"), "Python.h").exists()
+    # In an editable install, compiled modules would hide each later edit.
+    if os.environ.get("CEDARSCOPE_PURE") or not can_compile or "editable_wheel" in sys.argv:
+        return []
+    from mypyc.build import mypycify
+
+    sources = [path for stage in HOT for path in sorted(Path("dissector/cedarscope", stage).glob("[!_]*.py"))]
+    # The run-time libraries are absent while building, and their types are checked elsewhere.
+    flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
+    return mypycify([*flags, *map(str, sources)], opt_level="2", debug_level="0", group_name="cedarscope.core")
+
+
+setup(ext_modules=extensions())
