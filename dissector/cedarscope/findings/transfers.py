@@ -1,0 +1,259 @@
+"""Sandbox transfers that are cut, fail or stall."""
+
+from typing import Final
+
+from cedarscope.findings.docket import Docket, add_consequence, draft_on
+from cedarscope.findings.finding import INFERRED, NOTE, OBSERVED, WARNING, Finding
+from cedarscope.findings.rules import SETTLE, Rules, close_verb, closing, is_reset_by_stranger, is_two_way
+from cedarscope.findings.settings import Settings
+from cedarscope.findings.words import counted, quote, sentence, span
+from cedarscope.pool.activation import Activation
+from cedarscope.pool.directory import daemon_of
+from cedarscope.pool.state import Pool
+from cedarscope.protocol.connection import Connection
+from cedarscope.protocol.events import Ended, Waiting
+from cedarscope.protocol.sandbox import CUT, FAILED, OUTPUT, UNKNOWN, Transfer
+from cedarscope.streams.flow import NOBODY
+
+_TOGETHER: Final = 2.0  # seconds within which a process's sockets close when it ends
+_LOST_PATH: Final = ("mtu-black-hole", "connection-dropped")
+_FIRST_VACATE_CODE: Final = 1000
+
+
+class Transfers(Rules):
+    def __init__(self, pool: Pool, docket: Docket, settings: Settings) -> None:
+        super().__init__(pool, docket, settings)
+        self._troubled: list[tuple[Transfer, Activation | None]] = []
+        self._unread: dict[Connection, tuple[Transfer, Activation | None]] = {}  # going on where they cannot be read
+        self._stalls: dict[Connection, tuple[float, Finding]] = {}
+
+    def over(self, transfer: Transfer) -> None:
+        case = (transfer, self.pool.jobs.activation_of(transfer))
+        if transfer.outcome in (CUT, FAILED) or transfer.suspect:
+            self._troubled.append(case)
+        elif transfer.outcome == UNKNOWN and transfer.connection.dialogue() == "transfer":
+            self.track(self._unread, transfer.connection, case)
+        if transfer.waited >= self.settings["stall_seconds"]:
+            self._queued(transfer, transfer.waited)
+
+    def ended(self, event: Ended) -> None:
+        connection = event.connection
+        self._stalls.pop(connection, None)
+        case = self._unread.pop(connection, None)
+        if case is not None and connection.closed_by() != NOBODY:
+            transfer = case[0]
+            # However little was read, a transfer that runs to its end has the receiver's ack as its last bytes.
+            unanswered = connection.end(transfer.sender).last_data > connection.end(transfer.receiver).last_data
+            if unanswered and (transfer.has_acks or transfer.sealed):
+                self._troubled.append(case)
+
+    def tick(self, time: float) -> None:
+        while self._troubled and time - self._troubled[0][0].ended >= SETTLE:
+            transfer, activation = self._troubled.pop(0)
+            if transfer.suspect:
+                self._probably_failed(transfer, activation)
+            elif transfer.outcome == FAILED and not transfer.out_of_turn:
+                self._failed(transfer, activation)
+            elif is_two_way(transfer.connection) and not is_reset_by_stranger(transfer.connection):
+                self._cut(transfer, activation)
+
+    def _cut(self, transfer: Transfer, activation: Activation | None) -> None:
+        connection = transfer.connection
+        closer = transfer.receiver if transfer.out_of_turn else connection.closed_by()
+        time, frame = closing(connection)
+        if (cause := self.docket.cause(_LOST_PATH, time - 60, connection.client, connection.server)) is not None:
+            add_consequence(cause, f"the transfer of {_sandbox(transfer)} was given up", time)
+            return
+        file = transfer.current
+        short = closer == transfer.sender and (transfer.outcome == UNKNOWN or (file is not None and not file.complete))
+        inferred = transfer.outcome == UNKNOWN or (short and transfer.sealed)
+        summary = (
+            f"{sentence(self.who(connection, closer))} {close_verb(connection) if closer == connection.closed_by() else 'gave up'} "
+            f"the connection while {_doing(transfer, closer)} {self.who(connection, 1 - closer)}: {_position(transfer)}."
+        )
+        name = "partial-get" if short else "early-close"
+        finding = _draft(transfer, name, INFERRED if inferred else OBSERVED, summary, time, frame)
+        finding.evidence |= {"closed_by": connection.address(closer), "awaited": _awaited(transfer), **_sizes(transfer)}
+        finding.advice = f"Read {self.log(connection, closer)} at that time: the close came from there."
+        self._explain(finding, transfer, activation, closer)
+        self.docket.file(finding, f"{connection.address(closer)} {transfer.direction} {finding.severity}")
+
+    def _explain(self, finding: Finding, transfer: Transfer, activation: Activation | None, closer: int) -> None:
+        """Adds why a transfer was cut, where the rest of the job's traffic tells."""
+        connection = transfer.connection
+        daemon = quote(daemon_of(connection, closer)) or "process"
+        if transfer.out_of_turn:
+            finding.summary += f' It first said why, in an ack that the sender does not log: "{quote(transfer.reason)}"'
+            finding.evidence |= _failure(transfer) | {"out_of_turn_ack": True}
+            finding.advice = (
+                f"Fix what that reason names, on {self.host(connection.address(closer))}. The network is fine."
+            )
+        elif activation is not None and _was_stopped(activation, finding.first):
+            finding.severity = NOTE
+            finding.summary += " The job had been told to stop, so the transfer was interrupted on purpose."
+            finding.evidence["interrupted"] = True
+        elif activation is not None and _went_away(activation, connection.address(closer), finding.first):
+            finding.summary += (
+                f" The job's control connection closed from the same side at that moment, so the {daemon} itself "
+                "went away; the network did not fail."
+            )
+            finding.evidence["process_ended"] = True
+            finding.advice = (
+                f"Read {self.log(connection, closer)} at that time, and its parent's log for its exit status. "
+                "Look for a crash, the out-of-memory killer, a restart or a removal of the job."
+            )
+
+    def _failed(self, transfer: Transfer, activation: Activation | None) -> None:
+        connection, side = transfer.connection, transfer.failed_side
+        arrived = side == transfer.receiver and bool(transfer.files) and all(file.complete for file in transfer.files)
+        who, sandbox = self.who(connection, side), _sandbox(transfer)
+        if arrived:
+            summary = f"Every byte of {sandbox} reached {who}, which then could not store it"
+        else:
+            summary = f"{sentence(who)} could not {'send' if side == transfer.sender else 'receive'} {sandbox}"
+        code = transfer.hold_code or 0
+        if 0 < code < _FIRST_VACATE_CODE and not transfer.try_again:
+            summary += f" (hold code {code}, subcode {transfer.hold_subcode or 0})"
+        summary += f': "{quote(transfer.reason)}". ' if transfer.reason else ". "
+        summary += f"The connection to {self.who(connection, 1 - side)} worked, so it is not the network or a firewall."
+        finding = _draft(transfer, "transfer-failed", OBSERVED, summary, transfer.ended, transfer.last_frame)
+        finding.evidence |= _failure(transfer) | {"delivered": transfer.delivered()}
+        finding.advice = (
+            f"On {self.host(connection.address(side))}, check that the path exists, its permissions and the quota."
+        )
+        finding.log_line += f" ... Code {code} Subcode {transfer.hold_subcode or 0}"
+        if activation is not None and _was_stopped(activation, transfer.ended) and transfer.try_again:
+            finding.severity = NOTE
+        self.docket.file(finding, f"{connection.address(side)} {code} {transfer.hold_subcode}")
+
+    def _probably_failed(self, transfer: Transfer, activation: Activation | None) -> None:
+        connection = transfer.connection
+        summary = (
+            f"The transfer of {_sandbox(transfer)} from {self.who(connection, transfer.sender)} to "
+            f"{self.who(connection, transfer.receiver)} probably failed: it ran to its end, but closed with an ack "
+            "long enough to hold an error. The connection worked, so it is not the network or a firewall."
+        )
+        finding = _draft(transfer, "transfer-failed", INFERRED, summary, transfer.ended, transfer.last_frame)
+        finding.evidence["delivered"] = transfer.delivered()
+        finding.advice = "Read the job's hold reason (condor_q -hold), or give --keys to see the path and the error."
+        # A shadow stops the starter gracefully after a failure, and forcibly or as "done" after a good job.
+        finding.severity = WARNING if activation is not None and activation.stopped_by == "DEACTIVATE_CLAIM" else NOTE
+        self.docket.file(finding, f"{connection.server} {transfer.direction} sealed")
+
+    def waiting(self, event: Waiting) -> bool:
+        """Returns whether the wait is inside a transfer's data, and so is judged here."""
+        connection, unread = event.connection, self._unread.get(event.connection)
+        transfer = event.transfer or (None if unread is None else unread[0])
+        if transfer is None or not is_two_way(connection):
+            return False
+        sender, receiver = event.ends[transfer.sender], event.ends[transfer.receiver]
+        if not event.in_file and not receiver.zero_window_since:
+            return False
+        idle = event.time - event.since
+        known = self._stalls.get(connection)
+        if known is not None and known[0] == event.since:
+            known[1].last = event.time
+            known[1].evidence["stalled_seconds"] = round(idle)
+        elif idle >= self.settings["stall_seconds"] and event.time - sender.last_acked >= idle - _TOGETHER - 1:
+            cause = "receiver" if receiver.zero_window_since else "path" if sender.retries else "sender"
+            self.track(self._stalls, connection, (event.since, self._stalled(event, transfer, cause)))
+        return True
+
+    def _stalled(self, event: Waiting, transfer: Transfer, cause: str) -> Finding:
+        connection, idle = event.connection, event.time - event.since
+        sender, receiver = self.who(connection, transfer.sender), self.who(connection, transfer.receiver)
+        slow = connection.address(transfer.receiver if cause == "receiver" else transfer.sender)
+        advice = f"Check the disk and the load on {self.host(slow)}, and whether the process is stopped."
+        if cause == "receiver":
+            why = f"{receiver} stopped reading (its TCP window is zero), while {sender} had more to send"
+        elif cause == "sender":
+            why = f"{sender} stopped sending, though {receiver} had taken everything and had room for more"
+        else:
+            why = f"the path is losing packets: {sender} keeps retransmitting, and {receiver} does not acknowledge"
+            advice = "Check that the receiving host is up, then the links and firewalls between the two."
+        summary = f"The transfer of {_sandbox(transfer)} stood still for at least {span(idle)}: {why}."
+        finding = _draft(transfer, "transfer-stalled", OBSERVED, summary, event.since, event.frame)
+        finding.last, finding.advice = event.time, advice
+        finding.evidence |= {"cause": cause, "stalled_seconds": round(idle)}
+        if transfer.current is not None and transfer.current.name is not None:
+            finding.evidence["file"] = quote(transfer.current.name)
+        return self.docket.file(finding, f"{slow} {cause}")
+
+    def _queued(self, transfer: Transfer, seconds: float) -> None:
+        access_point = transfer.connection.server
+        summary = (
+            f"{sentence(_sandbox(transfer))} waited {span(seconds)} in the transfer queue of {self.host(access_point)}."
+        )
+        finding = _draft(transfer, "transfer-stalled", OBSERVED, summary, transfer.started, transfer.first_frame)
+        finding.severity = NOTE
+        finding.evidence |= {"cause": "queue", "stalled_seconds": round(seconds)}
+        finding.advice = "If the disks can take more, raise MAX_CONCURRENT_UPLOADS and MAX_CONCURRENT_DOWNLOADS."
+        self.docket.file(finding, f"{access_point} queue")
+
+
+def _draft(transfer: Transfer, name: str, certainty: str, summary: str, time: float, frame: int) -> Finding:
+    finding = draft_on(transfer.connection, name, certainty, summary, time, frame)
+    finding.transfers = [transfer]
+    finding.evidence = {"job": transfer.job, "direction": transfer.direction}
+    return finding
+
+
+def _sandbox(transfer: Transfer) -> str:
+    job = f"job {transfer.job}" if transfer.job else "a job"
+    saved = transfer.direction == OUTPUT and transfer.final is False and transfer.connection.dialogue() == "transfer"
+    return f"the files that {job} saved at an eviction or checkpoint" if saved else f"the {transfer.direction} of {job}"
+
+
+def _doing(transfer: Transfer, side: int) -> str:
+    return f"sending {_sandbox(transfer)} to" if side == transfer.sender else f"receiving {_sandbox(transfer)} from"
+
+
+def _position(transfer: Transfer) -> str:
+    file = transfer.current
+    if transfer.outcome == UNKNOWN:
+        sent = transfer.connection.end(transfer.sender).sent
+        return f"the stream stopped after about {sent:,} bytes, and the receiver never confirmed it"
+    if file is not None and file.name is not None and file.announced is not None:
+        return f"{quote(file.name)} stopped at byte {file.delivered or 0:,} of {file.announced:,}"
+    if file is not None:
+        return f"a file stopped at byte {file.delivered or 0:,} (its name and full size are encrypted)"
+    done = counted(sum([file.complete for file in transfer.files]), "file")
+    if transfer.files and not transfer.files[-1].complete and transfer.files[-1].name is not None:
+        return f"it stopped after {done}, just before the data of {quote(transfer.files[-1].name)}"
+    return f"it stopped after {done}, before the {_awaited(transfer)}"
+
+
+def _awaited(transfer: Transfer) -> str:
+    if transfer.current is not None or transfer.outcome == UNKNOWN:
+        return "rest of the file"
+    return "go-ahead" if transfer.waiting_for_go_ahead else "end of the transfer"
+
+
+def _sizes(transfer: Transfer) -> dict[str, object]:
+    file = transfer.current or (transfer.files[-1] if transfer.files and not transfer.files[-1].complete else None)
+    if file is None or transfer.outcome == UNKNOWN:
+        return {"file": None, "announced": None, "delivered": transfer.connection.end(transfer.sender).sent}
+    name = None if file.name is None else quote(file.name)
+    return {"file": name, "announced": file.announced, "delivered": file.delivered or 0}
+
+
+def _failure(transfer: Transfer) -> dict[str, object]:
+    return {
+        "hold_code": transfer.hold_code,
+        "hold_subcode": transfer.hold_subcode,
+        "reason": quote(transfer.reason),
+        "failed_side": "sender" if transfer.failed_side == transfer.sender else "receiver",
+        "failed_host": transfer.connection.address(transfer.failed_side),
+    }
+
+
+def _was_stopped(activation: Activation, time: float) -> bool:
+    """A request to stop proves nothing if it came after the cut: a shadow sends one after any failure."""
+    return any(step.event in ("deactivate", "release") and step.time < time for step in activation.steps)
+
+
+def _went_away(activation: Activation, host: str, time: float) -> bool:
+    control = activation.connection
+    if control is None or control.closed_by() == NOBODY or activation.error:
+        return False
+    return control.address(control.closed_by()) == host and abs(closing(control)[0] - time) <= _TOGETHER
