@@ -21,6 +21,11 @@ def open_reader(path: str, block_size: int) -> Reader:
     block = b""
     while len(block) < pcap.FILE_HEADER and len(longer := source.extend(block, 0)) > len(block):
         block = longer
+    return reader_for(source, block)
+
+
+def reader_for(source: Source, block: bytes) -> Reader:
+    """`block` is the start of the input: a file header's worth, or else all that there is."""
     if len(block) >= pcap.FILE_HEADER:
         if block[:4] in pcap.MAGICS:
             return pcap.PcapReader(source, block)

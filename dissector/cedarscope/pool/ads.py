@@ -127,6 +127,10 @@ class AdTable:
         latest = {key[2:]: entry for key, entry in sorted(live, key=lambda item: item[1].heard)}
         return sorted(latest.values(), key=lambda entry: (entry.table, _natural(entry.name)))
 
+    def present(self) -> list[Entry]:
+        """A far cheaper `entries`: in no order, once for each collector, and stale for up to one sweep."""
+        return [entry for entry in self._entries.values() if entry.present]
+
     def update(self, message: Message, ad: Ad) -> AdChange | None:
         key, name = _key(message, ad, "MyType")
         entry = self._entries.get(key)

@@ -63,8 +63,7 @@ class Reassembler(PacketSink):
             self._icmp(packet)
 
     def tick(self, time: float) -> None:
-        """Lets time pass on a silent wire."""
-        self._next_tick = self._next_timer = 0.0
+        """Lets time pass on a silent wire. Listeners hear of it once a second, however often it is called."""
         self._advance(self._tick_clock.steady(time))
 
     def now(self) -> float:

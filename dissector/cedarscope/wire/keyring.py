@@ -94,6 +94,10 @@ class KeyRing:
         self._credits[0] += CREDIT_PER_KEY
         self._credits[1] += CREDIT_PER_KEY
 
+    def renew_credit(self, trials: int) -> None:
+        """For a run with no end: credit comes back with time, but never piles up to pay for one very long search."""
+        self._credits = [min(credit + trials, FIRST_CREDIT) for credit in self._credits]
+
     def add_claim(self, session: str, secret: str) -> None:
         if len(self.claims) >= MAX_CLAIMS:
             self.claims = dict(list(self.claims.items())[MAX_CLAIMS // 2 :])
