@@ -53,7 +53,7 @@ class Context:
             self.coverage.unknown += captured
             return
         if reader.prefixed:
-            connection.encrypted = True
+            message.prefixed = connection.encrypted = True
         if reader.sealed:
             message.sealed = connection.sealed = True
             self.coverage.encrypted += reader.sealed

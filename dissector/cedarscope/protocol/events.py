@@ -27,6 +27,8 @@ class Event:
 class Message(Event):
     """One CEDAR message, timed by its last packet. `fields` holds secrets as they are; `shown` masks them."""
 
+    prefixed: bool = False  # it was decrypted, so each of its strings had a length
+
     def __init__(self, connection: Connection, side: int, size: int, time: float, frame: int) -> None:
         super().__init__(time, frame)
         self.connection = connection

@@ -36,7 +36,7 @@ class UdpDecoder:
                 detail = f"over {MAX_PENDING_BYTES >> 20} MiB of UDP messages were waiting for a fragment"
                 self._context.observer.event(LimitReached("udp-fragments", detail, arrival.time, arrival.frame))
                 self.give_up(float("inf"), cut_off=True)
-        elif data.startswith(SECURITY_MAGIC) or _is_raw_command(data):
+        elif data.startswith(SECURITY_MAGIC) or is_raw_command(data):
             arrival.captured = len(data)
             self._decode(arrival, data)
 
@@ -98,7 +98,7 @@ class UdpDecoder:
         return self._context.sessions.resume(message.connection.session, "", message.time)
 
 
-def _is_raw_command(data: bytes) -> bool:
+def is_raw_command(data: bytes) -> bool:
     """Nothing marks a bare command as CEDAR, so it must fit its layout exactly."""
     if not data.startswith(b"\0\0\0\0\0") or len(data) < 8:
         return False

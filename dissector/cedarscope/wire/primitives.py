@@ -142,7 +142,10 @@ def pack_integer(value: int) -> bytes:
 
 def pack_real(value: float) -> bytes:
     fraction, exponent = math.frexp(value)
-    return pack_integer(round(fraction * _FRACTION)) + pack_integer(exponent)
+    scaled = round(fraction * _FRACTION)
+    if abs(scaled) == _FRACTION - 1:  # a power of two as it was read: HTCondor rounds its fraction to just below a half
+        scaled, exponent = scaled // 2, exponent + 1
+    return pack_integer(scaled) + pack_integer(exponent)
 
 
 def pack_string(value: bytes | None, prefixed: bool = False) -> bytes:
