@@ -1,0 +1,129 @@
+"""A live run at one moment, for the screen and the metrics. It is read off counts that the pool keeps anyway."""
+
+import heapq
+from collections import Counter
+from typing import Final, NamedTuple
+
+from cedarscope.findings.finding import Finding
+from cedarscope.live.watch import Watch
+from cedarscope.pool.ads import SLOT
+from cedarscope.pool.state import Pool
+from cedarscope.pool.traffic import Daemon
+from cedarscope.protocol.commands import COMMANDS, INVALIDATE, QUERY, UPDATE
+
+WINDOW_SECONDS: Final = 30.0  # a rate covers one to two of these
+LISTED: Final = 40  # of clients, slots and quiet daemons: a tall terminal's worth
+OTHER: Final = "other"
+SEALED: Final = "sealed"
+TOPICS: Final = (UPDATE, INVALIDATE, QUERY, SEALED, OTHER)
+_TOPIC_OF: Final = {"SEALED": SEALED} | {
+    command.name: command.topic for command in COMMANDS.values() if command.topic in TOPICS
+}
+
+
+class Client(NamedTuple):
+    daemon: str
+    host: str
+    commands: float  # a second
+    bytes: float
+
+
+class Slot(NamedTuple):
+    name: str
+    state: str
+    heard: float
+
+
+class Quiet(NamedTuple):
+    daemon: str
+    host: str
+    heard: float
+
+
+class Status(NamedTuple):
+    source: str
+    time: float  # the engine's; 0 before the first packet
+    packets: int
+    packet_rate: float
+    dropped: int
+    coverage: dict[str, int]  # bytes
+    keys: int
+    commands: dict[str, int]  # by topic
+    command_rates: dict[str, float]
+    ads: dict[str, int]  # by the collector's table
+    slots: list[Slot]  # those heard last
+    clients: list[Client]  # busiest first
+    quiet: list[Quiet]
+    findings: list[Finding]  # worst first; these go on changing
+    raised: dict[tuple[str, str], int]  # findings ever raised, by name and severity
+
+
+class _Counts(NamedTuple):
+    time: float
+    packets: int
+    commands: Counter[str]
+    clients: dict[Daemon, tuple[int, int]]
+
+
+class Gauge:
+    """Remembers earlier counts, to give rates."""
+
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
+        self._older = self._newer = _Counts(0.0, 0, Counter(), {})
+
+    def read(self) -> Status:
+        watch = self._watch
+        now, coverage = self._count(), watch.engine.coverage
+        before = self._baseline(now)
+        seconds = max(now.time - before.time, 1.0)
+        entries = {(entry.table, entry.name): entry for entry in watch.pool.ads.present()}
+        slots = heapq.nlargest(LISTED, (e for e in entries.values() if e.table == SLOT), key=lambda e: e.heard)
+        return Status(
+            source=watch.tap.name,
+            time=now.time if now.packets else 0.0,
+            packets=now.packets,
+            packet_rate=(now.packets - before.packets) / seconds,
+            dropped=watch.capture.dropped,
+            coverage={kind: getattr(coverage, kind) for kind in ("decoded", "encrypted", "unknown", "missed")},
+            keys=watch.ring.size,
+            commands={topic: now.commands[topic] for topic in TOPICS},
+            command_rates={topic: (now.commands[topic] - before.commands[topic]) / seconds for topic in TOPICS},
+            ads=Counter(table for table, _ in entries),
+            slots=[Slot(entry.name, entry.ad.string("State"), entry.heard) for entry in slots],
+            clients=_busiest(watch.pool, before, now, seconds),
+            quiet=_quiet(watch),
+            findings=watch.judge.findings(),
+            raised=dict(watch.news.raised),
+        )
+
+    def _baseline(self, now: _Counts) -> _Counts:
+        if not self._newer.time:
+            self._older = self._newer = self._newer._replace(time=self._watch.capture.first)
+        elif now.time - self._newer.time >= WINDOW_SECONDS:
+            self._older, self._newer = self._newer, now
+        return self._older
+
+    def _count(self) -> _Counts:
+        traffic = self._watch.pool.traffic
+        commands: Counter[str] = Counter()
+        for name, use in traffic.commands.items():
+            commands[_TOPIC_OF.get(name, OTHER)] += use.count
+        clients = {daemon: (daemon.commands, daemon.bytes) for daemon in traffic.daemons.values()}
+        return _Counts(self._watch.engine.sink.now(), self._watch.capture.packets, commands, clients)
+
+
+def _busiest(pool: Pool, before: _Counts, now: _Counts, seconds: float) -> list[Client]:
+    lately = []
+    for daemon, (commands, size) in now.clients.items():
+        commands_before, size_before = before.clients.get(daemon, (0, 0))
+        if size > size_before or commands > commands_before:
+            lately.append((commands - commands_before, size - size_before, daemon.kind, daemon.address))
+    return [
+        Client(kind, pool.directory.name(address), commands / seconds, size / seconds)
+        for commands, size, kind, address in heapq.nlargest(LISTED, lately)
+    ]
+
+
+def _quiet(watch: Watch) -> list[Quiet]:
+    return []

@@ -1,0 +1,27 @@
+"""Where live packets come from."""
+
+from typing import Protocol
+
+from cedarscope.capture.arriving import ArrivingCapture
+
+
+class Tap(Protocol):
+    """Gives a capture file's bytes as they are made."""
+
+    name: str
+    ended: bool
+
+    def read(self, timeout: float) -> bytes:
+        """The next piece, or nothing if none comes within `timeout` seconds."""
+
+    def new_drops(self) -> int:
+        """How many packets were lost on the way here since the last call."""
+
+    def silent_until(self, capture: ArrivingCapture, now: float) -> float:
+        """After an empty `read`, with every piece decoded: a time before which no packet is still to come, or 0.
+
+        `now` is the engine's time.
+        """
+
+    def finish(self, capture: ArrivingCapture) -> None:
+        """Tells the capture how the input ended."""

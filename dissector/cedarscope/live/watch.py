@@ -1,0 +1,148 @@
+"""One live run: pours a tap into the engine, and lets time pass while the wire is silent."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Final
+
+from cedarscope.analysis import Analysis
+from cedarscope.capture.arriving import ArrivingCapture
+from cedarscope.capture.sink import PacketSink
+from cedarscope.engine import Engine
+from cedarscope.errors import CedarscopeError
+from cedarscope.findings.finding import Finding
+from cedarscope.findings.judge import Judge
+from cedarscope.findings.settings import Settings
+from cedarscope.live.folder import Folder
+from cedarscope.live.keys import LiveKeys
+from cedarscope.live.news import News
+from cedarscope.live.recorder import Recorder
+from cedarscope.live.tap import Tap
+from cedarscope.pool.state import Pool
+from cedarscope.wire.keyring import KeyRing
+
+POLL_SECONDS: Final = 0.1
+# A daemon gives up a key when it reads the packet, which is after we have seen it. Nothing tells a sealed packet
+# from the outside, and order matters, so all of them wait.
+KEY_WAIT_SECONDS: Final = 0.5
+MAX_WAITING_BYTES: Final = 128 << 20
+_REVIEW_SECONDS: Final = 0.25
+_DRAIN_SECONDS: Final = 3.0
+_DROP_NOTE_SECONDS: Final = 60.0
+
+
+class Watch:
+    """Call `step` until `over` or until asked to stop, and then `finish`. Both return the findings to announce."""
+
+    def __init__(
+        self,
+        tap: Tap,
+        ring: KeyRing,
+        settings: Settings,
+        on_note: Callable[[str], None],
+        keys: LiveKeys | None = None,
+        folder: Folder | None = None,
+    ) -> None:
+        self.ring = ring
+        self.capture = ArrivingCapture(tap.name)
+        self.pool = Pool()
+        self.engine = Engine(self.pool, ring)
+        self.news = News()
+        self.judge = Judge(self.pool, self.capture, settings, self.news.add)
+        self.pool.observers.append(self.judge)
+        self.tap = tap
+        self._on_note = on_note
+        self._keys = keys
+        self._recorder = None if folder is None else Recorder(self.engine.sink, folder, on_note)
+        self._sink: PacketSink = self._recorder or self.engine.sink
+        self._waiting: deque[tuple[float, bytes]] = deque()  # each piece, with when it is due
+        self._waiting_bytes = 0
+        self._failure = ""
+        self._next_review = 0.0
+        self._drops_noted = 0
+        self._next_drop_note = 0.0
+
+    @property
+    def over(self) -> bool:
+        return bool(self.tap.ended or self.capture.damage or self._failure)
+
+    def step(self) -> list[Finding]:
+        """Waits a tenth of a second at most, and decodes a few megabytes at most."""
+        due_in = self._waiting[0][0] - time.monotonic() if self._waiting else POLL_SECONDS
+        arrived = self._take_in(min(max(due_in, 0), POLL_SECONDS))
+        if self._waiting:
+            self._decode_due()
+        elif not arrived and (until := self.tap.silent_until(self.capture, self.engine.sink.now())):
+            self.engine.sink.tick(until)
+        self._note_drops()
+        return self._hand_over()
+
+    def finish(self) -> list[Finding]:
+        """Decodes what has been captured, and ends every connection."""
+        found = []
+        if not self.over:
+            time.sleep(2 * POLL_SECONDS)  # the last packets may still be on their way
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        while not self.over and time.monotonic() < deadline and self._take_in(0):
+            self._decode_due()
+            found += self._hand_over()
+        while self._waiting:
+            time.sleep(max(0.0, self._waiting[0][0] - time.monotonic()))
+            self._collect_keys()
+            self._decode_due()
+            found += self._hand_over()
+        self.tap.finish(self.capture)
+        self.capture.damage = self.capture.damage or self._failure
+        self.engine.end()
+        self._next_review = 0.0
+        found += self._hand_over()
+        if self._recorder is not None:
+            self._recorder.close()
+        return found
+
+    def analysis(self) -> Analysis:
+        has_keys = bool(self._keys or self.ring.size or self.ring.claims)
+        return Analysis(self.judge.findings(), self.capture, self.engine.coverage, self.pool, has_keys, [])
+
+    def _take_in(self, timeout: float) -> bool:
+        piece = self.tap.read(timeout)
+        if piece:
+            self._waiting.append((time.monotonic() + (KEY_WAIT_SECONDS if self._keys else 0), piece))
+            self._waiting_bytes += len(piece)
+        # Counted before the packets around them are judged, so that the hole is never put down to the pool.
+        self.capture.dropped += self.tap.new_drops()
+        self._collect_keys()
+        return bool(piece)
+
+    def _collect_keys(self) -> None:
+        try:
+            if self._keys is not None:
+                self._keys.collect()
+        except CedarscopeError as error:
+            self._failure = str(error)
+
+    def _decode_due(self) -> None:
+        now = time.monotonic()
+        while self._waiting and (self._waiting[0][0] <= now or self._waiting_bytes > MAX_WAITING_BYTES):
+            piece = self._waiting.popleft()[1]
+            self._waiting_bytes -= len(piece)
+            self.capture.push(piece, self._sink)
+            if time.monotonic() - now > POLL_SECONDS / 4:  # the kernel's buffer needs emptying too
+                break
+
+    def _note_drops(self) -> None:
+        if self.capture.dropped > self._drops_noted and time.monotonic() >= self._next_drop_note:
+            count, self._drops_noted = self.capture.dropped - self._drops_noted, self.capture.dropped
+            self._next_drop_note = time.monotonic() + _DROP_NOTE_SECONDS
+            self._on_note(
+                f"the capture dropped {count:,} packets, through no fault of the pool; narrow -f or raise --buffer"
+            )
+
+    def _hand_over(self) -> list[Finding]:
+        if time.monotonic() >= self._next_review:
+            self._next_review = time.monotonic() + _REVIEW_SECONDS
+            self.news.review(self.judge.findings())
+        found = self.news.take()
+        if self._recorder is not None:
+            self._recorder.save(found, self.engine.sink.now())
+        return found
