@@ -1,6 +1,7 @@
 """The `cedarscope` command. Each subcommand is a module with `configure` and `run`, imported only when it is used."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -46,6 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
+    # The garbage collector's default pace costs a seventh of a run, and nearly all that we make is freed without it.
+    gc.freeze()
+    gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,6 +1,7 @@
 """Who is who: host names and daemons, as the traffic itself gives them. No name is ever looked up."""
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from cedarscope.protocol.commands import CLIENT, COMMANDS, INVALIDATE, QUERY, SERVER, UPDATE
@@ -34,6 +35,7 @@ _PARTIES: Final = {
 }
 
 
+@lru_cache(maxsize=4096)
 def endpoint_of(sinful: str) -> tuple[str, int] | None:
     match = _SINFUL.match(sinful)
     return (match[1], int(match[2])) if match else None
@@ -56,6 +58,7 @@ def daemon_of(connection: Connection, side: int) -> str:
     return "collector" if side == SERVER and to_collector else ""
 
 
+@lru_cache(maxsize=4096)
 def _daemon_at(sinful: str) -> str:
     match = _SOCK.search(sinful)
     prefix = match[1].partition("_")[0] if match else ""

@@ -1,6 +1,5 @@
 """The security handshake: a new session or a resumed one, up to the point where the command's payload starts."""
 
-import re
 from typing import Final
 
 from cedarscope.protocol import messages
@@ -11,13 +10,12 @@ from cedarscope.protocol.events import Message
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.sessions import LIFETIME
 from cedarscope.protocol.wants import Dialogue, OutOfStep, expect
-from cedarscope.wire.ciphers import AES, TRIPLE_DES
+from cedarscope.wire.ciphers import AES, TRIPLE_DES, Transcript
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import integer_value
 from cedarscope.wire.protection import Cfb, Gcm
 from cedarscope.wire.session import OFF, ON, UNKNOWN, Session
 
-_VERSION: Final = re.compile(r"\d+\.\d+\.\d+")
 _GRACE: Final = 60  # seconds that a session is kept past its stated duration
 
 
@@ -96,13 +94,18 @@ def _apply_policy(session: Session, policy: Ad) -> None:
 def _protect(link: Link, session: Session, offer: Ad) -> None:
     client, server = link.channel(CLIENT), link.channel(SERVER)
     link.connection.cipher = session.cipher
-    if not session.cipher or offer.spelled(messages.EXPORT_MARK) is not None:
+    if not session.cipher:
         client.transcript = server.transcript = None
+    elif offer.spelled(messages.EXPORT_MARK) is not None:
+        client.transcript = server.transcript = None
+        # Reports describe the original.
+        link.connection.encrypted = session.cipher == AES or session.encryption == ON
+        link.connection.signed = session.cipher != AES and session.integrity == ON
     elif session.cipher == AES:
         # AES encrypts whatever the policy says.
-        sent, received = client.transcript, server.transcript
-        client.protect(Gcm(session, sent, received), False)
-        server.protect(Gcm(session, received, sent), False)
+        sent, received = Transcript(client.transcript), Transcript(server.transcript)
+        client.protect(Gcm(session, [sent, received]), False)
+        server.protect(Gcm(session, [received, sent]), False)
     else:
         link.connection.signed = session.integrity == ON
         signed = None if session.integrity == UNKNOWN else session.integrity == ON
@@ -123,5 +126,5 @@ def _cipher(ad: Ad) -> str:
 
 
 def _version(ad: Ad) -> str:
-    match = _VERSION.search(ad.spelled("RemoteVersion") or "")
-    return match[0] if match else ""
+    words = (ad.spelled("RemoteVersion") or "").split(" ", 2)  # "$CondorVersion: 23.9.6 2024-08-08 $"
+    return words[1][:20] if len(words) == 3 else ""

@@ -1,15 +1,27 @@
 """A message's fields with their secrets masked: the one form that reports and exports may use."""
 
+from collections.abc import Callable
 from typing import Any
 
 from cedarscope.protocol.layout import ONCE, OPTIONAL, Fields, Layout
-from cedarscope.wire.classad import Ad, ad_from_items
+from cedarscope.wire.classad import Ad
 from cedarscope.wire.secrets import is_private, mask_secret, mask_text
+
+Convert = Callable[[str, Any], Any]  # takes a field's kind and one of its values
 
 
 def masked_fields(layout: Layout, fields: Fields) -> Fields:
     """Fields that `Layout.pack` still takes. Opaque bytes become zeros."""
-    masked = dict(fields)
+    return _convert(layout, fields, _masked)
+
+
+def shown_fields(layout: Layout, fields: Fields, show_secrets: bool) -> Fields:
+    """Fields as JSON values. Opaque bytes are never shown."""
+    return _convert(layout, fields, lambda kind, value: _shown(kind, value, show_secrets))
+
+
+def _convert(layout: Layout, fields: Fields, convert: Convert) -> Fields:
+    converted = dict(fields)
     for field in layout.fields():
         if field.name not in fields:
             continue
@@ -17,30 +29,25 @@ def masked_fields(layout: Layout, fields: Fields) -> Fields:
         if field.name == "value" and is_private(fields.get("name") or ""):
             kind = "hidden"  # a job attribute being set
         single = field.count in (ONCE, OPTIONAL)
-        masked[field.name] = _mask(kind, value) if single else [_mask(kind, item) for item in value]
-    return masked
+        converted[field.name] = convert(kind, value) if single else [convert(kind, item) for item in value]
+    return converted
 
 
-def _mask(kind: str, value: Any) -> Any:
+def _masked(kind: str, value: Any) -> Any:
     if isinstance(value, Ad):
-        return ad_from_items(value.items())
+        return value.masked()
     if isinstance(value, str):
         return mask_text(value) if kind == "str" else mask_secret(value)
     if isinstance(value, tuple):
-        return mask_secret(value[0]), _mask("ad", value[1])
+        return mask_secret(value[0]), value[1].masked()
     return bytes(len(value)) if isinstance(value, bytes) else value
 
 
-def shown_fields(layout: Layout, fields: Fields, show_secrets: bool) -> dict[str, Any]:
-    values = fields if show_secrets else masked_fields(layout, fields)
-    return {name: _json(value) for name, value in values.items()}
-
-
-def _json(value: Any) -> Any:
+def _shown(kind: str, value: Any, show_secrets: bool) -> Any:
     if isinstance(value, Ad):
-        return value.to_dict(show_secrets=True)
+        return value.to_dict(show_secrets)
     if isinstance(value, tuple):
-        return {"claim_id": value[0], "ad": _json(value[1])}
-    if isinstance(value, list):
-        return [_json(item) for item in value]
-    return {"bytes": len(value)} if isinstance(value, bytes) else value
+        return {"claim_id": _shown("secret", value[0], show_secrets), "ad": value[1].to_dict(show_secrets)}
+    if isinstance(value, bytes):
+        return {"bytes": len(value)}
+    return value if show_secrets else _masked(kind, value)

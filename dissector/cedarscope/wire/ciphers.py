@@ -55,9 +55,17 @@ def claim_keys(secret: bytes) -> list[Key]:
     return [Key(AES, stretched), Key(BLOWFISH, short), Key(TRIPLE_DES, short), Key(TRIPLE_DES, stretched[:16])]
 
 
-def transcript_digest(packets: list[bytes]) -> bytes:
-    """What binds a direction's plaintext handshake to the first AES packet."""
-    return _digest(hashes.SHA256(), b"".join(packets)) if packets else bytes(32)
+class Transcript:
+    """One direction's plaintext packets. Their digest binds the handshake to the first AES packet each way."""
+
+    def __init__(self, packets: list[bytes] | None) -> None:
+        self._packets = packets
+        self._digest = b""
+
+    def digest(self) -> bytes:
+        if not self._digest:
+            self._digest = _digest(hashes.SHA256(), b"".join(self._packets)) if self._packets else bytes(32)
+        return self._digest
 
 
 def _digest(algorithm: hashes.HashAlgorithm, data: bytes) -> bytes:

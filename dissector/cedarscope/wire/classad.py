@@ -10,12 +10,39 @@ from mypy_extensions import i64, mypyc_attr
 
 from cedarscope.wire.literals import integer_value, quote, string_value, value_of
 from cedarscope.wire.primitives import Malformed, Reader, pack_integer, pack_string, text, untext
-from cedarscope.wire.secrets import mask_attribute
+from cedarscope.wire.secrets import mask_attribute, mask_text
 
 MAX_ATTRIBUTES: Final = 1_000_000  # HTCondor's own limit
 SECRET_MARKER: Final = b"ZKM"  # precedes a private line, and is not counted
 _UNTYPED: Final = (b"", b"(unknown type)")
+_MAX_RECENT: Final = 20_000
+_MAX_RECENT_LINE: Final = 1000
+_UNREAD: Final = object()
+
+
+class Attribute:
+    """One line of an ad, parsed."""
+
+    def __init__(self, line: bytes, private: bool) -> None:
+        name, _, expression = text(line).partition("=")
+        self.name = mask_text(name.strip())
+        self.key = self.name.lower()
+        self.expression = expression.strip()
+        self.masked = mask_attribute(self.name, self.expression, private)
+        self.masked_line = untext(f"{self.name} = {self.masked}")
+        self._value = _UNREAD
+
+    def value(self, show_secrets: bool) -> object:
+        if show_secrets and self.masked != self.expression:
+            return value_of(self.expression)
+        value = value_of(self.masked) if self._value is _UNREAD else self._value
+        if not isinstance(value, (list, dict)):  # the caller may change those
+            self._value = value
+        return value
+
+
 _needles: Final[dict[str, bytes]] = {}
+_recent: Final[dict[bytes, Attribute]] = {}
 
 
 @mypyc_attr(serializable=True)
@@ -44,9 +71,9 @@ class Ad:
         lowered = name.lower()
         in_trailer = lowered in ("mytype", "targettype")
         if in_trailer or untext(lowered) in self.data[self.start : self.stop].lower():
-            for attribute, expression in self.items(show_secrets=True):
-                if attribute.lower() == lowered:
-                    return expression
+            for attribute in self.attributes():
+                if attribute.key == lowered:
+                    return attribute.expression
         return None
 
     def spelled(self, name: str) -> str | None:
@@ -92,26 +119,45 @@ class Ad:
             at = end
         return lines
 
-    def items(self, show_secrets: bool = False) -> list[tuple[str, str]]:
-        """Each attribute's name and expression."""
-        found: dict[str, tuple[str, str]] = {}
+    def attributes(self) -> list[Attribute]:
+        found: dict[str, Attribute] = {}
         private = False
         for line in self.lines():
             if line == SECRET_MARKER:
                 private = True
                 continue
-            name, _, expression = text(line).partition("=")
-            name, expression = name.strip(), expression.strip()
-            found[name.lower()] = name, expression if show_secrets else mask_attribute(name, expression, private)
+            attribute = Attribute(line, True) if private else _parsed(line)
+            found[attribute.key] = attribute
             private = False
-        for name, trailer in (("MyType", self.my_type), ("TargetType", self.target_type)):
+        for name, trailer in ((b"MyType", self.my_type), (b"TargetType", self.target_type)):
             if trailer not in _UNTYPED:
-                found.setdefault(name.lower(), (name, quote(text(trailer))))
+                attribute = _parsed(name + b" = " + untext(quote(text(trailer))))
+                found.setdefault(attribute.key, attribute)
         return list(found.values())
+
+    def items(self, show_secrets: bool = False) -> list[tuple[str, str]]:
+        """Each attribute's name and expression."""
+        return [(found.name, found.expression if show_secrets else found.masked) for found in self.attributes()]
 
     def to_dict(self, show_secrets: bool = False) -> dict[str, object]:
         """The ad as `condor_status -json` prints it."""
-        return {name: value_of(expression) for name, expression in self.items(show_secrets)}
+        return {found.name: found.value(show_secrets) for found in self.attributes()}
+
+    def masked(self) -> "Ad":
+        """A copy that is safe to share."""
+        return ad_from_lines([found.masked_line for found in self.attributes()])
+
+
+def _parsed(line: bytes) -> Attribute:
+    # Most lines recur in every update of every slot.
+    attribute = _recent.get(line)
+    if attribute is None:
+        attribute = Attribute(line, False)
+        if len(line) <= _MAX_RECENT_LINE:
+            if len(_recent) >= _MAX_RECENT:
+                _recent.clear()
+            _recent[line] = attribute
+    return attribute
 
 
 def ad_from_lines(lines: Iterable[bytes]) -> Ad:
@@ -128,7 +174,7 @@ def read_ad(reader: Reader, trailer: bool = True) -> Ad:
     if count < 0 or count > MAX_ATTRIBUTES or count > reader.remaining():
         raise Malformed
     start = reader.position
-    stop = _skip_prefixed(reader.data, start, count) if reader.prefixed else _skip_plain(reader.data, start, count)
+    stop = _skip_prefixed(reader.data, start, count) if reader.prefixed else _skip_plain(reader, count)
     if stop >= 0:
         ad = Ad(reader.data, start, stop, reader.prefixed)
         reader.position = stop
@@ -161,15 +207,16 @@ def _skip_prefixed(data: bytes, start: i64, count: i64) -> int:
     return at
 
 
-def _skip_plain(data: bytes, start: int, count: int) -> int:
-    """Where the lines end, or -1 if a marker, or anything else too short to be a line, needs a closer look."""
-    match = _plain_lines(count).match(data, start)
+def _skip_plain(reader: Reader, count: int) -> int:
+    """Where the lines end, or -1 if a secret that may be encrypted, or too short a line, needs a closer look."""
+    match = _plain_lines(count, reader.unlock is None).match(reader.data, reader.position)
     return match.end() if match else -1
 
 
 @lru_cache(maxsize=1024)
-def _plain_lines(count: int) -> re.Pattern[bytes]:
-    return re.compile(rb"(?:[^\0]{4,}+\0){%d}+" % count)
+def _plain_lines(count: int, plain_secrets: bool) -> re.Pattern[bytes]:
+    line = rb"[^\0]{4,}+\0"
+    return re.compile(rb"(?:%s%s){%d}+" % (line, b"|ZKM\\0" + line if plain_secrets else b"", count))
 
 
 def _read_lines(reader: Reader, count: int) -> list[bytes]:

@@ -9,7 +9,6 @@ MAX_NESTING: Final = 64
 _STRING: Final = r'"(?:[^"\\]++|\\"(?!\s*\Z)|\\)*+"'
 _TOKEN: Final = re.compile(rf"{_STRING}|'[^']*+'|[\[\]{{}}(),;]", re.DOTALL)
 _WHOLE_STRING: Final = re.compile(_STRING, re.DOTALL)
-_INTEGER: Final = re.compile(r"-?\d{1,20}", re.ASCII)
 _REAL: Final = re.compile(r"-?(?:\d++\.\d*+|\.\d++|\d++(?=[eE]))(?:[eE][-+]?\d{1,3})?", re.ASCII)
 _WORDS: Final[dict[str, object]] = {"true": True, "false": False, "undefined": None}
 
@@ -24,7 +23,8 @@ def string_value(expression: str) -> str | None:
 
 
 def integer_value(expression: str) -> int | None:
-    return int(expression) if _INTEGER.fullmatch(expression) else None
+    digits = expression[1:] if expression.startswith("-") else expression
+    return int(expression) if len(digits) <= 20 and digits.isdigit() and digits.isascii() else None
 
 
 def quote(value: str) -> str:

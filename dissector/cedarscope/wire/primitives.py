@@ -85,10 +85,10 @@ class Reader:
     def string(self) -> bytes | None:
         if self.prefixed:
             return _unterminated(self.take(self.integer()))
-        if self.remaining() and self.data[self.position] == 0xAD:
-            self.position += 1
-            return None
         start = self.position
+        if self.remaining() and self.data[start] in (0, 0xAD):
+            self.position += 1
+            return None if self.data[start] else b""
         stop = self.data.find(0, start)
         if stop < 0:
             raise Malformed

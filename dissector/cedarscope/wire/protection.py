@@ -5,7 +5,7 @@ from typing import Final
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, Key, open_packet, transcript_digest
+from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, Key, Transcript, open_packet
 from cedarscope.wire.nonce import Recovery
 from cedarscope.wire.primitives import Decrypt, Reader, starts_with_integer
 from cedarscope.wire.session import ON, Session
@@ -98,12 +98,11 @@ class Cfb(Protection):
 class Gcm(Protection):
     """An AES session. The first packet carries the IV, and its tag also covers both directions of the handshake."""
 
-    def __init__(self, session: Session, sent: list[bytes] | None = None, received: list[bytes] | None = None) -> None:
+    def __init__(self, session: Session, handshake: list[Transcript] | None = None) -> None:
+        """`handshake` is what this direction's sender sent and then what it received, if the capture has both."""
         self.session = session
         self.cipher = AES
-        self._sent = sent
-        self._received = received
-        self._first = sent is not None
+        self._handshake = handshake  # until the first packet has passed
         self._aead: AESGCM | None = None
         self._counter = 0  # the nonce's first four bytes
         self._rest = b""  # and its other twelve, once known
@@ -118,7 +117,7 @@ class Gcm(Protection):
         return Reader(message, True)
 
     def overhead(self) -> int:
-        return IV_SIZE if self._first else 0
+        return 0 if self._handshake is None else IV_SIZE
 
     def skip(self, length: int) -> int:
         size = length - TAG_SIZE - self.overhead()
@@ -127,13 +126,16 @@ class Gcm(Protection):
         return max(size, 0)
 
     def lose_step(self) -> None:
-        self._first = False
-        self._sent = self._received = None
+        self._handshake = None
 
     def open(self, header: bytes, payload: bytes, time: float) -> bytes | None:
         plain = self._open_next(header, payload)
         if plain is None and len(payload) > TAG_SIZE + self.overhead():
-            plain = self._open_first(header, payload, time) if self._first else self._recover(header, payload, time)
+            if self._handshake is None:
+                plain = self._recover(header, payload, time)
+            else:
+                bound = self._handshake[0].digest() + self._handshake[1].digest() + header
+                plain = self._open_first(bound, payload, time)
         if plain is not None:
             self.skip(len(payload))
         return plain
@@ -148,9 +150,8 @@ class Gcm(Protection):
         self._counter, self._rest = int.from_bytes(nonce[:4]), nonce[4:]
         return aead
 
-    def _open_first(self, header: bytes, payload: bytes, time: float) -> bytes | None:
+    def _open_first(self, bound: bytes, payload: bytes, time: float) -> bytes | None:
         nonce, sealed = payload[:IV_SIZE], payload[IV_SIZE:]
-        bound = transcript_digest(self._sent or []) + transcript_digest(self._received or []) + header
         session = self.session
         key = session.aes.key or session.ring.find(
             session.aes,
