@@ -30,6 +30,10 @@ def add_keys(parser: argparse.ArgumentParser) -> None:
 
 def add_listing(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+    add_selection(parser)
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", action="append", default=[], help="only what involves this address or name")
     parser.add_argument("--since", type=Moment, metavar="TIME", help=f"only from this time: {_TIME_HELP}")
     parser.add_argument("--until", type=Moment, metavar="TIME", help="only up to this time")

@@ -12,6 +12,7 @@ SESSION: Final = Layout("SESSION", "ad session")
 RESUMED: Final = Layout("RESUMED", "ad reply")
 # An export puts this attribute in DC_AUTHENTICATE's ad: all that follows is plaintext, whatever the policy says.
 EXPORT_MARK: Final = "CedarscopeExport"
+EXPORT_VERSION: Final = 1  # the mark's value: the version of the format in docs/export.md
 
 METHODS: Final = {
     2: "CLAIMTOBE",

@@ -140,7 +140,7 @@ class Connection:
 
     def close(self, time: float, frame: int) -> None:
         self.delivery.abandon(time, frame)
-        self.closed = True
+        self.closed = self.flow.over = True
         self.delivery.listener.close(time, frame)
         self.delivery.listener = StreamListener()  # the connection lingers, and the listener's state need not
 

@@ -55,6 +55,7 @@ class Flow:
     closed_frame: int = 0
     reset_by: int = NOBODY
     reset_ttl: int = 0
+    over: bool = False  # it is followed no further, so its facts are final
 
     icmp: str = ""  # the last ICMP error about it: "prohibited", "no-route", "port-unreachable" or "too-big"
     icmp_from: str = ""

@@ -1,0 +1,121 @@
+"""Writes a capture's messages, decrypted and with secrets masked, as a pcapng file for Wireshark or for sharing.
+File contents are left out, and findings become packet comments."""
+
+import argparse
+import math
+import os
+import re
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from cedarscope.analysis import Analysis, analyze
+from cedarscope.cli import complain
+from cedarscope.cli.options import Selection, add_input, add_selection
+from cedarscope.cli.progress import follow, status_of
+from cedarscope.cli.settings import add_settings, settings_of
+from cedarscope.errors import CedarscopeError
+from cedarscope.export.narrow import JobWatcher, Scope, conversations_of, narrow
+from cedarscope.export.recorder import Recorder
+from cedarscope.export.spool import Spool
+from cedarscope.export.write import Written, write
+
+STANDARD = "-"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_input(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT.pcapng", help="where to write; - for a pipe")
+    add_selection(parser)
+    parser.add_argument("--job", action="append", default=[], type=_job, help="only this job, such as 12.0")
+    parser.add_argument(
+        "--finding", action="append", default=[], metavar="NAME", help="only what this finding is about"
+    )
+    add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    _refuse_inputs(args.output, [*args.capture, *args.keys])
+    watcher = JobWatcher(args.job)
+    try:
+        with _output(args.output) as file, closing(Spool()) as spool:
+            analysis = analyze(args.capture, args.keys, settings_of(args), [Recorder(spool), watcher], follow)
+            scope = _scope(args, analysis, spool, watcher)
+            if not narrow(spool, scope, analysis.pool.directory, analysis.findings):
+                status_of(analysis.capture)
+                raise CedarscopeError("nothing to export: the capture has no HTCondor traffic that fits the options")
+            written = write(file, spool, scope, analysis.capture, analysis.findings)
+    except sqlite3.OperationalError as error:
+        raise CedarscopeError(f"cannot use a temporary file: {error}; set TMPDIR to a folder with room") from None
+    _report(args.output, written)
+    return status_of(analysis.capture)
+
+
+def _job(text: str) -> str:
+    match = re.fullmatch(r"(\d+)\.(\d+)", text)
+    if match is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a job id such as 12.0")
+    return f"{int(match[1])}.{int(match[2])}"
+
+
+def _scope(args: argparse.Namespace, analysis: Analysis, spool: Spool, watcher: JobWatcher) -> Scope:
+    subjects = []
+    if args.job:
+        subjects.append(watcher.conversations(spool))
+        if not subjects[-1]:
+            hint = "; job ids may be encrypted, so give --keys" if analysis.coverage.encrypted else ""
+            raise CedarscopeError(f"job {', '.join(args.job)} is not in the capture{hint}")
+    if args.finding:
+        names = sorted({finding.name for finding in analysis.findings})
+        if absent := [name for name in args.finding if name not in names]:
+            raise CedarscopeError(f"the capture has no finding {absent[0]}; it has {', '.join(names) or 'none'}")
+        subjects.append(conversations_of(spool, [each for each in analysis.findings if each.name in args.finding]))
+    start = analysis.capture.first
+    since, until = args.since.at(start) if args.since else 0.0, args.until.at(start) if args.until else math.inf
+    return Scope(Selection(args, analysis.capture, analysis.pool.directory).has_host, subjects, since, until)
+
+
+def _refuse_inputs(output: str, inputs: list[str]) -> None:
+    if output == STANDARD or not os.path.exists(output):
+        return
+    for name in inputs:
+        path = Path("/dev/stdin" if name == STANDARD else name)
+        if any(each.exists() and each.samefile(output) for each in (path.iterdir() if path.is_dir() else [path])):
+            raise CedarscopeError(f"{output} is one of the inputs; choose another name for the export")
+
+
+@contextmanager
+def _output(name: str) -> Iterator[BinaryIO]:
+    """A file gets its name only when it is whole, and is private: it holds what the pool had encrypted."""
+    if name == STANDARD:
+        if sys.stdout.isatty():
+            raise CedarscopeError("an export is binary; give -o a file, or use a pipe")
+        yield sys.stdout.buffer
+    elif os.path.exists(name) and not os.path.isfile(name):  # such as a FIFO, which must not be replaced
+        with open(name, "wb") as device:
+            yield device
+    else:
+        target = Path(name).resolve()
+        try:
+            descriptor, draft = tempfile.mkstemp(prefix=".cedarscope-", dir=target.parent)
+        except OSError as error:
+            raise CedarscopeError(f"{name}: {error.strerror}") from None
+        try:
+            with open(descriptor, "wb") as file:
+                yield file
+            os.replace(draft, target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+def _report(output: str, written: Written) -> None:
+    place = "standard output" if output == STANDARD else output
+    complain(
+        f"wrote {written.packets:,} packets and {written.findings:,} finding{'s' * (written.findings != 1)} to {place}"
+    )
+    if written.sealed:
+        complain(f"no key opened {written.sealed:,} of the messages, so only their lengths were kept; see --keys")

@@ -1,0 +1,95 @@
+"""Chooses the conversations that an export keeps, and the packets that its findings are written on."""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from cedarscope.export.spool import Record, Spool
+from cedarscope.findings.finding import Finding
+from cedarscope.pool.activation import Activation
+from cedarscope.pool.directory import Directory
+from cedarscope.pool.state import PoolObserver
+from cedarscope.protocol.connection import Connection
+from cedarscope.protocol.events import Message, TransferEvent
+
+
+class Scope(NamedTuple):
+    """What the user asked for. A conversation must meet every condition."""
+
+    has_host: Callable[[str, str], bool]
+    subjects: list[set[int]]  # the conversations of the chosen jobs, and of the chosen findings
+    since: float = 0.0
+    until: float = math.inf
+
+
+class JobWatcher(PoolObserver):
+    """Collects the connections of some jobs, from their submission to the release of their claims."""
+
+    def __init__(self, jobs: Collection[str]) -> None:
+        self._jobs = jobs
+        self._queue_ids = {f"{job.partition('.')[0]}.-1" for job in jobs} | set(jobs)  # -1 is the cluster's own ad
+        self._activations: set[Activation] = set()
+        self._connections: set[Connection] = set()
+
+    def message(self, message: Message) -> None:
+        fields = message.fields
+        if "proc" in fields and f"{fields['cluster']}.{fields['proc']}" in self._queue_ids:
+            self._connections.add(message.connection)
+
+    def transfer(self, event: TransferEvent) -> None:
+        if event.transfer.job in self._jobs:
+            self._connections.add(event.transfer.connection)
+
+    def activation_began(self, activation: Activation) -> None:
+        if activation.job in self._jobs:
+            self._activations.add(activation)
+
+    def activation_ended(self, activation: Activation) -> None:
+        self.activation_began(activation)
+
+    def conversations(self, spool: Spool) -> set[int]:
+        steps = [spool.at_frame(step.frame) for activation in self._activations for step in activation.steps]
+        return {found[1].conversation for found in steps if found} | _numbers(self._connections)
+
+
+def _numbers(connections: Collection[Connection]) -> set[int]:
+    return {connection.flow.number for connection in connections if connection.flow is not None}
+
+
+def _named_by(finding: Finding) -> set[int]:
+    changed = [change.message.connection for change in finding.ad_changes if change.message is not None]
+    return _numbers([*finding.connections, *[transfer.connection for transfer in finding.transfers], *changed])
+
+
+def anchors(spool: Spool, finding: Finding) -> Iterator[tuple[int, Record]]:
+    """The rows that stand for a finding's frames. A frame such as a retransmission has only a neighbour."""
+    named = _named_by(finding)
+    for frame in finding.frames:
+        exact = spool.at_frame(frame)
+        if exact is not None and (not named or exact[1].conversation in named or exact[1].conversation < 0):
+            yield exact
+        elif near := [found for number in sorted(named) if (found := spool.nearest(number, frame))]:
+            closest = min(near, key=lambda found: abs(found[1].frame - frame))
+            yield exact if exact is not None and closest[1].frame != frame else closest
+
+
+def conversations_of(spool: Spool, findings: list[Finding]) -> set[int]:
+    found = {record.conversation for finding in findings for _, record in anchors(spool, finding)}
+    return found.union(*map(_named_by, findings))
+
+
+def narrow(spool: Spool, scope: Scope, directory: Directory, findings: list[Finding]) -> int:
+    """Marks the conversations to keep, and returns how many were chosen. Other protocols' are never among them."""
+    blamed, count = conversations_of(spool, findings), 0
+    for each in spool.conversations():
+        if (
+            (each.cedar or each.id in blamed or directory.is_condor_port(each.callee, each.port))
+            and scope.since <= each.last
+            and each.first <= scope.until
+            and scope.has_host(each.caller, each.callee)
+            and all(each.id in subject for subject in scope.subjects)
+        ):
+            spool.keep(each.id)
+            count += 1
+    spool.keep_ties()
+    return count

@@ -1,0 +1,89 @@
+"""The bytes that stand for a message. They are built from its masked fields, and never copied from the capture."""
+
+import os
+from hashlib import blake2b
+from typing import Final
+
+from cedarscope.protocol import messages
+from cedarscope.protocol.commands import COMMANDS, DC_AUTHENTICATE
+from cedarscope.protocol.events import Message
+from cedarscope.protocol.layout import REPEATED, TAGGED, UNKNOWN, Field, Fields, Layout
+from cedarscope.protocol.masking import masked_fields
+from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items
+from cedarscope.wire.literals import quote
+from cedarscope.wire.primitives import pack_integer, pack_string, untext
+from cedarscope.wire.secrets import HIDDEN, session_of
+
+FILLER: Final = b"\xee"  # is neither text nor the start of a small number, so readers take it for ciphertext
+GREETING: Final = COMMANDS[DC_AUTHENTICATE].request
+_HANDSHAKE: Final = (GREETING, messages.POLICY, messages.RESUMED)
+_KEY_MATERIAL: Final = ("Nonce", "ECDHPublicKey")
+_CIPHERTEXT: Final = 8  # the fewest bytes that a reader takes for an encrypted secret
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._salt = os.urandom(32)  # never stored, so a stand-in cannot be used to test a guess
+
+    def payload(self, message: Message) -> bytes:
+        """For a message that could be read, at least in part."""
+        layout = message.layout
+        if layout is UNKNOWN:
+            return unreadable(message.size, UNKNOWN.pack(message.fields))
+        data = layout.pack(self._fields(layout, message.fields))
+        if message.sealed:
+            data += _before_secret(_sealed_field(layout, message.fields))
+            data += FILLER * max(_CIPHERTEXT, message.size - len(data))
+        return data
+
+    def _fields(self, layout: Layout, fields: Fields) -> Fields:
+        masked = masked_fields(layout, fields)
+        for name, value in fields.items():
+            if isinstance(value, Ad) and layout in _HANDSHAKE:
+                masked[name] = _without_key_material(masked[name])
+            elif isinstance(value, Ad) and value.spelled("TransferKey") and (key := value.string("TransferKey")):
+                items = dict(masked[name].items(show_secrets=True), TransferKey=quote(self._stand_in(key)))
+                masked[name] = ad_from_items(items.items())
+        if key := fields.get("transfer_key"):
+            masked["transfer_key"] = self._stand_in(key)
+        # Before 7.1.3, only the secret part tells a startd's claims apart.
+        if (claim := fields.get("claim_id")) and session_of(claim) and session_of(claim).count("#") < 2:
+            masked["claim_id"] += self._stand_in(claim)
+        return masked
+
+    def _stand_in(self, secret: str) -> str:
+        """The same for the same secret throughout one export, which keeps transfers tied to their jobs."""
+        return f"(hidden-{blake2b(untext(secret), key=self._salt, digest_size=8).hexdigest()})"
+
+
+def unreadable(size: int, number: bytes = b"") -> bytes:
+    """Stands for bytes that fit no layout. It fits none either, and its zeros tell it from ciphertext."""
+    return (number or bytes(3)).ljust(size, FILLER)[: max(size, 1)]
+
+
+def marked(greeting: bytes) -> bytes:
+    """Adds the export's mark to the ad that follows the number of DC_AUTHENTICATE."""
+    count = int.from_bytes(greeting[8:16])
+    mark = pack_string(untext(f"{messages.EXPORT_MARK} = {messages.EXPORT_VERSION}"))
+    return greeting[:8] + pack_integer(count + 1) + mark + greeting[16:]
+
+
+def _without_key_material(ad: Ad) -> Ad:
+    items = [(name, value) for name, value in ad.items(show_secrets=True) if name != messages.EXPORT_MARK]
+    return ad_from_items([(name, quote(HIDDEN) if name in _KEY_MATERIAL else value) for name, value in items])
+
+
+def _sealed_field(layout: Layout, fields: Fields) -> Field:
+    """The field in which reading stopped for want of a key."""
+    declared = layout.fields()
+    read = [index for index, field in enumerate(declared) if field.name in fields]
+    if not read:
+        return declared[0]
+    last = declared[read[-1]]
+    return last if last.count in (REPEATED, TAGGED) else declared[read[-1] + 1]
+
+
+def _before_secret(field: Field) -> bytes:
+    """What leads a reader of that field to expect an encrypted secret."""
+    tag = pack_integer(field.tag) if field.count == TAGGED else b""
+    return tag + (pack_integer(1) + pack_string(SECRET_MARKER) if field.kind in ("ad", "bare") else b"")

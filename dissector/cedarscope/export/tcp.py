@@ -1,0 +1,109 @@
+"""Rebuilds the packets of one TCP connection from its records."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from cedarscope.export.frames import DEFAULT_TTL, WINDOW, Path
+from cedarscope.export.redact import FILLER, marked, unreadable
+from cedarscope.export.spool import Kind, Plan, Record
+from cedarscope.streams.connection import ACK, FIN, RST, SYN
+from cedarscope.streams.flow import CALLEE, CALLER, End
+from cedarscope.wire.boundary import HEADER, MAX_PACKET, SIGNED_HEADER
+from cedarscope.wire.ciphers import IV_SIZE, TAG_SIZE
+
+PACKET: Final = 60_000  # the most of a message in one CEDAR packet; each packet is one TCP segment
+_PUSH: Final = 0x08
+
+
+class _Sender:
+    def __init__(self, end: End, peer: End, sequence: int) -> None:
+        self.path = Path(end.address, peer.address, end.ttl or DEFAULT_TTL)
+        self.ports = (end.port, peer.port)
+        self.next = self.acked = sequence
+        self.window = WINDOW
+        self.owes_iv = False
+
+
+class Stream:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        caller, callee = plan.flow.ends
+        # Any numbers would do that tell apart connections between the same ports.
+        self._first = (plan.flow.number + 1) * 0x9E3779B1 & 0xFFFFFFFF
+        self._senders = (_Sender(caller, callee, self._first + 1), _Sender(callee, caller, self._first + 1))
+
+    def frames(self, record: Record) -> Iterator[bytes]:
+        """The first is the one that the record is about."""
+        kind, end = record.kind, record.end
+        sender = self._senders[end]
+        if kind == Kind.SYN:
+            yield self._syn()
+        elif kind == Kind.ACCEPT:
+            yield sender.path.tcp(sender.ports, self._first, self._first + 1, SYN | ACK, b"", WINDOW)
+            if self._plan.flow.round_trip:
+                yield self._segment(CALLER, ACK)
+        elif kind == Kind.ICMP:
+            flow = self._plan.flow
+            yield Path(flow.icmp_from, flow.ends[CALLER].address).icmp_error(flow.icmp, self._syn())
+        elif kind == Kind.RESET:
+            sender.path.ttl, sender.window = self._plan.flow.reset_ttl, 0
+            yield self._segment(end, RST | ACK)
+        elif kind == Kind.ZERO_WINDOW:
+            sender.window = 0
+            yield self._segment(end, ACK)
+        elif kind == Kind.FIN:
+            yield self._segment(end, FIN | ACK)
+            if self._plan.flow.ends[1 - end].last_packet >= record.time and self._plan.flow.reset_by != 1 - end:
+                yield from self._acknowledge(record)
+        elif kind != Kind.OVER:
+            yield from self._data(record)
+
+    def _data(self, record: Record) -> Iterator[bytes]:
+        sender, size = self._senders[record.end], record.size
+        if record.kind == Kind.DAMAGED:
+            size = min(size + TAG_SIZE * (self._plan.sealed and self._plan.tagged), MAX_PACKET) or 1
+            yield self._segment(record.end, ACK, self._header(record, True, size))
+        if record.kind in (Kind.DAMAGED, Kind.GAP):
+            sender.next += size
+            yield from self._acknowledge(record)
+            return
+        for packet in [record.data] if record.kind == Kind.FOREIGN else self._packets(record):
+            yield self._segment(record.end, _PUSH | ACK, packet)
+            yield from self._acknowledge(record)
+
+    def _packets(self, record: Record) -> Iterator[bytes]:
+        plan, sender, data = self._plan, self._senders[record.end], record.data
+        hidden = record.kind in (Kind.SEALED, Kind.UNFINISHED)
+        if record.kind == Kind.GREETING:
+            data = data if plan.sealed else marked(data)
+            self._senders[CALLER].owes_iv = self._senders[CALLEE].owes_iv = True
+        elif hidden:
+            data = FILLER * record.size if plan.sealed else unreadable(record.size)
+        for start in range(0, len(data) or 1, PACKET):
+            part = data[start : start + PACKET]
+            if hidden and plan.sealed and plan.tagged:
+                part += FILLER * (TAG_SIZE + IV_SIZE * sender.owes_iv)
+                sender.owes_iv = False
+            last = start + PACKET >= len(data) and record.kind != Kind.UNFINISHED
+            yield self._header(record, last, len(part)) + part
+
+    def _header(self, record: Record, last: bool, size: int) -> bytes:
+        header = bytes([last]) + size.to_bytes(4)
+        return header.ljust(SIGNED_HEADER if record.signed and self._plan.sealed else HEADER, b"\0")
+
+    def _syn(self) -> bytes:
+        caller = self._senders[CALLER]
+        return caller.path.tcp(caller.ports, self._first, 0, SYN, b"", WINDOW)
+
+    def _segment(self, end: int, flags: int, data: bytes = b"") -> bytes:
+        sender = self._senders[end]
+        frame = sender.path.tcp(sender.ports, sender.next, self._senders[1 - end].acked, flags, data, sender.window)
+        sender.next += len(data) + (flags & FIN)
+        return frame
+
+    def _acknowledge(self, record: Record) -> Iterator[bytes]:
+        # What never arrived must not seem to have, or the silence after it would be blamed on the daemon.
+        if record.time <= self._plan.acked_until[record.end]:
+            sender = self._senders[record.end]
+            sender.acked = sender.next
+            yield self._segment(1 - record.end, ACK)
