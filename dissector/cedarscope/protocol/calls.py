@@ -48,8 +48,8 @@ SYSCALLS: Final = _table(
     (
         "288 get_sec_session_info",
         "encrypt on, str reconnect_info, str transfer_info",
-        "=encrypt on, int rval, str? reconnect_id, str? reconnect_info, hidden? reconnect_key, "
-        "str? transfer_id, str? transfer_info, hidden? transfer_key",
+        "str reconnect_id, str reconnect_info, hidden reconnect_key, "
+        "str transfer_id, str transfer_info, hidden transfer_key",
     ),
     ("302 getcreds", "str unused", "=rest credentials"),
     ("-85 get_docker_creds", "ad request", "=rest credentials"),

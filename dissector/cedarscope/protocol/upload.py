@@ -3,13 +3,15 @@
 from typing import Final
 
 from cedarscope.protocol import messages
+from cedarscope.protocol.commands import SERVER
 from cedarscope.protocol.events import Message
-from cedarscope.protocol.layout import FirstOf, Shape
+from cedarscope.protocol.layout import FirstOf, Layout, Shape
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.messages import FILE_DATA, FILE_SIZE, TRANSFER_ACK, TRANSFER_ITEM
 from cedarscope.protocol.sandbox import COMPLETE, FAILED, Transfer, TransferredFile
 from cedarscope.protocol.wants import (
     EVENTUALLY,
+    PROMPTLY,
     Closed,
     Dialogue,
     OutOfStep,
@@ -24,6 +26,7 @@ from cedarscope.protocol.wants import (
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.channel import Body
 from cedarscope.wire.classad import Ad
+from cedarscope.wire.primitives import pack_integer
 from cedarscope.wire.secrets import mask_text
 
 FINISHED: Final = 0
@@ -39,7 +42,13 @@ KEEP_WAITING: Final = 0
 ALWAYS: Final = 2
 EMPTY_MARKER: Final = 666
 MAX_MODE: Final = 0o777
+_OWNER_READS: Final = 0o400
 _NUMBER_HEADER: Final = b"\x01\0\0\0\x08"  # starts a message of one integer
+_PAIR_HEADER: Final = b"\x01\0\0\0\x10"
+_NUMBER_SIZE: Final = 13
+_OLD_ITEMS: Final = tuple([_NUMBER_HEADER + pack_integer(item) for item in range(CREDENTIAL)])
+_UNKNOWN_KEY: Final = "the transfer key is not known to the shadow"
+_KEY_PENALTY: Final = (4.5, 7.0)  # a server answers an unknown key with 0, and closes after 5 s
 
 
 class _GaveUp(Exception):
@@ -53,6 +62,7 @@ class Upload:
         self._sender = transfer.sender
         self._receiver = transfer.receiver
         self._always = [False, False]  # by side: it has given its go-ahead for good
+        self._once = [False, False]  # by side: it has given one for a single item
         self._has_modes: bool | None = None
 
     def run(self, start: Message) -> Dialogue[None]:
@@ -66,12 +76,24 @@ class Upload:
         except _GaveUp:
             pass
         except Closed:
-            if transfer.has_acks and transfer.outcome != FAILED and self._link.has_unread(self._receiver):
+            if transfer.outcome != FAILED and self._link.has_unread(self._receiver):
                 yield from self._last_words()
+            elif self._was_turned_away(start):
+                self._note_unknown_key()
             raise
 
     def _from_sender(self, shape: Shape) -> Want:
         return expect(self._sender, shape, EVENTUALLY)
+
+    def _hear(self, side: int, layout: Layout, owed: int = PROMPTLY) -> Dialogue[Message]:
+        """A side's next message. In its place a receiver may give up, with an early ack or the answer to a bad key."""
+        if side == self._sender:
+            return (yield expect(side, layout, owed))
+        message = yield expect(side, FirstOf(layout, TRANSFER_ACK, messages.DONE), owed)
+        if message.layout is layout:
+            return message
+        self._note_giving_up(message)
+        raise _GaveUp if self._transfer.outcome == FAILED else OutOfStep
 
     def _items(self) -> Dialogue[None]:
         item: int | None = None
@@ -93,12 +115,18 @@ class Upload:
         if "mode_or_size" in named.fields:
             yield from self._old_file(file, named)
             return
+        if item == CREDENTIAL and not self._transfer.has_acks and not (yield from self._asks_for_go_ahead()):
+            yield from self._credential(file)
+            return
         self._transfer.has_acks = True
         yield from self._go_ahead(self._receiver)
         yield from self._go_ahead(self._sender)
         if item in FILE_ITEMS:
             yield self._from_sender(messages.FILE_MODE)
-            yield from receive_file(self._link, self._transfer, file, (yield self._from_sender(FILE_SIZE)), "size")
+            sized = yield self._from_sender(FILE_SIZE)
+            if self._transfer.has_holes and self._link.has_unread(self._receiver):
+                raise OutOfStep  # a go-ahead was still due after all, so those were an interval and the mode
+            yield from receive_file(self._link, self._transfer, file, sized, "size")
             return
         if item == DIRECTORY:
             file.kind = "directory"
@@ -106,22 +134,30 @@ class Upload:
         elif item == URL:
             file.kind, file.url = "url", mask_text((yield self._from_sender(messages.FILE_URL)).string("url"))
         elif item == CREDENTIAL:
-            file.kind = "credential"
-            yield expect(self._receiver, messages.DELEGATION)
-            yield expect(self._sender, messages.DELEGATION)
+            yield from self._credential(file)
         elif _ad((yield self._from_sender(messages.TRANSFER_OTHER))).integer("SubCommand") in ANSWERED_SUBCOMMANDS:
             yield expect(self._receiver, messages.TRANSFER_OTHER, EVENTUALLY)
+        file.complete = True
+
+    def _asks_for_go_ahead(self) -> Dialogue[bool]:
+        """A credential's name ends its message in every dialect. Before 6.9.5 the sender's next is its certificate."""
+        return self._has_modes is None and (yield from self._peek(len(_NUMBER_HEADER))) == _NUMBER_HEADER
+
+    def _credential(self, file: TransferredFile) -> Dialogue[None]:
+        file.kind = "credential"
+        yield from self._hear(self._receiver, messages.DELEGATION)
+        yield expect(self._sender, messages.DELEGATION)
         file.complete = True
 
     def _old_file(self, file: TransferredFile, named: Message) -> Dialogue[None]:
         """Before 6.9.5 the number after the name is a mode if a size message follows it, and otherwise the size."""
         value = number(named, "mode_or_size")
         if self._has_modes is None and 0 < value <= MAX_MODE and "chunk" not in named.fields:
-            self._has_modes = yield from self._number_is_next()
+            self._has_modes = yield from self._is_mode(value)
         elif self._has_modes is None and not value:
             # Either Windows' mode 0 and a size, or an empty file and its marker.
             sized = yield self._from_sender(FILE_SIZE)
-            self._has_modes = sized.integer("size") != EMPTY_MARKER or not (yield from self._number_is_next())
+            self._has_modes = sized.integer("size") != EMPTY_MARKER or not (yield from self._item_is_next())
             if self._has_modes:
                 yield from receive_file(self._link, self._transfer, file, sized, "size")
             else:
@@ -133,18 +169,35 @@ class Upload:
             self._has_modes = False
             yield from receive_file(self._link, self._transfer, file, named, "mode_or_size")
 
-    def _number_is_next(self) -> Dialogue[bool]:
-        return bool((yield peek(self._sender, FILE_SIZE, len(_NUMBER_HEADER))).fields["bytes"] == _NUMBER_HEADER)
+    def _is_mode(self, value: int) -> Dialogue[bool]:
+        """A file's data can start like a size message, so then see which reading arrives at another message."""
+        header = yield from self._peek(len(_NUMBER_HEADER))
+        if header == _PAIR_HEADER:  # in an export, the size has a chunk size after it
+            return (yield from self._peek(_NUMBER_SIZE + 8))[_NUMBER_SIZE:] == pack_integer(messages.OMITTED)
+        if header != _NUMBER_HEADER:
+            return not header and value >= _OWNER_READS  # with a hole here, all that is left is the number's look
+        ahead = yield from self._peek(value + _NUMBER_SIZE)
+        size = int.from_bytes(ahead[len(_NUMBER_HEADER) : _NUMBER_SIZE])
+        fits_as_mode = size < value and ahead.startswith(_NUMBER_HEADER, _NUMBER_SIZE + size)
+        return fits_as_mode or ahead[value:] not in _OLD_ITEMS
+
+    def _item_is_next(self) -> Dialogue[bool]:
+        """A hole counts as one, since an empty file is far more common than one of 666 bytes."""
+        ahead = yield from self._peek(_NUMBER_SIZE)
+        return not ahead or ahead in _OLD_ITEMS
+
+    def _peek(self, size: int) -> Dialogue[bytes]:
+        return bytes((yield peek(self._sender, FILE_SIZE, size)).fields["bytes"])
 
     def _go_ahead(self, side: int) -> Dialogue[None]:
         if self._always[side]:
             return
         transfer = self._transfer
-        asked = yield expect(1 - side, messages.ALIVE_INTERVAL)
+        asked = yield from self._hear(1 - side, messages.ALIVE_INTERVAL)
         transfer.waiting_for_go_ahead = True
         result = KEEP_WAITING
         while result == KEEP_WAITING:
-            answer = yield expect(side, messages.GO_AHEAD, EVENTUALLY)
+            answer = yield from self._hear(side, messages.GO_AHEAD, EVENTUALLY)
             ad = _ad(answer)
             result = ad.integer("Result") or KEEP_WAITING
             # A receiver's out-of-turn ack looks like a go-ahead, but for its hold code.
@@ -154,23 +207,45 @@ class Upload:
                 raise _GaveUp
         transfer.waiting_for_go_ahead = False
         transfer.waited += answer.time - asked.time
-        self._always[side] = result == ALWAYS
+        self._always[side], self._once[side] = result == ALWAYS, result != ALWAYS
 
     def _acks(self) -> Dialogue[None]:
-        transfer = self._transfer
+        transfer, finished = self._transfer, self._link.time
         if not transfer.has_acks:
             transfer.outcome = COMPLETE  # unless a late dialect goes on to acknowledge
         ack = yield self._from_sender(TRANSFER_ACK) if transfer.has_acks else allow(self._sender, TRANSFER_ACK)
         transfer.has_acks = True
         self._note_ack(ack)
-        self._note_ack((yield expect(self._receiver, TRANSFER_ACK, EVENTUALLY)))
+        ack = yield from self._hear(self._receiver, TRANSFER_ACK, EVENTUALLY)
+        self._note_ack(ack)
+        transfer.out_of_turn = transfer.failed_side == self._receiver and ack.time < finished
         if transfer.outcome != FAILED:
             transfer.outcome = COMPLETE
 
     def _last_words(self) -> Dialogue[None]:
         """A receiver that hits an error acks at once and closes."""
-        ad = (yield allow(self._receiver, TRANSFER_ACK)).ad("ad")
-        if ad is not None and ad.integer("HoldReasonCode") is not None:
+        self._note_giving_up((yield allow(self._receiver, FirstOf(TRANSFER_ACK, messages.DONE))))
+
+    def _was_turned_away(self, start: Message) -> bool:
+        """A sender's answer to an unknown key has the bytes of an old opening message. Only the pause gives it away."""
+        paused = _KEY_PENALTY[0] <= self._link.time - start.time <= _KEY_PENALTY[1]
+        return paused and start.connection.closed_by() != NOBODY and self._refuses_key(start)
+
+    def _refuses_key(self, message: Message) -> bool:
+        """Whether all that the server has said since the transfer key is this message, a lone 0."""
+        connection = message.connection
+        is_only = message.side == SERVER and connection.server_messages == 1 and connection.dialogue() == "transfer"
+        return is_only and list(message.fields.values()) == [0]
+
+    def _note_unknown_key(self) -> None:
+        transfer = self._transfer
+        transfer.outcome, transfer.failed_side, transfer.reason = FAILED, SERVER, _UNKNOWN_KEY
+
+    def _note_giving_up(self, message: Message) -> None:
+        ad = message.ad("ad")
+        if self._refuses_key(message):
+            self._note_unknown_key()
+        elif ad is not None and ad.integer("HoldReasonCode") is not None:
             self._transfer.out_of_turn = True
             self._note_failure(self._receiver, ad)
 
@@ -191,7 +266,7 @@ class Upload:
         """After a hole in the capture, reads on to the next item's number."""
         transfer = self._transfer
         transfer.has_holes, transfer.waiting_for_go_ahead = True, False
-        self._always = [True, True]
+        self._always = [not once for once in self._once]
         file, base = transfer.current, transfer.progress[-1][1]
         counted = file.delivered or 0 if file is not None else 0
         try:
@@ -221,7 +296,9 @@ def receive_file(
         raise OutOfStep
     file.announced, file.delivered, transfer.current = size, 0, file
     if chunk == messages.OMITTED:
+        transfer.current = None  # the silence that stands for the data is no stall
         file.delivered = file.missed = number((yield expect(sender, FILE_DATA, EVENTUALLY)), "delivered")
+        transfer.current = file
         if file.delivered < size:
             yield expect(sender, FILE_DATA, EVENTUALLY)  # it was cut here, and the close comes next
     else:
