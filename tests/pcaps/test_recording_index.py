@@ -8,6 +8,7 @@ from lab import index
 from lab.recorder import parse_name
 from lab.scenarios import SCENARIOS
 from lab.shell import LabError
+from oldpools.incidents import INCIDENTS
 from support.recordings import PCAPS, recordings
 
 
@@ -16,11 +17,12 @@ def test_the_index_is_current():
 
 
 def test_every_scenario_but_the_benchmark_is_recorded_and_every_recording_can_be_made_again():
-    assert {parse_name(one.capture.parent.name)[0] for one in recordings()} == SCENARIOS.keys() - {"busy"}
+    recorded = recordings("^(?!built/)")
+    assert {parse_name(one.capture.parent.name)[0] for one in recorded} == SCENARIOS.keys() - {"busy"}
 
 
 def test_a_finding_is_due_for_each_fault_and_for_no_healthy_pool():
-    faults = {title for title in SCENARIOS if not title.startswith("healthy")} - {"busy"}
+    faults = {title for title in [*SCENARIOS, *INCIDENTS] if not title.startswith("healthy")} - {"busy"}
     assert json.loads((PCAPS / "expected.json").read_text()).keys() == faults
 
 
