@@ -24,17 +24,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="LEVEL",
         help=f"exit with status 1 on a finding of this level or worse: {', '.join(SEVERITIES)}",
     )
+    parser.add_argument("--html", metavar="FILE", help="also write a self-contained report, with secrets masked")
     add_settings(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    whole = analyze(args.capture, args.keys, settings_of(args), follow=follow)
+    report = None
+    if args.html is not None:
+        from cedarscope.cli.html_file import HtmlFile  # Jinja2 takes as long to import as a small capture to read
+
+        report = HtmlFile(args)
+    whole = analyze(args.capture, args.keys, settings_of(args), [report.recorder] if report else [], follow)
     analysis = whole._replace(findings=_selected(args, whole))
     left_out = len(whole.findings) - len(analysis.findings)
-    if args.json:
-        print(json.dumps(analysis_json(analysis, left_out), indent=2))
-    else:
-        print("\n".join(summary_lines(analysis, left_out)))
+    try:
+        if args.json:
+            print(json.dumps(analysis_json(analysis, left_out), indent=2), flush=True)
+        else:
+            print("\n".join(summary_lines(analysis, left_out)), flush=True)
+    finally:  # neither output is lost if the other fails, as it does under `| head`
+        if report:
+            report.write(analysis, left_out)
     return status_of(analysis.capture) or _status(analysis.findings, args.fail_on)
 
 

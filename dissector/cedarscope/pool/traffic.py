@@ -4,10 +4,14 @@ from typing import Final
 
 from cedarscope.pool.directory import daemon_of
 from cedarscope.protocol.commands import CLIENT, INVALIDATE, SERVER, UPDATE
-from cedarscope.protocol.connection import NEW, RAW, UNSEEN, Connection
+from cedarscope.protocol.connection import NEW, PAYLOAD, RAW, UNSEEN, Connection
 from cedarscope.protocol.events import Message
+from cedarscope.streams.flow import Flow
+from cedarscope.wire.ciphers import AES
 
 MAX_ROWS: Final = 200_000
+NONE: Final = "none"
+UNNAMED: Final = "(unknown)"  # a command that is encrypted, or whose start the capture lacks
 
 
 class Daemon:
@@ -15,7 +19,7 @@ class Daemon:
 
     version: str = ""
     commands: int = 0  # that it issued
-    bytes: int = 0  # of those commands' payloads, both ways
+    bytes: int = 0  # of those conversations, both ways
 
     def __init__(self, address: str, kind: str) -> None:
         self.address = address
@@ -37,6 +41,25 @@ class CommandUse:
         self.name = name
 
 
+class _Account:
+    """Where one conversation's bytes go, and how many have gone there."""
+
+    bytes: int = 0
+
+    def __init__(self, client: Daemon, use: CommandUse) -> None:
+        self.client = client
+        self.use = use
+
+    def add_command(self, use: CommandUse) -> None:
+        self.client.commands += 1
+        use.count += 1
+
+    def add_bytes(self, use: CommandUse, size: int) -> None:
+        self.bytes += size
+        self.client.bytes += size
+        use.bytes += size
+
+
 class Traffic:
     def __init__(self) -> None:
         self.daemons: dict[tuple[str, str], Daemon] = {}
@@ -44,88 +67,80 @@ class Traffic:
         self.connections = 0  # that spoke CEDAR
         self.other_connections = 0
         self.datagrams = 0  # whole UDP messages
-        self.parties: dict[str, int] = {}  # how many of those each address took part in
+        self.parties: dict[str, int] = {}  # how many of those connections and datagrams each address took part in
         self.transfers = 0
-        self._clients: dict[Connection, Daemon] = {}  # of the open TCP connections
+        self._accounts: dict[Connection, _Account] = {}  # of the open connections that are past their handshake
 
     def conversations(self) -> int:
         return self.connections + self.datagrams
 
     def opened(self, connection: Connection) -> None:
-        client = self._meet(connection)
-        if connection.flow is None:
-            self.datagrams += 1
-            self._count_parties(connection)
-        if connection.stage != UNSEEN:
-            client.commands += 1
-            self._use(connection.command_name() or "SEALED").count += 1
+        earlier = self._accounts.get(connection)
+        account = self._accounts[connection] = self._open(connection)
+        if earlier is not None:  # CCB passes the connection on to another command
+            account.bytes = earlier.bytes
 
     def message(self, message: Message) -> None:
-        connection, layout = message.connection, message.layout
-        if not (connection.client_messages or connection.server_messages):
-            return  # the handshake
-        client = self._clients.get(connection) or self._meet(connection)
-        client.bytes += message.size
-        name = layout.name if layout.topic in (UPDATE, INVALIDATE) else connection.command_name() or "SEALED"
-        use = self._use(name)
-        use.bytes += message.size
+        connection = message.connection
+        account = self._accounts.get(connection)
+        if account is None:
+            return
+        use = account.use
         if message.side == CLIENT and connection.is_later_update():
-            client.commands += 1
-            use.count += 1
-        elif message.side == SERVER and connection.server_messages == 1 and connection.request_at:
-            self._time_reply(connection, use)
+            # An encrypted one goes under the socket's first command, which it nearly always repeats.
+            if message.layout.topic == UPDATE or message.layout.topic == INVALIDATE:
+                use = self._use(message.layout.name)
+            account.add_command(use)
+        account.add_bytes(use, message.size)
+        if connection.flow is None:
+            self.datagrams += 1
+            self._close(connection)
 
     def ended(self, connection: Connection) -> None:
-        if not connection.cedar:
+        flow = connection.flow
+        if flow is None or not connection.cedar:
             self.other_connections += 1
             return
-        if connection not in self._clients and connection.handshake:  # it never got past the handshake
-            self._meet(connection)
-        self._clients.pop(connection, None)
         self.connections += 1
-        self._count_parties(connection)
+        account = self._accounts.get(connection) or self._open(connection)
+        # The rest is the handshake, framing, and file data that never made a whole message.
+        account.add_bytes(account.use, max(0, flow.ends[0].sent + flow.ends[1].sent - account.bytes))
+        if flow.round_trip and connection.stage == PAYLOAD and 0 < connection.request_at <= connection.reply_at:
+            _time_reply(connection, flow, account.use)
+        self._close(connection)
 
-    def _count_parties(self, connection: Connection) -> None:
-        for address in {connection.client, connection.server}:
-            if address in self.parties or len(self.parties) < MAX_ROWS:
-                self.parties[address] = self.parties.get(address, 0) + 1
+    def _open(self, connection: Connection) -> _Account:
+        account = _Account(self._daemon(connection, CLIENT), self._use(connection.command_name() or UNNAMED))
+        if connection.stage != UNSEEN or connection.dialogue() != "updates":  # those are counted one by one
+            account.add_command(account.use)
+        return account
 
-    def _time_reply(self, connection: Connection, use: CommandUse) -> None:
-        flow = connection.flow
-        if flow is None or not flow.round_trip:
-            return
-        # Seen from the point of capture, a reply takes the daemon's time and the round trip from there to the daemon.
-        to_daemon = flow.round_trip - flow.callee_round_trip if connection.flipped else flow.callee_round_trip
-        seconds = max(0.0, connection.reply_at - connection.request_at - to_daemon)
-        use.replies += 1
-        use.network_seconds += flow.round_trip
-        use.daemon_seconds += seconds
-        use.slowest = max(use.slowest, seconds)
+    def _close(self, connection: Connection) -> None:
+        """Only now is it known whether the payload was encrypted."""
+        self._accounts.pop(connection, None)
+        method, cipher = _method(connection), _cipher(connection)
+        for side, version in ((CLIENT, connection.client_version), (SERVER, connection.server_version)):
+            daemon = self._daemon(connection, side)
+            daemon.version = version or daemon.version
+            if method:
+                daemon.methods.add(method)
+            if cipher:
+                daemon.ciphers.add(cipher)
+        self._count_party(connection.client)
+        if connection.server != connection.client:
+            self._count_party(connection.server)
 
-    def _meet(self, connection: Connection) -> Daemon:
-        client, server = self._daemon(connection, CLIENT), self._daemon(connection, SERVER)
-        client.version = connection.client_version or client.version
-        server.version = connection.server_version or server.version
-        for daemon in (client, server):
-            if (
-                connection.method
-                or connection.handshake == RAW
-                or (connection.handshake == NEW and not connection.attempts)
-            ):
-                daemon.methods.add(connection.method or "none")
-            if connection.stage != UNSEEN and connection.offer is None and (connection.cipher or not connection.sealed):
-                daemon.ciphers.add(connection.cipher or "none")
-        if connection.flow is not None:
-            self._clients[connection] = client
-        return client
+    def _count_party(self, address: str) -> None:
+        if address in self.parties or len(self.parties) < MAX_ROWS:
+            self.parties[address] = self.parties.get(address, 0) + 1
 
     def _daemon(self, connection: Connection, side: int) -> Daemon:
-        key = (connection.address(side), daemon_of(connection, side))
-        daemon = self.daemons.get(key)
+        address, kind = connection.address(side), daemon_of(connection, side)
+        daemon = self.daemons.get((address, kind))
         if daemon is None:
-            daemon = Daemon(*key)
+            daemon = Daemon(address, kind)
             if len(self.daemons) < MAX_ROWS:
-                self.daemons[key] = daemon
+                self.daemons[address, kind] = daemon
         return daemon
 
     def _use(self, name: str) -> CommandUse:
@@ -135,3 +150,33 @@ class Traffic:
             if len(self.commands) < MAX_ROWS:
                 self.commands[name] = use
         return use
+
+
+def _time_reply(connection: Connection, flow: Flow, use: CommandUse) -> None:
+    # Seen from the point of capture, a reply takes the daemon's time and the round trip from there to the daemon.
+    to_daemon = flow.round_trip - flow.callee_round_trip if connection.flipped else flow.callee_round_trip
+    seconds = max(0.0, connection.reply_at - connection.request_at - to_daemon)
+    use.replies += 1
+    use.network_seconds += flow.round_trip
+    use.daemon_seconds += seconds
+    use.slowest = max(use.slowest, seconds)
+
+
+def _method(connection: Connection) -> str:
+    """As HTCondor names it, or nothing for a session that was authenticated on another connection."""
+    if connection.method or connection.stage != PAYLOAD:
+        return connection.method
+    if connection.handshake == RAW or connection.handshake == NEW:
+        return NONE
+    if connection.session.startswith("family:"):
+        return "FAMILY"
+    return "MATCH" if connection.session.startswith(("<", "filetrans.<", "admin_<")) else ""
+
+
+def _cipher(connection: Connection) -> str:
+    """What encrypted the payload, or nothing if the capture does not show. A session may have a key and not use it."""
+    if connection.stage != PAYLOAD:
+        return ""
+    if connection.encrypted or connection.cipher == AES:
+        return connection.cipher
+    return NONE if connection.client_messages else ""

@@ -36,7 +36,7 @@ class Attempt:
         self.method = method
 
 
-@mypyc_attr(serializable=True)
+@mypyc_attr(serializable=True, weakrefs=True)
 class Connection:
     """A TCP connection, or one UDP message. The client is the side that issues the command."""
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import ERROR, NOTE, SEVERITIES, WARNING
+from cedarscope.findings.words import counted
 from cedarscope.pool.state import Pool
 from cedarscope.pool.traffic import CommandUse, Daemon
 from cedarscope.reports.overview_limits import TCPDUMP, unread, unseen
 from cedarscope.reports.text import duration, iso_time
-from cedarscope.reports.words import counted, joined
+from cedarscope.reports.words import joined
 
 BUSIEST = 8
 _DAEMON_ORDER = ("collector", "negotiator", "schedd", "shadow", "startd", "starter", "master")

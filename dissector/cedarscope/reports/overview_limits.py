@@ -3,9 +3,10 @@
 from collections import Counter
 
 from cedarscope.analysis import Analysis
+from cedarscope.findings.words import counted
 from cedarscope.pool.state import Pool
 from cedarscope.reports.text import byte_size
-from cedarscope.reports.words import counted, some
+from cedarscope.reports.words import share, some
 
 TCPDUMP = "sudo tcpdump -i any -s 0 -B 65536 -w condor.pcap 'not port 22'"
 _WHAT_KEYS_ADD = "ads, file names and sizes, exit codes and error messages"
@@ -40,14 +41,6 @@ def unread(analysis: Analysis) -> list[str]:
     if traffic.other_connections:
         notes.append(f"Passed over: {counted(traffic.other_connections, 'TCP connection')} with no HTCondor data.")
     return notes
-
-
-def share(count: int, total: int) -> str:
-    """A percentage that never rounds to all or nothing."""
-    percent = 100 * count / total
-    if count in (0, total) or 1 <= percent <= 99:
-        return f"{percent:.0f}%"
-    return "under 1%" if percent < 1 else "over 99%"
 
 
 def unseen(analysis: Analysis) -> list[str]:

@@ -42,7 +42,7 @@ def _daemons(groups: list[DaemonGroup], pool: Pool) -> Table:
         )
         for group in (groups[index] for index in sorted(largest))
     ]
-    notes = [f"A {_NOT_SEEN} was settled outside this capture."] if any(_NOT_SEEN in row for row in rows) else []
+    notes = ["A dash means that the capture does not show it."] if any(_NOT_SEEN in row for row in rows) else []
     if len(groups) > len(rows):
         notes.append(f"--json lists {len(groups) - len(rows):,} more groups.")
     return Table("Daemons", ("daemon", "version", "authentication", "cipher", "hosts"), rows, " ".join(notes))

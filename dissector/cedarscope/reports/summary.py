@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import ERROR, INFERRED, NOTE, WARNING, Finding
+from cedarscope.findings.words import counted
 from cedarscope.reports.overview import overview_of
 from cedarscope.reports.overview_tables import tables_of
 from cedarscope.reports.text import paint, safe, table
-from cedarscope.reports.words import counted, evidence, some, when
+from cedarscope.reports.words import evidence, some, when
 
 MAX_FINDINGS = 50
 _COLOURS = {ERROR: "red", WARNING: "yellow", NOTE: "cyan", "healthy": "green", "empty": "yellow"}

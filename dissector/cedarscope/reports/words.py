@@ -8,16 +8,24 @@ from cedarscope.reports.text import clock_time
 _LISTED = 4
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def joined(words: Sequence[str], conjunction: str = "and") -> str:
-    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
+def joined(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def some(words: Sequence[str], most: int = _LISTED) -> str:
     return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
+
+
+def share(count: int, total: int) -> str:
+    """A percentage that never rounds to all or nothing."""
+    percent = 100 * count / total
+    if count in (0, total) or 1 <= percent <= 99:
+        return f"{percent:.0f}%"
+    return "under 1%" if percent < 1 else "over 99%"
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def when(finding: Finding) -> str:

@@ -1,0 +1,49 @@
+"""The file that `analyze --html` writes: checked before the analysis, and written only after it."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from cedarscope.analysis import Analysis
+from cedarscope.capture.source import STDIN, display_name
+from cedarscope.errors import CedarscopeError
+from cedarscope.reports.html.page import render
+from cedarscope.reports.html.recorder import Recorder
+from cedarscope.reports.text import safe
+from cedarscope.reports.words import some
+
+_DOCTYPE = b"<!doctype html"
+
+
+class HtmlFile:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._path = Path(args.html)
+        self._title = some([_short_name(path) for path in args.capture], 2)
+        self.recorder = Recorder()
+        _check(self._path)
+
+    def write(self, analysis: Analysis, left_out: int) -> None:
+        page = render(analysis, self.recorder, self._title, left_out)
+        try:
+            self._path.write_text(page, encoding="utf-8")
+        except OSError as error:
+            raise CedarscopeError(f"cannot write {self._path}: {error.strerror}") from None
+        print(f"cedarscope: wrote {safe(str(self._path))}", file=sys.stderr)
+
+
+def _short_name(path: str) -> str:
+    """The page gets passed around, so it does not say where the capture is kept."""
+    return display_name(path) if path == STDIN else os.path.basename(os.path.abspath(path))
+
+
+def _check(path: Path) -> None:
+    if str(path) == STDIN or path.is_dir():
+        raise CedarscopeError(f"--html needs the name of a file, such as report.html, not {path}")
+    if not path.parent.is_dir():
+        raise CedarscopeError(f"cannot write {path}: there is no folder {path.parent}")
+    # This protects every input, under any name, and also the capture in `--html *.pcap`.
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(_DOCTYPE)).lower() not in (_DOCTYPE, b""):
+                raise CedarscopeError(f"{path} exists and is not an HTML page, so --html will not replace it")

@@ -1,0 +1,99 @@
+"""Ads' histories as differences, and a census of what the collector holds."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cedarscope.findings.finding import Finding
+from cedarscope.pool.ads import SLOT, AdChange, Entry
+from cedarscope.pool.state import Pool
+from cedarscope.reports.html.recorder import Recorder
+from cedarscope.wire.classad import Ad
+
+MAX_HISTORIES = 30
+MAX_PER_FINDING = 3
+MAX_REVISIONS = 12
+MAX_DIFFERENCES = 24
+MAX_STATES = 12
+# These come first, and stand out.
+_DECISIVE = ("Offline", "Absent", "HibernationState", "HibernationLevel", "State", "Activity", "MyAddress")
+_ORDERING = ("UpdateSequenceNumber", "DaemonStartTime")
+
+Difference = tuple[str, str | None, str | None]
+
+
+class Revision(NamedTuple):
+    change: AdChange
+    effect: str
+    cited: bool
+    decisive: list[Difference]
+    others: list[Difference]
+    omitted: int
+
+
+class History(NamedTuple):
+    entry: Entry
+    kind: str
+    state: str  # at the end of the capture
+    revisions: list[Revision]
+
+
+def histories_in(finding: Finding) -> list[History]:
+    by_entry: dict[Entry, list[AdChange]] = {}
+    for change in sorted(dict.fromkeys(finding.ad_changes), key=lambda change: change.time):
+        by_entry.setdefault(change.entry, []).append(change)
+    return [_history(entry, changes, finding.frames) for entry, changes in list(by_entry.items())[:MAX_PER_FINDING]]
+
+
+def histories_of(recorder: Recorder) -> list[History]:
+    kept = [*reversed(recorder.eventful_ads.items()), *recorder.routine_ads.items()]
+    changed = [(entry, changes) for entry, changes in kept if changes[-1].previous is not None or len(changes) > 1]
+    return [_history(entry, changes, []) for entry, changes in changed[:MAX_HISTORIES]]
+
+
+def census(pool: Pool) -> list[tuple[str, str, int]]:
+    """How many ads of each kind and state the collector holds at the end, going by the updates that were read."""
+    counts = Counter(
+        (_kind(entry), _state(entry) if entry.table == SLOT else "") for entry in pool.ads.entries(pool.time)
+    )
+    return [(kind, state, count) for (kind, state), count in counts.most_common(MAX_STATES)]
+
+
+def _history(entry: Entry, changes: Iterable[AdChange], frames: list[int]) -> History:
+    revisions = [_revision(change, frames) for change in list(changes)[-MAX_REVISIONS:]]
+    return History(entry, _kind(entry), _state(entry), revisions)
+
+
+def _revision(change: AdChange, frames: list[int]) -> Revision:
+    cited = change.message is not None and change.message.frame in frames
+    if change.ad is None:
+        return Revision(change, f"{change.kind}: the ad is removed", cited, [], [], 0)
+    differences = change.differences()
+    leading = {name: (name, before, after) for name, before, after in differences if name in _DECISIVE + _ORDERING}
+    decisive = [leading[name] for name in _DECISIVE + _ORDERING if name in leading]
+    if change.previous is None:
+        return Revision(change, f"first seen, with {len(differences):,} attributes", cited, decisive, [], 0)
+    others = [difference for difference in differences if difference[0] not in leading]
+    return Revision(change, _effect(change), cited, decisive, others[:MAX_DIFFERENCES], len(others[MAX_DIFFERENCES:]))
+
+
+def _effect(change: AdChange) -> str:
+    if change.offline != change.was_offline:
+        return "the ad becomes Offline" if change.offline else "the Offline ad is overwritten"
+    return change.kind
+
+
+def _kind(entry: Entry) -> str:
+    return "slot" if entry.table == SLOT else entry.table.lower().replace("_", " ")
+
+
+def _state(entry: Entry) -> str:
+    if not entry.present:
+        return "removed"
+    return (
+        "Offline" if entry.offline else "/".join(filter(None, (_word(entry.ad, "State"), _word(entry.ad, "Activity"))))
+    )
+
+
+def _word(ad: Ad, name: str) -> str:
+    return str(ad.get(name) or "")

@@ -1,0 +1,193 @@
+"""The messages and TCP events behind a finding, as arrows between its daemons."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from cedarscope.findings.finding import Finding
+from cedarscope.findings.words import counted
+from cedarscope.pool.directory import Directory, daemon_of
+from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.connection import NEW, PAYLOAD, Connection
+from cedarscope.protocol.sandbox import Transfer
+from cedarscope.reports.html.transcript import Note, Transcript, note_of
+from cedarscope.reports.text import duration
+from cedarscope.streams.flow import NOBODY, Flow
+
+MAX_PARTIES = 4
+MAX_CONNECTIONS = 4
+MAX_RUNGS = 48
+_PAUSE = 2.0  # seconds of silence that are worth a mention
+
+
+class Party(NamedTuple):
+    address: str
+    daemon: str
+    port: int  # only where nothing else tells a connection's two ends apart
+
+
+@dataclass
+class Rung:
+    connection: Connection
+    time: float
+    frame: int  # 0 if unknown
+    side: int  # of the sender
+    kind: str  # "message", "sealed", "data" or "tcp"
+    label: str
+    detail: str = ""
+    after_gap: bool = False  # messages before this one are not drawn
+    cited: bool = False  # the finding names its frame
+    before: str = ""  # what passed since the last rung
+    source: int = 0  # columns
+    target: int = 0
+
+
+class Ladder(NamedTuple):
+    parties: list[Party]
+    rungs: list[Rung]
+    continues: bool  # beyond the last rung
+
+
+def ladder_of(finding: Finding, transcripts: Mapping[Connection, Transcript], directory: Directory) -> Ladder:
+    connections, parties = _cast(finding)
+    rungs = [rung for connection in connections for rung in _rungs(connection, finding, transcripts, directory)]
+    rungs.sort(key=lambda rung: rung.time)
+    for rung in rungs:
+        ends = _parties(rung.connection)
+        rung.source, rung.target = parties.index(ends[rung.side]), parties.index(ends[1 - rung.side])
+        rung.cited = rung.frame in finding.frames
+    kept = _nearest(rungs, finding.first)
+    for previous, rung in zip([*kept[:1], *kept], kept, strict=False):
+        rung.before = _interlude(rung.after_gap, rung.time - previous.time)
+    return Ladder(parties, kept, kept[-1:] != rungs[-1:])
+
+
+def _cast(finding: Finding) -> tuple[list[Connection], list[Party]]:
+    """As many of the finding's connections as fit side by side."""
+    candidates = [transfer.connection for transfer in finding.transfers[:1]] + finding.connections
+    candidates += [change.message.connection for change in finding.ad_changes if change.message is not None]
+    connections: list[Connection] = []
+    parties: list[Party] = []
+    for connection in dict.fromkeys(candidates):
+        widened = list(dict.fromkeys([*parties, *_parties(connection)]))
+        room = connection.flow is None or sum(other.flow is not None for other in connections) < MAX_CONNECTIONS
+        if room and len(widened) <= MAX_PARTIES:
+            connections.append(connection)
+            parties = widened
+    return connections, parties
+
+
+def _parties(connection: Connection) -> tuple[Party, Party]:
+    client, server = (Party(connection.address(side), daemon_of(connection, side), 0) for side in (CLIENT, SERVER))
+    if client == server:
+        return client, server._replace(port=connection.server_port)
+    return client, server
+
+
+def _rungs(
+    connection: Connection, finding: Finding, transcripts: Mapping[Connection, Transcript], directory: Directory
+) -> list[Rung]:
+    notes = _notes(connection, finding, transcripts)
+    rungs = []
+    handshake = [note for note in notes if note.in_handshake]
+    if len(handshake) > 1 and connection.stage == PAYLOAD and not any(n.frame in finding.frames for n in handshake):
+        rungs.append(_handshake(connection, handshake))
+        notes = [note for note in notes if not note.in_handshake]
+    rungs += [_message(connection, note) for note in notes]
+    for transfer in finding.transfers:
+        if transfer.connection is connection:
+            rungs += _unfinished_file(transfer)
+    if connection.flow is not None:
+        rungs += _opening(connection, connection.flow, directory)
+        rungs += _ending(connection, connection.flow)
+    return rungs
+
+
+def _notes(connection: Connection, finding: Finding, transcripts: Mapping[Connection, Transcript]) -> list[Note]:
+    """The transcript, and the finding's own messages where they fell in the part that it did not keep."""
+    notes = transcripts[connection].notes() if connection in transcripts else []
+    kept = {(note.frame, note.type) for note in notes}
+    messages = dict.fromkeys(change.message for change in finding.ad_changes)
+    missing = [
+        note_of(message)
+        for message in messages
+        if message is not None and message.connection is connection and (message.frame, message.type) not in kept
+    ]
+    return sorted(notes + missing, key=lambda note: note.time)
+
+
+def _handshake(connection: Connection, notes: list[Note]) -> Rung:
+    session = "new session" if connection.handshake == NEW else "resumed session"
+    facts = (connection.command_name(), session, connection.method, connection.user, connection.cipher)
+    detail = " · ".join([*filter(None, facts), counted(len(notes), "message")])
+    return Rung(connection, notes[0].time, notes[0].frame, CLIENT, "message", "Security handshake", detail)
+
+
+def _message(connection: Connection, note: Note) -> Rung:
+    label = "Encrypted" if note.type == "SEALED" else note.type
+    size = f"{counted(note.size, 'byte')}{' each' if note.count > 1 else ''}"
+    if note.count > 1:
+        label += f" ({note.count:,} in a row)"
+    kind = "sealed" if note.sealed else "data" if note.type == "FILE_DATA" else "message"
+    detail = note.detail or (size if note.sealed else "")
+    return Rung(connection, note.time, note.frame, note.side, kind, label, detail, note.after_gap)
+
+
+def _unfinished_file(transfer: Transfer) -> Iterator[Rung]:
+    """Data that never became a message."""
+    file = transfer.current
+    if file is not None and not file.complete and file.delivered:
+        detail = f"{file.delivered:,} of {file.announced:,} bytes" if file.announced else f"{file.delivered:,} bytes"
+        label = f"Data of {file.name or 'the file'} stops here"
+        yield Rung(transfer.connection, transfer.progress[-1][0], 0, transfer.sender, "data", label, detail)
+
+
+def _opening(connection: Connection, flow: Flow, directory: Directory) -> Iterator[Rung]:
+    caller = SERVER if connection.flipped else CLIENT
+    if flow.syns:
+        facts = [f"to port {flow.ends[1].port}", f"stream {flow.number}"]
+        if flow.round_trip:
+            facts.append(f"round trip {duration(flow.round_trip)}")
+        if flow.syns > 1:
+            facts.append(f"sent {flow.syns} times")
+        answered = flow.accepted or flow.ends[1].packets or flow.icmp
+        label = "TCP connect" if answered else "TCP connect, with no answer"
+        yield Rung(connection, flow.started, flow.first_frame, caller, "tcp", label, " · ".join(facts))
+    if flow.icmp:
+        detail = f"from {directory.host(flow.icmp_from)}"
+        yield Rung(connection, flow.last_packet, 0, 1 - caller, "tcp", f"ICMP {flow.icmp}", detail)
+
+
+def _ending(connection: Connection, flow: Flow) -> Iterator[Rung]:
+    for side in (CLIENT, SERVER):
+        end = connection.end(side)
+        if end.retries and end.sent > end.acked:
+            detail = f"{counted(end.sent - end.acked, 'byte')} · {counted(end.retries, 'retransmission')}"
+            yield Rung(connection, end.last_packet, 0, side, "tcp", "Never acknowledged", detail)
+        if end.zero_window_since:
+            yield Rung(connection, end.zero_window_since, 0, side, "tcp", "TCP zero window", "it has stopped reading")
+    closer, resetter = connection.closed_by(), connection.reset_by()
+    if closer == NOBODY:
+        return
+    reset = Rung(connection, flow.last_packet, 0, resetter, "tcp", "TCP reset", f"TTL {flow.reset_ttl}")
+    if connection.end(closer).fin != flow.closed_at:
+        yield replace(reset, time=flow.closed_at, frame=flow.closed_frame)
+        return
+    yield Rung(connection, flow.closed_at, flow.closed_frame, closer, "tcp", "TCP close (FIN)", "the first to close")
+    if resetter != NOBODY:
+        yield reset
+
+
+def _nearest(rungs: list[Rung], time: float) -> list[Rung]:
+    """The rungs around those cited, or else around `time`."""
+    anchors = [index for index, rung in enumerate(rungs) if rung.cited] or [sum(rung.time < time for rung in rungs)]
+    by_distance = sorted(range(len(rungs)), key=lambda index: min(abs(index - anchor) for anchor in anchors))
+    chosen = set(by_distance[:MAX_RUNGS])
+    for index in chosen:
+        rungs[index].after_gap |= index > 0 and index - 1 not in chosen
+    return [rungs[index] for index in sorted(chosen)]
+
+
+def _interlude(after_gap: bool, pause: float) -> str:
+    parts = [f"{duration(pause)} later"] if pause >= _PAUSE else []
+    return ", ".join([*parts, "some messages not shown"] if after_gap else parts)

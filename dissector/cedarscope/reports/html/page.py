@@ -1,0 +1,97 @@
+"""Fills in the templates. All text passes through `_plain` and Jinja's escaping, so the wire can add no markup."""
+
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from cedarscope import __version__
+from cedarscope.analysis import Analysis
+from cedarscope.findings.finding import Finding
+from cedarscope.findings.words import counted
+from cedarscope.reports import text, words
+from cedarscope.reports.html import history, timeline
+from cedarscope.reports.html.ladder import Ladder, ladder_of
+from cedarscope.reports.html.progress import Chart, chart_of
+from cedarscope.reports.html.recorder import Recorder
+from cedarscope.reports.overview import overview_of
+from cedarscope.reports.overview_tables import tables_of
+
+MAX_FINDINGS = 50
+_MAX_CHARTS = 3  # of one finding
+_PACKAGE = "cedarscope.reports.html"
+
+
+class Card(NamedTuple):
+    finding: Finding
+    hosts: list[str]
+    ladder: Ladder
+    charts: list[Chart]
+    histories: list[history.History]
+
+
+def render(analysis: Analysis, recorder: Recorder, title: str, left_out: int = 0) -> str:
+    """`recorder` must have been among the analysis's observers."""
+    overview = overview_of(analysis, left_out)
+    findings = analysis.findings[:MAX_FINDINGS]
+    style = (files(_PACKAGE) / "templates" / "page.css").read_text(encoding="utf-8")
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            title=title,
+            version=__version__,
+            style=Markup(style),
+            style_hash=Markup(b64encode(sha256(style.encode()).digest()).decode()),
+            overview=overview,
+            name_of=analysis.pool.directory.name,
+            cards=[_card(finding, analysis, recorder) for finding in findings],
+            more_findings=len(analysis.findings) - len(findings),
+            timeline=timeline.timeline_of(analysis, findings, recorder.activity),
+            lane_height=timeline.LANE_HEIGHT,
+            census=history.census(analysis.pool),
+            histories=history.histories_of(recorder),
+            tables=tables_of(overview, analysis.pool),
+        )
+    )
+
+
+def _card(finding: Finding, analysis: Analysis, recorder: Recorder) -> Card:
+    directory = analysis.pool.directory
+    return Card(
+        finding,
+        [directory.host(address) for address in finding.hosts],
+        ladder_of(finding, recorder.transcripts, directory),
+        [chart_of(transfer, directory, analysis.capture.last) for transfer in finding.transfers[:_MAX_CHARTS]],
+        history.histories_in(finding),
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE),
+        autoescape=True,
+        finalize=_plain,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        clipped=words.clipped,
+        clock=text.clock_time,
+        counted=counted,
+        evidence=words.evidence,
+        share=words.share,
+        some=words.some,
+        thousands="{:,}".format,
+        when=words.when,
+    )
+    return environment
+
+
+def _plain(value: object) -> object:
+    """Spells out controls and direction marks, which a browser would act on as a terminal does."""
+    return text.safe(value) if type(value) is str else value
