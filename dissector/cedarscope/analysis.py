@@ -18,7 +18,7 @@ class Analysis(NamedTuple):
     coverage: Coverage
     pool: Pool
     has_keys: bool
-    notes: list[str]  # about the key files
+    notes: list[str]  # about the key files and the inputs
 
 
 def analyze(

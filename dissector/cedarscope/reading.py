@@ -8,6 +8,7 @@ from cedarscope.engine import Engine
 from cedarscope.keyfiles import load_keys
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.events import Observer
+from cedarscope.protocol.messages import EXPORT_VERSION
 from cedarscope.wire.keyring import KeyRing
 
 Path = str | os.PathLike[str]
@@ -32,4 +33,9 @@ class Reading:
         """Does the work, pausing after each block of input and after the end."""
         yield from self.capture.feed(self.engine.sink)
         self.engine.end()
+        if (version := self.engine.coverage.export_version) > EXPORT_VERSION:
+            self.notes.append(
+                f"this export is in format {version}, and this cedarscope knows only format {EXPORT_VERSION}; "
+                "it may be misread, so upgrade"
+            )
         yield

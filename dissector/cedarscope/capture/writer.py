@@ -45,6 +45,11 @@ class PcapngWriter:
         options = b"".join(_comment(text) for text in comments) + bytes(4) if comments else b""
         self._block(pcapng.ENHANCED_PACKET, header + _padded(data) + options)
 
+    def dropped(self, count: int, time: float) -> None:
+        """States that the capturing program dropped packets. Call it after the first `write`."""
+        stamp = struct.pack("<3I", 0, *divmod(round(time * 1e6), 1 << 32))
+        self._block(pcapng.STATISTICS, stamp + struct.pack("<HHQ4x", pcapng.ISB_IFDROP, 8, count))
+
     def _block(self, kind: int, body: bytes) -> None:
         size = struct.pack("<I", len(body) + 12)
         self._file.write(struct.pack("<I", kind) + size + body + size)

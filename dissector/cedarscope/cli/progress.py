@@ -15,11 +15,13 @@ def follow(reading: Reading, bar: bool = True) -> Iterator[None]:
     """As `Reading.blocks`. Commands that print to the terminal as they go ask for no bar."""
     for note in reading.notes:
         complain(note)
-    blocks, started = reading.blocks(), time.monotonic()
+    blocks, started, told = reading.blocks(), time.monotonic(), len(reading.notes)
     for _ in blocks:
         yield
         if bar and time.monotonic() - started > _PATIENCE and sys.stderr.isatty():
             yield from _with_bar(reading, blocks)
+    for note in reading.notes[told:]:
+        complain(note)
 
 
 def _with_bar(reading: Reading, blocks: Iterator[None]) -> Iterator[None]:

@@ -7,7 +7,7 @@ from typing import Final
 from cedarscope.capture.packet import ICMP, ICMPV6, TCP, UDP
 
 DEFAULT_TTL: Final = 64
-WINDOW: Final = 65535
+_WINDOW: Final = 65535
 _MACS: Final = bytes(12)
 _IPV4: Final = struct.Struct(">14sBxHHHBBH8s")
 _IPV6: Final = struct.Struct(">14sIHBB32s")
@@ -39,8 +39,8 @@ class Path:
         self._v6 = ":" in source
         self._count = 0
 
-    def tcp(self, ports: tuple[int, int], sequence: int, ack: int, flags: int, data: bytes, window: int) -> bytes:
-        fields = (*ports, sequence & 0xFFFFFFFF, ack & 0xFFFFFFFF, 5 << 4, flags, window)
+    def tcp(self, ports: tuple[int, int], sequence: int, ack: int, flags: int, data: bytes) -> bytes:
+        fields = (*ports, sequence & 0xFFFFFFFF, ack & 0xFFFFFFFF, 5 << 4, flags, _WINDOW)
         header = int.from_bytes(_TCP.pack(*fields, 0))
         checksum = _checksum(data, header + self._sum + TCP + _TCP.size + len(data))
         return self._frame(TCP, _TCP.pack(*fields, checksum) + data)

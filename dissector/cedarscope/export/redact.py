@@ -17,6 +17,7 @@ from cedarscope.wire.secrets import HIDDEN, session_of
 FILLER: Final = b"\xee"  # is neither text nor the start of a small number, so readers take it for ciphertext
 GREETING: Final = COMMANDS[DC_AUTHENTICATE].request
 _HANDSHAKE: Final = (GREETING, messages.POLICY, messages.RESUMED)
+_MARKS: Final = (messages.EXPORT_MARK, messages.FILLER_MARK)
 _KEY_MATERIAL: Final = ("Nonce", "ECDHPublicKey")
 _CIPHERTEXT: Final = 8  # the fewest bytes that a reader takes for an encrypted secret
 
@@ -44,8 +45,8 @@ class Redactor:
             elif isinstance(value, Ad) and value.spelled("TransferKey") and (key := value.string("TransferKey")):
                 items = dict(masked[name].items(show_secrets=True), TransferKey=quote(self._stand_in(key)))
                 masked[name] = ad_from_items(items.items())
-        if key := fields.get("transfer_key"):
-            masked["transfer_key"] = self._stand_in(key)
+        if fields.get("transfer_key"):
+            masked["transfer_key"] = self._stand_in(fields["transfer_key"])
         # Before 7.1.3, only the secret part tells a startd's claims apart.
         if (claim := fields.get("claim_id")) and session_of(claim) and session_of(claim).count("#") < 2:
             masked["claim_id"] += self._stand_in(claim)
@@ -61,15 +62,15 @@ def unreadable(size: int, number: bytes = b"") -> bytes:
     return (number or bytes(3)).ljust(size, FILLER)[: max(size, 1)]
 
 
-def marked(greeting: bytes) -> bytes:
-    """Adds the export's mark to the ad that follows the number of DC_AUTHENTICATE."""
+def marked(greeting: bytes, name: str = messages.EXPORT_MARK) -> bytes:
+    """Adds an export's mark to the ad that follows the number of DC_AUTHENTICATE."""
     count = int.from_bytes(greeting[8:16])
-    mark = pack_string(untext(f"{messages.EXPORT_MARK} = {messages.EXPORT_VERSION}"))
+    mark = pack_string(untext(f"{name} = {messages.EXPORT_VERSION}"))
     return greeting[:8] + pack_integer(count + 1) + mark + greeting[16:]
 
 
 def _without_key_material(ad: Ad) -> Ad:
-    items = [(name, value) for name, value in ad.items(show_secrets=True) if name != messages.EXPORT_MARK]
+    items = [(name, value) for name, value in ad.items(show_secrets=True) if name not in _MARKS]
     return ad_from_items([(name, quote(HIDDEN) if name in _KEY_MATERIAL else value) for name, value in items])
 
 

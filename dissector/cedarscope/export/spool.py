@@ -6,28 +6,27 @@ Events come only roughly in time order, and which are wanted is known only at th
 import pickle
 import sqlite3
 from collections.abc import Iterator
-from enum import IntEnum
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from cedarscope.streams.flow import Flow
 
 
 class Kind(IntEnum):
-    SYN = 0
-    ACCEPT = 1
-    MESSAGE = 2
-    GREETING = 3  # DC_AUTHENTICATE, still without the mark
-    SEALED = 4  # a message of `size` bytes that no key opened
-    UNFINISHED = 5  # the first `size` bytes of a message
-    DAMAGED = 6  # a message of `size` bytes, part of which the capture lacks
-    GAP = 7
-    FOREIGN = 8  # bytes that are not CEDAR
-    ZERO_WINDOW = 9
-    ICMP = 10
-    FIN = 11
-    RESET = 12
-    OVER = 13  # no packet: the connection's last record
-    DATAGRAM = 14  # `data` is the whole frame
+    SYN = auto()
+    ACCEPT = auto()
+    MESSAGE = auto()
+    DATAGRAM = auto()  # `data` is the whole frame
+    GREETING = auto()  # DC_AUTHENTICATE, still without the mark
+    SEALED = auto()  # a message of `size` bytes that no key opened
+    UNFINISHED = auto()  # the first `size` bytes of a message
+    DAMAGED = auto()  # a message of `size` bytes, part of which the capture lacks
+    GAP = auto()
+    FOREIGN = auto()  # bytes that are not CEDAR
+    ICMP = auto()
+    FIN = auto()
+    RESET = auto()
+    OVER = auto()  # no packet: the connection's last record
 
 
 class Record(NamedTuple):
@@ -45,7 +44,7 @@ class Plan(NamedTuple):
     """How to rebuild a TCP connection."""
 
     flow: Flow
-    sealed: bool  # it keeps its cipher's framing, and gets no mark
+    sealed: bool  # it keeps its cipher's framing, around filler
     tagged: bool  # that cipher is AES
     acked_until: tuple[float, float]  # by end: what it sent later was never acknowledged
 

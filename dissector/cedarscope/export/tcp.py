@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Final
 
-from cedarscope.export.frames import DEFAULT_TTL, WINDOW, Path
+from cedarscope.export.frames import DEFAULT_TTL, Path
 from cedarscope.export.redact import FILLER, marked, unreadable
 from cedarscope.export.spool import Kind, Plan, Record
+from cedarscope.protocol.messages import EXPORT_MARK, FILLER_MARK
 from cedarscope.streams.connection import ACK, FIN, RST, SYN
 from cedarscope.streams.flow import CALLEE, CALLER, End
 from cedarscope.wire.boundary import HEADER, MAX_PACKET, SIGNED_HEADER
@@ -20,7 +21,6 @@ class _Sender:
         self.path = Path(end.address, peer.address, end.ttl or DEFAULT_TTL)
         self.ports = (end.port, peer.port)
         self.next = self.acked = sequence
-        self.window = WINDOW
         self.owes_iv = False
 
 
@@ -29,7 +29,7 @@ class Stream:
         self._plan = plan
         caller, callee = plan.flow.ends
         # Any numbers would do that tell apart connections between the same ports.
-        self._first = (plan.flow.number + 1) * 0x9E3779B1 & 0xFFFFFFFF
+        self._first = round(plan.flow.started * 1e6) + plan.flow.number
         self._senders = (_Sender(caller, callee, self._first + 1), _Sender(callee, caller, self._first + 1))
 
     def frames(self, record: Record) -> Iterator[bytes]:
@@ -39,18 +39,15 @@ class Stream:
         if kind == Kind.SYN:
             yield self._syn()
         elif kind == Kind.ACCEPT:
-            yield sender.path.tcp(sender.ports, self._first, self._first + 1, SYN | ACK, b"", WINDOW)
+            yield sender.path.tcp(sender.ports, self._first, self._first + 1, SYN | ACK, b"")
             if self._plan.flow.round_trip:
                 yield self._segment(CALLER, ACK)
         elif kind == Kind.ICMP:
             flow = self._plan.flow
             yield Path(flow.icmp_from, flow.ends[CALLER].address).icmp_error(flow.icmp, self._syn())
         elif kind == Kind.RESET:
-            sender.path.ttl, sender.window = self._plan.flow.reset_ttl, 0
+            sender.path.ttl = self._plan.flow.reset_ttl
             yield self._segment(end, RST | ACK)
-        elif kind == Kind.ZERO_WINDOW:
-            sender.window = 0
-            yield self._segment(end, ACK)
         elif kind == Kind.FIN:
             yield self._segment(end, FIN | ACK)
             if self._plan.flow.ends[1 - end].last_packet >= record.time and self._plan.flow.reset_by != 1 - end:
@@ -75,7 +72,7 @@ class Stream:
         plan, sender, data = self._plan, self._senders[record.end], record.data
         hidden = record.kind in (Kind.SEALED, Kind.UNFINISHED)
         if record.kind == Kind.GREETING:
-            data = data if plan.sealed else marked(data)
+            data = marked(data, FILLER_MARK if plan.sealed else EXPORT_MARK)
             self._senders[CALLER].owes_iv = self._senders[CALLEE].owes_iv = True
         elif hidden:
             data = FILLER * record.size if plan.sealed else unreadable(record.size)
@@ -93,11 +90,11 @@ class Stream:
 
     def _syn(self) -> bytes:
         caller = self._senders[CALLER]
-        return caller.path.tcp(caller.ports, self._first, 0, SYN, b"", WINDOW)
+        return caller.path.tcp(caller.ports, self._first, 0, SYN, b"")
 
     def _segment(self, end: int, flags: int, data: bytes = b"") -> bytes:
         sender = self._senders[end]
-        frame = sender.path.tcp(sender.ports, sender.next, self._senders[1 - end].acked, flags, data, sender.window)
+        frame = sender.path.tcp(sender.ports, sender.next, self._senders[1 - end].acked, flags, data)
         sender.next += len(data) + (flags & FIN)
         return frame
 

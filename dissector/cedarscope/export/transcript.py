@@ -103,9 +103,6 @@ class Transcript:
         flow = self.flow
         if flow.icmp and not flow.accepted:
             self._add(Kind.ICMP, CALLER, flow.last_packet, flow.last_frame)
-        for index, end in enumerate(flow.ends):
-            if end.zero_window_since and flow.ends[1 - index].last_data > self._latest[index]:
-                self._add(Kind.ZERO_WINDOW, index, max(end.zero_window_since, self._latest[1 - index]), flow.last_frame)
         if flow.closed_by != NOBODY:
             self._hang_up(flow.closed_by)
         self._add(Kind.OVER, CALLER, max(flow.last_packet, *self._latest), flow.last_frame)

@@ -45,7 +45,10 @@ def write(file: BinaryIO, spool: Spool, scope: Scope, capture: CaptureFacts, fin
         for frame in _frames(spool, streams, record):
             writer.write(frame, time, comments=texts)
             packets, texts = packets + 1, []
-    writer.write(label(f"{_TITLE}; end"), max(time, min(capture.last, scope.until)))
+    time = max(time, min(capture.last, scope.until))
+    writer.write(label(f"{_TITLE}; end"), time)
+    if capture.dropped:
+        writer.dropped(capture.dropped, time)
     return Written(packets, noted, sealed)
 
 

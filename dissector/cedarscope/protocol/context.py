@@ -6,9 +6,12 @@ from mypy_extensions import mypyc_attr
 
 from cedarscope.protocol.events import Message, Observer
 from cedarscope.protocol.layout import SEALED, UNKNOWN, Layout, Shape
+from cedarscope.protocol.messages import EXPORT_MARK, FILLER_MARK
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
 from cedarscope.protocol.sessions import Sessions
+from cedarscope.wire.classad import Ad
 from cedarscope.wire.keyring import KeyRing
+from cedarscope.wire.literals import integer_value
 from cedarscope.wire.primitives import Malformed, Reader
 
 
@@ -20,6 +23,7 @@ class Coverage:
     encrypted: int = 0
     unknown: int = 0
     missed: int = 0  # sent, but not in the capture
+    export_version: int = 0  # the latest format, if any of them came from an export
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -40,6 +44,13 @@ class Context:
         self.files = files
         self.sessions = Sessions(ring)
         self.coverage = Coverage()
+
+    def is_export(self, offer: Ad) -> bool:
+        """Whether the ad of a DC_AUTHENTICATE has an export's mark, whose version is then noted."""
+        mark = offer.spelled(EXPORT_MARK) or offer.spelled(FILLER_MARK)
+        if mark is not None:
+            self.coverage.export_version = max(self.coverage.export_version, integer_value(mark) or 0)
+        return mark is not None
 
     def decode(self, message: Message, shape: Shape, reader: Reader, captured: int) -> None:
         """Fills in a readable message, and accounts for the `captured` bytes that brought it."""

@@ -23,6 +23,7 @@ def handshake(link: Link, greeting: Message) -> Dialogue[bool]:
     """Follows DC_AUTHENTICATE. Returns False if the server is known to have refused."""
     offer = _ad(greeting, "policy")
     describe_client(link.connection, offer)
+    link.exported = link.context.is_export(offer)
     if offer.spelled_string("UseSession") == "YES":
         yield from _resume(link, offer)
     elif not (yield from _negotiate(link, offer)):
@@ -96,7 +97,7 @@ def _protect(link: Link, session: Session, offer: Ad) -> None:
     link.connection.cipher = session.cipher
     if not session.cipher:
         client.transcript = server.transcript = None
-    elif offer.spelled(messages.EXPORT_MARK) is not None:
+    elif link.exported and offer.spelled(messages.EXPORT_MARK) is not None:
         client.transcript = server.transcript = None
         # Reports describe the original.
         link.connection.encrypted = session.cipher == AES or session.encryption == ON

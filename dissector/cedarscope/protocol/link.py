@@ -46,6 +46,7 @@ class Link(StreamListener):
         self.context = context
         self.connection = Connection(caller.address, caller.port, callee.address, callee.port, flow)
         self.from_start = bool(flow.syns or flow.accepted)
+        self.exported = False
         self.transfer: Transfer | None = None
         self.time = flow.started  # of the last bytes read
         self.frame = flow.first_frame
@@ -137,7 +138,8 @@ class Link(StreamListener):
             if want.owed:
                 event.awaited, event.awaited_from, event.prompt = self._awaited(), want.side, want.owed == PROMPTLY
             event.transfer = self.transfer
-            event.in_file = self.transfer is not None and self.transfer.current is not None
+            # An export lacks the pace of a file's data, and the windows and retransmissions that explain a stall.
+            event.in_file = self.transfer is not None and self.transfer.current is not None and not self.exported
             self.context.observer.event(event)
 
     # Feeding the dialogue.

@@ -12,7 +12,8 @@ SESSION: Final = Layout("SESSION", "ad session")
 RESUMED: Final = Layout("RESUMED", "ad reply")
 # An export puts this attribute in DC_AUTHENTICATE's ad: all that follows is plaintext, whatever the policy says.
 EXPORT_MARK: Final = "CedarscopeExport"
-EXPORT_VERSION: Final = 1  # the mark's value: the version of the format in docs/export.md
+FILLER_MARK: Final = "CedarscopeFiller"  # in its place where no key fitted: the framing stands, around filler
+EXPORT_VERSION: Final = 1  # either mark's value: the version of the format in docs/export.md
 
 METHODS: Final = {
     2: "CLAIMTOBE",

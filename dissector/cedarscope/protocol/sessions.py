@@ -3,6 +3,7 @@
 from typing import Final
 
 from cedarscope.protocol.commands import UPDATE
+from cedarscope.protocol.connection import PAYLOAD, RAW
 from cedarscope.protocol.events import Message
 from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.keytext import add_claims
@@ -60,7 +61,12 @@ class Sessions:
                 self._learn(message, slot[0], encrypted)
 
     def _learn(self, message: Message, text: str | None, encrypted: bool) -> None:
-        if not text or "#" not in text or "#..." in text:  # an export has only masked ones
+        if not text or "#" not in text:
+            return
+        if "#..." in text:  # masked by an export. It crossed in the clear if the original had no key to hide it
+            connection = message.connection
+            keyless = connection.flow is not None and connection.stage == PAYLOAD and not connection.cipher
+            connection.exposed_secret = connection.exposed_secret or keyless or connection.handshake == RAW
             return
         if not encrypted:
             message.connection.exposed_secret = True

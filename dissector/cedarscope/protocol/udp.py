@@ -89,7 +89,10 @@ class UdpDecoder:
             return messages.COMMAND
         connection = message.connection
         reader.integer()
-        describe_client(connection, read_ad(reader))
+        offer = read_ad(reader)
+        describe_client(connection, offer)
+        if self._context.is_export(offer):  # its ad names a cipher only if the message was encrypted
+            connection.cipher = offer.spelled_string("CryptoMethods")
         connection.handshake, connection.offer = RESUMED, None
         reader.unlock = self._session(message).unlock
         return messages.REQUESTS.get(connection.command, NO_SHAPE)

@@ -296,9 +296,7 @@ def receive_file(
         raise OutOfStep
     file.announced, file.delivered, transfer.current = size, 0, file
     if chunk == messages.OMITTED:
-        transfer.current = None  # the silence that stands for the data is no stall
         file.delivered = file.missed = number((yield expect(sender, FILE_DATA, EVENTUALLY)), "delivered")
-        transfer.current = file
         if file.delivered < size:
             yield expect(sender, FILE_DATA, EVENTUALLY)  # it was cut here, and the close comes next
     else:
