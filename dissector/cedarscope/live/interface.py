@@ -25,8 +25,8 @@ _PORTLESS: Final = (
 )
 DEFAULT_FILTER: Final = f"port {WELL_KNOWN_PORT} or {_PORTLESS}"
 
-_HANDOVER_MS: Final = 50  # the kernel hands over a partly filled block after this long, or at worst twice as long
-IN_KERNEL_SECONDS: Final = 0.25  # so an earlier packet is not still there
+_HANDOVER_MS: Final = 25  # the kernel hands over a partly filled block after this long, or at worst twice as long
+IN_KERNEL_SECONDS: Final = 0.1  # so an earlier packet is not still there
 _PACKETS_A_CALL: Final = 256
 _NAMED_INTERFACES: Final = 12
 

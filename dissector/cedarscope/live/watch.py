@@ -21,12 +21,13 @@ from cedarscope.live.tap import Tap
 from cedarscope.pool.state import Pool
 from cedarscope.wire.keyring import KeyRing
 
-POLL_SECONDS: Final = 0.1
+POLL_SECONDS: Final = 0.05
 # A daemon gives up a key when it reads the packet, which is after we have seen it. Nothing tells a sealed packet
-# from the outside, and order matters, so all of them wait.
-KEY_WAIT_SECONDS: Final = 0.5
+# from the outside, and order matters, so all of them wait. The rules take up to 1.5 s, and a finding is due in 2.
+KEY_WAIT_SECONDS: Final = 0.25
 MAX_WAITING_BYTES: Final = 128 << 20
 _REVIEW_SECONDS: Final = 0.25
+_LAST_PACKETS_SECONDS: Final = 0.2  # those captured before a stop may still be on their way
 _DRAIN_SECONDS: Final = 3.0
 _DROP_NOTE_SECONDS: Final = 60.0
 
@@ -67,7 +68,7 @@ class Watch:
         return bool(self.tap.ended or self.capture.damage or self._failure)
 
     def step(self) -> list[Finding]:
-        """Waits a tenth of a second at most, and decodes a few megabytes at most."""
+        """Returns soon, whether the wire is silent or busy."""
         due_in = self._waiting[0][0] - time.monotonic() if self._waiting else POLL_SECONDS
         arrived = self._take_in(min(max(due_in, 0), POLL_SECONDS))
         if self._waiting:
@@ -81,7 +82,7 @@ class Watch:
         """Decodes what has been captured, and ends every connection."""
         found = []
         if not self.over:
-            time.sleep(2 * POLL_SECONDS)  # the last packets may still be on their way
+            time.sleep(_LAST_PACKETS_SECONDS)
         deadline = time.monotonic() + _DRAIN_SECONDS
         while not self.over and time.monotonic() < deadline and self._take_in(0):
             self._decode_due()
@@ -127,7 +128,7 @@ class Watch:
             piece = self._waiting.popleft()[1]
             self._waiting_bytes -= len(piece)
             self.capture.push(piece, self._sink)
-            if time.monotonic() - now > POLL_SECONDS / 4:  # the kernel's buffer needs emptying too
+            if time.monotonic() - now > POLL_SECONDS / 2:  # the kernel's buffer needs emptying too
                 break
 
     def _note_drops(self) -> None:

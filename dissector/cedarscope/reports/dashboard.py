@@ -12,11 +12,11 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from cedarscope.findings.finding import ERROR, INFERRED, NOTE, SEVERITIES, WARNING, Finding
+from cedarscope.findings.words import counted
 from cedarscope.live.status import SEALED, Status
 from cedarscope.pool.ads import SLOT
 from cedarscope.protocol.commands import QUERY, UPDATE
 from cedarscope.reports.text import byte_size, clock_time, duration, safe
-from cedarscope.reports.words import counted
 
 _COLOURS: Final = {ERROR: "bold red", WARNING: "bold yellow", NOTE: "cyan"}
 _RECENT_SECONDS: Final = 900  # an older finding gives way to any that is still going on
