@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from cedarscope.findings.catalogue import CATALOGUE
-from cedarscope.findings.finding import OBSERVED, SEVERITIES, Finding
+from cedarscope.findings.finding import NOTE, OBSERVED, SEVERITIES, Finding
 from cedarscope.findings.settings import Settings
 from cedarscope.findings.words import counted
 from cedarscope.protocol.connection import Connection
@@ -60,16 +60,18 @@ class Docket:
                 self._fold(case, finding)
                 return case.finding
         cases.append(_Case(finding, key))
-        if self._on_finding is not None and finding.name not in self._settings.muted:
-            self._on_finding(finding)
+        self._announce(finding)
         if len(cases) > MAX_FINDINGS:
             del cases[0]
             self.limit("findings", f"only the latest {MAX_FINDINGS} findings of each name are kept", finding.last, 0)
         return finding
 
-    def withdraw(self, name: str, key: str) -> None:
-        """For a finding that later packets explain better."""
-        self._cases[name] = [case for case in self._cases[name] if case.key != key]
+    def join(self, finding: Finding, repeat: Finding) -> Finding:
+        """Folds a repeat into a finding that stands, whatever its key and age."""
+        for case in self._cases[finding.name]:
+            if case.finding is finding:
+                self._fold(case, repeat)
+        return finding
 
     def cause(self, names: tuple[str, ...], since: float, *hosts: str) -> Finding | None:
         """A finding of one of these names that involves all these hosts, and was still going on at `since`."""
@@ -87,8 +89,13 @@ class Docket:
         finding.evidence = {"reason": "limit", "limit": name}
         self.file(finding, f"limit {name}")
 
+    def _announce(self, finding: Finding) -> None:
+        if self._on_finding is not None and finding.name not in self._settings.muted:
+            self._on_finding(finding)
+
     def _fold(self, case: _Case, repeat: Finding) -> None:
         finding = case.finding
+        was_note = finding.severity == NOTE
         finding.count += repeat.count
         finding.first, finding.last = min(finding.first, repeat.first), max(finding.last, repeat.last)
         finding.frames = sorted({*finding.frames, *repeat.frames})[:MAX_FRAMES]
@@ -107,15 +114,16 @@ class Docket:
                     self.limit("hosts", f"a finding lists at most {MAX_HOSTS:,} hosts", repeat.last, 0)
         others = len(case.hosts) - case.hosts_named
         finding.summary = case.summary + (f" The same goes for {counted(others, 'more host')}." if others > 0 else "")
+        if was_note and finding.severity != NOTE:  # whoever watches for warnings has not heard of it yet
+            self._announce(finding)
 
 
-def add_consequence(cause: Finding, text: str, time: float) -> None:
+def add_consequence(cause: Finding, text: str) -> None:
     """Records what would have been a finding of its own, were its cause not known."""
     known = cause.evidence.get("consequences")
     consequences = known if isinstance(known, list) else []
     if text not in consequences and len(consequences) < MAX_EXHIBITS:
         cause.evidence["consequences"] = [*consequences, text]
-    cause.last = max(cause.last, time)
 
 
 def _weight(finding: Finding) -> tuple[int, bool]:

@@ -2,13 +2,11 @@
 
 from typing import Final
 
-from cedarscope.findings.docket import Docket, draft, draft_on
+from cedarscope.findings.docket import draft, draft_on
 from cedarscope.findings.finding import INFERRED, OBSERVED, WARNING
-from cedarscope.findings.rules import Rules, closing
-from cedarscope.findings.settings import Settings
+from cedarscope.findings.rules import Court, Rules, closing
 from cedarscope.findings.words import quote, span
 from cedarscope.pool.ads import INVALIDATED, UPDATED, AdChange
-from cedarscope.pool.state import Pool
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.connection import Connection
 
@@ -18,8 +16,8 @@ _SOCKETS: Final = "The update sockets that close just then are not the cause, wh
 
 
 class Hibernation(Rules):
-    def __init__(self, pool: Pool, docket: Docket, settings: Settings) -> None:
-        super().__init__(pool, docket, settings)
+    def __init__(self, court: Court) -> None:
+        super().__init__(court)
         self._changes: dict[tuple[str, str], list[AdChange]] = {}  # by collector and slot, from going offline
         self._sealed: dict[tuple[str, str], Connection] = {}  # by host and collector: the latest announcement
 

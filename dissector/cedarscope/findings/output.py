@@ -2,13 +2,11 @@
 
 from typing import Final
 
-from cedarscope.findings.docket import Docket, draft_on
+from cedarscope.findings.docket import draft_on
 from cedarscope.findings.finding import INFERRED, NOTE, OBSERVED, WARNING, Finding
 from cedarscope.findings.rules import SETTLE, Rules, closing, is_two_way
-from cedarscope.findings.settings import Settings
 from cedarscope.findings.words import counted, sentence
 from cedarscope.pool.activation import DUMPED_CORE, EXITED, Activation
-from cedarscope.pool.state import Pool
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import PAYLOAD, Connection
 from cedarscope.protocol.sandbox import COMPLETE, INPUT, OUTPUT, Transfer
@@ -20,29 +18,18 @@ _NO_FILE: Final = ("", "/dev/null", "NUL")
 
 
 class Output(Rules):
-    def __init__(self, pool: Pool, docket: Docket, settings: Settings) -> None:
-        super().__init__(pool, docket, settings)
-        self._ended: list[Activation] = []
-        self._obscure: dict[tuple[str, str], float] = {}  # when two hosts last had traffic that may have been output
-
-    def obscure(self, connection: Connection) -> None:
-        """Takes note of a connection whose purpose, or whose job, is not known."""
-        self.track(self._obscure, _pair(connection), closing(connection)[0])
-
     def activation_ended(self, activation: Activation) -> None:
         if activation.transfers:
-            self._ended.append(activation)
+            self.court.put_off(activation.ended + SETTLE, lambda: self._judge(activation))
 
-    def tick(self, time: float) -> None:
-        while self._ended and time - self._ended[0].ended >= SETTLE:
-            activation = self._ended.pop(0)
-            control, last = activation.connection, activation.transfers[-1]
-            if control is None or not is_two_way(control):
-                continue
-            if last.direction == OUTPUT:
-                self._check_read(activation, control, last)
-            elif last.outcome == COMPLETE and self._obscure.get(_pair(control), 0.0) < last.started:
-                self._check_sent(activation, control)
+    def _judge(self, activation: Activation) -> None:
+        control, last = activation.connection, activation.transfers[-1]
+        if control is None or not activation.ended or not is_two_way(control):
+            return
+        if last.direction == OUTPUT:
+            self._check_read(activation, control, last)
+        elif last.outcome == COMPLETE and not self.is_blind(control.client, control.server, last.started):
+            self._check_sent(activation, control)
 
     def _check_sent(self, activation: Activation, control: Connection) -> None:
         if control.stage != PAYLOAD or any(transfer.direction != INPUT for transfer in activation.transfers):
@@ -127,7 +114,3 @@ def _owes_output(job: Ad | None, exit_code: int | None) -> bool:
         and job.boolean(f"Transfer{name}") is not False
         for name in ("Out", "Err")
     )
-
-
-def _pair(connection: Connection) -> tuple[str, str]:
-    return min(connection.client, connection.server), max(connection.client, connection.server)

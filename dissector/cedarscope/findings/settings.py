@@ -16,7 +16,7 @@ THRESHOLDS: Final[dict[str, tuple[float, str]]] = {
     "storm_queries": (30, "the fewest queries in a minute that can be a storm"),
     "slow_query_seconds": (0.5, "another host waits this long for an answer"),
     "skew_seconds": (60, "a clock is this far from the capture's"),
-    "stale_repeats": (3, "one client has this many different sessions rejected"),
+    "stale_repeats": (3, "one daemon has its session rejected on this many occasions"),
     "connect_seconds": (3, "SYNs go unanswered for this long"),
     "dropped_seconds": (10, "retransmissions go unanswered for this long"),
     "reply_seconds": (10, "a daemon owes a prompt reply for this long"),

@@ -2,14 +2,21 @@
 
 from typing import Final
 
-from cedarscope.findings.docket import Docket, add_consequence, draft_on
+from cedarscope.findings.docket import draft_on
 from cedarscope.findings.finding import INFERRED, NOTE, OBSERVED, WARNING, Finding
-from cedarscope.findings.rules import SETTLE, Rules, close_verb, closing, is_reset_by_stranger, is_two_way
-from cedarscope.findings.settings import Settings
+from cedarscope.findings.rules import (
+    SETTLE,
+    SETTLE_CONSEQUENCE,
+    Court,
+    Rules,
+    close_verb,
+    closing,
+    is_reset_by_stranger,
+    is_two_way,
+)
 from cedarscope.findings.words import counted, quote, sentence, span
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.directory import daemon_of
-from cedarscope.pool.state import Pool
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Ended, Waiting
 from cedarscope.protocol.sandbox import CUT, FAILED, OUTPUT, UNKNOWN, Transfer
@@ -17,20 +24,21 @@ from cedarscope.streams.flow import NOBODY
 
 _TOGETHER: Final = 2.0  # seconds within which a process's sockets close when it ends
 _LOST_PATH: Final = ("mtu-black-hole", "connection-dropped")
+TRANSFER_FAULTS: Final = ("partial-get", "early-close", "transfer-failed")
+_TRANSFER_CODES: Final = (12, 13)  # the receiver failed; the sender did
 _FIRST_VACATE_CODE: Final = 1000
 
 
 class Transfers(Rules):
-    def __init__(self, pool: Pool, docket: Docket, settings: Settings) -> None:
-        super().__init__(pool, docket, settings)
-        self._troubled: list[tuple[Transfer, Activation | None]] = []
+    def __init__(self, court: Court) -> None:
+        super().__init__(court)
         self._unread: dict[Connection, tuple[Transfer, Activation | None]] = {}  # going on where they cannot be read
         self._stalls: dict[Connection, tuple[float, Finding]] = {}
 
     def over(self, transfer: Transfer) -> None:
         case = (transfer, self.pool.jobs.activation_of(transfer))
         if transfer.outcome in (CUT, FAILED) or transfer.suspect:
-            self._troubled.append(case)
+            self._put_off(*case)
         elif transfer.outcome == UNKNOWN and transfer.connection.dialogue() == "transfer":
             self.track(self._unread, transfer.connection, case)
         if transfer.waited >= self.settings["stall_seconds"]:
@@ -45,31 +53,56 @@ class Transfers(Rules):
             # However little was read, a transfer that runs to its end has the receiver's ack as its last bytes.
             unanswered = connection.end(transfer.sender).last_data > connection.end(transfer.receiver).last_data
             if unanswered and (transfer.has_acks or transfer.sealed):
-                self._troubled.append(case)
+                self._put_off(*case)
 
-    def tick(self, time: float) -> None:
-        while self._troubled and time - self._troubled[0][0].ended >= SETTLE:
-            transfer, activation = self._troubled.pop(0)
-            if transfer.suspect:
-                self._probably_failed(transfer, activation)
-            elif transfer.outcome == FAILED and not transfer.out_of_turn:
-                self._failed(transfer, activation)
-            elif is_two_way(transfer.connection) and not is_reset_by_stranger(transfer.connection):
-                self._cut(transfer, activation)
+    def activation_ended(self, activation: Activation) -> None:
+        if activation.hold_code in _TRANSFER_CODES:
+            self.court.put_off(activation.ended + SETTLE_CONSEQUENCE, lambda: self._held(activation))
+
+    def _put_off(self, transfer: Transfer, activation: Activation | None) -> None:
+        self.court.put_off(self.pool.time + SETTLE, lambda: self._judge(transfer, activation))
+
+    def _judge(self, transfer: Transfer, activation: Activation | None) -> None:
+        if transfer.suspect:
+            self._probably_failed(transfer, activation)
+        elif transfer.outcome == FAILED and not transfer.out_of_turn:
+            self._failed(transfer, activation)
+        elif is_two_way(transfer.connection) and not is_reset_by_stranger(transfer.connection):
+            self._cut(transfer, activation)
+
+    def _held(self, activation: Activation) -> None:
+        """The starter's own report stands in for an ack that the capture lacks."""
+        control = activation.connection
+        if control is None or self.docket.cause(TRANSFER_FAULTS, activation.ended - 60, control.client, control.server):
+            return
+        summary = (
+            f"The starter on {self.host(control.server)} reported that a transfer of job {activation.job} failed (hold "
+            f'code {activation.hold_code}, subcode {activation.hold_subcode or 0}): "{quote(activation.error)}"'
+        )
+        finding = draft_on(control, "transfer-failed", OBSERVED, summary, *closing(control))
+        finding.evidence = {
+            "job": activation.job,
+            "hold_code": activation.hold_code,
+            "hold_subcode": activation.hold_subcode,
+            "reason": quote(activation.error),
+        }
+        self.docket.file(finding, f"{control.client} {activation.hold_code} {activation.hold_subcode}")
 
     def _cut(self, transfer: Transfer, activation: Activation | None) -> None:
         connection = transfer.connection
         closer = transfer.receiver if transfer.out_of_turn else connection.closed_by()
         time, frame = closing(connection)
-        if (cause := self.docket.cause(_LOST_PATH, time - 60, connection.client, connection.server)) is not None:
-            add_consequence(cause, f"the transfer of {_sandbox(transfer)} was given up", time)
+        if self.is_consequence(
+            _LOST_PATH, time - 900, connection, f"the transfer of {_sandbox(transfer)} was given up"
+        ):
             return
         file = transfer.current
         short = closer == transfer.sender and (transfer.outcome == UNKNOWN or (file is not None and not file.complete))
         inferred = transfer.outcome == UNKNOWN or (short and transfer.sealed)
+        verb = close_verb(connection) if closer == connection.closed_by() else "abandoned"
         summary = (
-            f"{sentence(self.who(connection, closer))} {close_verb(connection) if closer == connection.closed_by() else 'gave up'} "
-            f"the connection while {_doing(transfer, closer)} {self.who(connection, 1 - closer)}: {_position(transfer)}."
+            f"{sentence(self.who(connection, closer))} {verb} the connection while {_doing(transfer, closer)} "
+            f"{self.who(connection, 1 - closer)}: {_position(transfer)}."
         )
         name = "partial-get" if short else "early-close"
         finding = _draft(transfer, name, INFERRED if inferred else OBSERVED, summary, time, frame)
@@ -201,7 +234,7 @@ def _draft(transfer: Transfer, name: str, certainty: str, summary: str, time: fl
 def _sandbox(transfer: Transfer) -> str:
     job = f"job {transfer.job}" if transfer.job else "a job"
     saved = transfer.direction == OUTPUT and transfer.final is False and transfer.connection.dialogue() == "transfer"
-    return f"the files that {job} saved at an eviction or checkpoint" if saved else f"the {transfer.direction} of {job}"
+    return f"the files that {job} saved at an eviction or checkpoint" if saved else f"{job}'s {transfer.direction}"
 
 
 def _doing(transfer: Transfer, side: int) -> str:

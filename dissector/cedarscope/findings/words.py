@@ -15,7 +15,7 @@ def quote(text: str) -> str:
 
 def sentence(text: str) -> str:
     """Capitalises an opening article, and leaves an opening host name as it is."""
-    return text[0].upper() + text[1:] if text.startswith(("the ", "a ")) else text
+    return text[0].upper() + text[1:] if text.startswith(("the ", "a ", "job ")) else text
 
 
 def counted(count: int, noun: str) -> str:

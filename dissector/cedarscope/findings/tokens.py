@@ -1,0 +1,67 @@
+"""Why a token was not accepted. Its header and claims cross the wire in the clear; its signature never does."""
+
+from cedarscope.findings.words import quote, span
+from cedarscope.protocol.commands import CLIENT
+from cedarscope.protocol.connection import Attempt
+from cedarscope.wire.classad import Ad
+
+
+class Diagnosis:
+    def __init__(self, problem: str, text: str, advice: str, evidence: dict[str, object]) -> None:
+        self.problem = problem
+        self.text = text
+        self.advice = advice
+        self.evidence = evidence | {"problem": problem}
+
+
+def diagnose(attempt: Attempt, policy: Ad | None, time: float) -> Diagnosis:
+    domain = quote(policy.string("TrustDomain")) if policy is not None else ""
+    keys = quote(policy.string("IssuerKeys")) if policy is not None else ""
+    reissue = "Issue a new token on the server (condor_token_create), and install it on the client."
+    facts: dict[str, object] = {"trust_domain": domain, "server_keys": keys}
+    if not attempt.token:
+        text = f"The client has no token issued by the trust domain {domain or '(not stated)'}"
+        text += f" with the key {keys}." if keys else "."
+        advice = "Run condor_token_list on the client, and compare iss and kid with the server's TRUST_DOMAIN and keys."
+        return Diagnosis("none", text, advice, facts)
+    header, _, payload = attempt.token.partition(".")
+    claims = _decode(payload.partition(".")[0])
+    key, issuer = quote(str(_decode(header).get("kid", "POOL"))), quote(str(claims.get("iss", "")))
+    expires, issued = _time(claims.get("exp")), _time(claims.get("iat"))
+    facts |= {"issuer": issuer, "key_id": key, "subject": quote(str(claims.get("sub", ""))), "expires": expires}
+    if attempt.failed_by == CLIENT:  # the server took the token, and its proof did not fit the client's signature
+        text = (
+            f"The token's signature does not match: it names the issuer {issuer} and the key {key}, but was signed "
+            "with a different key of that name."
+        )
+        return Diagnosis(
+            "signature", text, f"The server's signing key was replaced, or is another pool's. {reissue}", facts
+        )
+    if expires is not None and expires <= time:
+        return Diagnosis("expired", f"The token expired {span(time - expires)} earlier.", reissue, facts)
+    if domain and issuer != domain:
+        text = f"The token was issued by {issuer}, but the server's trust domain is {domain}."
+        return Diagnosis("issuer", text, f"Check TRUST_DOMAIN on the server. {reissue}", facts)
+    if keys and key not in keys.replace(",", " ").split():
+        return Diagnosis(
+            "key", f"The token was signed with the key {key}, and the server has only {keys}.", reissue, facts
+        )
+    if issued is not None and issued > time:
+        return Diagnosis("future", "The token was issued in the future.", "Check the clock of the issuing host.", facts)
+    text = f"The server rejected the token (issuer {issuer}, key {key}), though it is in date."
+    return Diagnosis("rejected", text, "Check SEC_TOKEN_REVOCATION_EXPR and SEC_TOKEN_MAX_AGE on the server.", facts)
+
+
+def _decode(part: str) -> dict[str, object]:
+    import base64
+    import json
+
+    try:
+        value = json.loads(base64.urlsafe_b64decode(part + "=="))
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _time(claim: object) -> int | None:
+    return int(claim) if isinstance(claim, int | float) and 0 <= claim < 1e12 else None
