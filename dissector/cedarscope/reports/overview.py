@@ -12,11 +12,11 @@ from cedarscope.pool.state import Pool
 from cedarscope.pool.traffic import CommandUse, Daemon
 from cedarscope.reports.overview_limits import TCPDUMP, unread, unseen
 from cedarscope.reports.text import duration, iso_time
-from cedarscope.reports.words import joined
+from cedarscope.reports.words import joined, some
 
 BUSIEST = 8
 _DAEMON_ORDER = ("collector", "negotiator", "schedd", "shadow", "startd", "starter", "master")
-_NAMED_HOSTS = 2
+_HOSTS_WIDTH = 34
 
 
 class DaemonGroup(NamedTuple):
@@ -63,15 +63,14 @@ class Overview(NamedTuple):
 def overview_of(analysis: Analysis, left_out: int = 0) -> Overview:
     traffic = analysis.pool.traffic
     verdict, level = _verdict(analysis, left_out)
-    askers = [daemon for daemon in traffic.daemons.values() if daemon.commands]
-    clients = heapq.nlargest(BUSIEST, askers, key=lambda daemon: (daemon.commands, daemon.bytes))
+    daemons = list(traffic.daemons.values())
     blind_spots = unseen(analysis)
     return Overview(
         verdict,
         level,
         _extent(analysis),
-        _daemon_groups(list(traffic.daemons.values())),
-        [Client(daemon.kind or "unknown", daemon.address, daemon.commands, daemon.bytes) for daemon in clients],
+        _daemon_groups(daemons),
+        _clients(daemons),
         [_command(use) for use in _notable(list(traffic.commands.values()))],
         unread(analysis),
         blind_spots,
@@ -82,7 +81,7 @@ def overview_of(analysis: Analysis, left_out: int = 0) -> Overview:
 def host_names(pool: Pool, addresses: Sequence[str]) -> str:
     """Such as "ep1.pool.example, ep2.pool.example", or "ep1.pool.example and 9,999 more"."""
     names = list(dict.fromkeys(pool.directory.name(address) for address in addresses))
-    return ", ".join(names) if len(names) <= _NAMED_HOSTS else f"{names[0]} and {len(names) - 1:,} more"
+    return some(names, len(names) if len(", ".join(names)) <= _HOSTS_WIDTH else 1)
 
 
 def _verdict(analysis: Analysis, left_out: int) -> tuple[str, str]:
@@ -91,13 +90,14 @@ def _verdict(analysis: Analysis, left_out: int) -> tuple[str, str]:
     others = f" Left out by --host, --since or --until: {counted(left_out, 'finding')}." if left_out else ""
     scope = " before the damage in the capture" if analysis.capture.damage else ""
     if counts[ERROR] or counts[WARNING]:
-        return f"Found {tally}{scope}.{others}", ERROR if counts[ERROR] else WARNING
+        names = some(list(dict.fromkeys(finding.name for finding in analysis.findings if finding.severity != NOTE)), 3)
+        return f"Found {tally}{scope}: {names}.{others}", ERROR if counts[ERROR] else WARNING
     if not analysis.pool.traffic.conversations():
         return f"No HTCondor traffic found{scope or ' in this capture'}.{others}", "empty"
     if counts[NOTE] or left_out or scope:
         selected = " in the selection" if left_out else ""
         return f"No errors or warnings{selected}{scope}{f'; {tally}' if tally else ''}.{others}", NOTE
-    return "No faults found: the HTCondor traffic in this capture looks healthy.", "healthy"
+    return "No faults found in this capture's HTCondor traffic.", "healthy"
 
 
 def _extent(analysis: Analysis) -> str:
@@ -133,6 +133,14 @@ def _daemon_groups(daemons: list[Daemon]) -> list[DaemonGroup]:
 
 def _rank(daemon: str) -> int:
     return _DAEMON_ORDER.index(daemon) if daemon in _DAEMON_ORDER else len(_DAEMON_ORDER)
+
+
+def _clients(daemons: list[Daemon]) -> list[Client]:
+    """Those with the most commands, and the one with the most bytes."""
+    askers = [daemon for daemon in daemons if daemon.commands]
+    busiest = heapq.nlargest(BUSIEST, askers, key=lambda daemon: (daemon.commands, daemon.bytes))
+    busiest += heapq.nlargest(1, askers, key=lambda daemon: daemon.bytes)
+    return [Client(one.kind or "unknown", one.address, one.commands, one.bytes) for one in dict.fromkeys(busiest)]
 
 
 def _notable(uses: list[CommandUse]) -> list[CommandUse]:

@@ -8,7 +8,7 @@ from cedarscope.pool.state import Pool
 from cedarscope.reports.text import byte_size
 from cedarscope.reports.words import share, some
 
-TCPDUMP = "sudo tcpdump -i any -s 0 -B 65536 -w condor.pcap 'not port 22'"
+TCPDUMP = "sudo tcpdump -i any -s 0 -B 65536 -w pool.pcap port 9618"
 _WHAT_KEYS_ADD = "ads, file names and sizes, exit codes and error messages"
 _NEARLY_ALL = 0.98  # a host with several addresses has a little traffic that bears no known name
 
@@ -48,12 +48,10 @@ def unseen(analysis: Analysis) -> list[str]:
     if not pool.traffic.conversations():
         return [
             "For missing or stale ads, capture on the central manager. For jobs and file transfers, capture on the"
-            " access point or the execute host. Start first, then repeat what goes wrong."
+            " access point or the execute host. Start first, then repeat what goes wrong.",
+            "If your daemons do not share port 9618, put `host ADDRESS` in place of the port.",
         ]
-    vantage = _vantage(pool)
-    notes = (
-        [f"All of this traffic involves {vantage}; what other hosts say to each other is unseen."] if vantage else []
-    )
+    vantage, notes = _vantage(pool), []
     kinds = {daemon.kind for daemon in pool.traffic.daemons.values()}
     if not pool.traffic.transfers and kinds.isdisjoint(("shadow", "starter")):
         notes.append(
@@ -66,6 +64,8 @@ def unseen(analysis: Analysis) -> list[str]:
         notes.append(
             f"For the whole pool's ads and queries, capture on {_where(pool, 'collector', 'the central manager')}."
         )
+    if vantage and notes:
+        notes.insert(0, f"This looks like a capture on {vantage}, which sees only its own traffic.")
     return notes
 
 

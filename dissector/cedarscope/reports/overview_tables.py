@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from cedarscope.pool.state import Pool
 from cedarscope.reports.overview import Command, DaemonGroup, Overview, host_names
-from cedarscope.reports.text import byte_size, duration
+from cedarscope.reports.text import byte_size
+from cedarscope.reports.words import latency
 
 _MAX_GROUPS = 20
 _NOT_SEEN = "-"
@@ -55,7 +56,7 @@ def _commands(commands: list[Command]) -> Table:
             f"{command.uses:,}",
             byte_size(command.bytes),
             *(
-                "" if seconds is None else duration(seconds)
+                "" if seconds is None else latency(seconds)
                 for seconds in (command.mean_network_seconds, command.mean_daemon_seconds, command.max_daemon_seconds)
             ),
         )

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from cedarscope.findings.finding import Finding
-from cedarscope.reports.text import clock_time
+from cedarscope.reports.text import clock_time, duration
 
 _LISTED = 4
+_IDENTIFIERS = ("port", "ports", "code", "frame", "command")  # numbers that take no commas
+_SHORT, _LONG = 40, 400  # characters of one piece of evidence
 
 
 def joined(words: Sequence[str]) -> str:
@@ -24,6 +26,11 @@ def share(count: int, total: int) -> str:
     return "under 1%" if percent < 1 else "over 99%"
 
 
+def latency(seconds: float) -> str:
+    """A local network's round trip is far below a millisecond."""
+    return f"{seconds * 1000:.2f} ms" if seconds < 0.001 else duration(seconds)
+
+
 def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
@@ -35,21 +42,27 @@ def when(finding: Finding) -> str:
 
 
 def evidence(finding: Finding) -> list[tuple[str, str]]:
-    """Each piece of evidence that is known, by name."""
-    known = [(name, value) for name, value in finding.evidence.items() if value not in (None, "", [], {})]
-    return [(name.replace("_", " "), _spelled(value)) for name, value in known]
+    """Each piece of evidence that is known, by name, less the long texts that the summary already quotes."""
+    known = [
+        (name, _spelled(name, value)) for name, value in finding.evidence.items() if value not in (None, "", [], {})
+    ]
+    return [
+        (name.replace("_", " "), clipped(text, _LONG))
+        for name, text in known
+        if len(text) <= _SHORT or text not in finding.summary
+    ]
 
 
-def _spelled(value: object) -> str:
+def _spelled(name: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):
-        return f"{value:,}" if abs(value) > 65535 else str(value)  # ports and codes take no commas
+        return str(value) if name.endswith(_IDENTIFIERS) else f"{value:,}"
     if isinstance(value, float):
         return f"{value:,.3f}".rstrip("0").rstrip(".")
     if isinstance(value, list | tuple):
-        return some([_spelled(item) for item in value])
+        return some([_spelled(name, item) for item in value])
     if isinstance(value, dict):
-        pairs = [f"{str(name).replace('_', ' ')} {_spelled(item)}" for name, item in value.items() if item is not None]
+        pairs = [f"{key.replace('_', ' ')} {_spelled(key, item)}" for key, item in value.items() if item is not None]
         return f"({some(pairs, 2 * _LISTED)})"
     return str(value)

@@ -23,4 +23,4 @@ class Axis:
         unit = 10.0 ** floor(log10(self.span / 5))
         step = next(unit * factor for factor in (1, 2, 5, 10, 20) if self.span / (unit * factor) < 5)
         distances = [index * step for index in range(int(self.span / step) + 1)]
-        return [Tick(self.percent(self.low + distance), label(distance)) for distance in distances]
+        return [Tick(self.percent(self.low + distance), label(distance).replace(".0 ", " ")) for distance in distances]

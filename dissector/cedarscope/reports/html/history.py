@@ -10,7 +10,7 @@ from cedarscope.pool.state import Pool
 from cedarscope.reports.html.recorder import Recorder
 from cedarscope.wire.classad import Ad
 
-MAX_HISTORIES = 30
+MAX_HISTORIES = 16
 MAX_PER_FINDING = 3
 MAX_REVISIONS = 12
 MAX_DIFFERENCES = 24
@@ -84,7 +84,7 @@ def _effect(change: AdChange) -> str:
 
 
 def _kind(entry: Entry) -> str:
-    return "slot" if entry.table == SLOT else entry.table.lower().replace("_", " ")
+    return "slot" if entry.table == SLOT else entry.table.lower().replace("_", " ").replace("submittor", "submitter")
 
 
 def _state(entry: Entry) -> str:

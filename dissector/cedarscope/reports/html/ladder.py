@@ -1,5 +1,6 @@
 """The messages and TCP events behind a finding, as arrows between its daemons."""
 
+from bisect import insort
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,13 +11,15 @@ from cedarscope.pool.directory import Directory, daemon_of
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import NEW, PAYLOAD, Connection
 from cedarscope.protocol.sandbox import Transfer
+from cedarscope.reports.html.progress import is_troubled
 from cedarscope.reports.html.transcript import Note, Transcript, note_of
 from cedarscope.reports.text import duration
+from cedarscope.reports.words import latency
 from cedarscope.streams.flow import NOBODY, Flow
 
 MAX_PARTIES = 4
 MAX_CONNECTIONS = 4
-MAX_RUNGS = 48
+MAX_RUNGS = 32
 _PAUSE = 2.0  # seconds of silence that are worth a mention
 
 
@@ -32,10 +35,11 @@ class Rung:
     time: float
     frame: int  # 0 if unknown
     side: int  # of the sender
-    kind: str  # "message", "sealed", "data" or "tcp"
+    kind: str  # "message", "sealed", "data", "tcp" or "moment"
     label: str
     detail: str = ""
     after_gap: bool = False  # messages before this one are not drawn
+    last_frame: int = 0  # of a run
     cited: bool = False  # the finding names its frame
     before: str = ""  # what passed since the last rung
     source: int = 0  # columns
@@ -55,7 +59,9 @@ def ladder_of(finding: Finding, transcripts: Mapping[Connection, Transcript], di
     for rung in rungs:
         ends = _parties(rung.connection)
         rung.source, rung.target = parties.index(ends[rung.side]), parties.index(ends[1 - rung.side])
-        rung.cited = rung.frame in finding.frames
+        rung.cited = any(rung.frame <= frame <= (rung.last_frame or rung.frame) for frame in finding.frames)
+    if rungs and not any(rung.cited for rung in rungs):
+        insort(rungs, _moment(finding, rungs[0].connection, len(parties)), key=lambda rung: rung.time)
     kept = _nearest(rungs, finding.first)
     for previous, rung in zip([*kept[:1], *kept], kept, strict=False):
         rung.before = _interlude(rung.after_gap, rung.time - previous.time)
@@ -64,7 +70,7 @@ def ladder_of(finding: Finding, transcripts: Mapping[Connection, Transcript], di
 
 def _cast(finding: Finding) -> tuple[list[Connection], list[Party]]:
     """As many of the finding's connections as fit side by side."""
-    candidates = [transfer.connection for transfer in finding.transfers[:1]] + finding.connections
+    candidates = finding.connections + [transfer.connection for transfer in finding.transfers]
     candidates += [change.message.connection for change in finding.ad_changes if change.message is not None]
     connections: list[Connection] = []
     parties: list[Party] = []
@@ -79,6 +85,8 @@ def _cast(finding: Finding) -> tuple[list[Connection], list[Party]]:
 
 def _parties(connection: Connection) -> tuple[Party, Party]:
     client, server = (Party(connection.address(side), daemon_of(connection, side), 0) for side in (CLIENT, SERVER))
+    if connection.dialogue() == "activation" and connection.server_messages > 1:
+        server = server._replace(daemon="starter")  # the startd has handed the socket on
     if client == server:
         return client, server._replace(port=connection.server_port)
     return client, server
@@ -87,6 +95,9 @@ def _parties(connection: Connection) -> tuple[Party, Party]:
 def _rungs(
     connection: Connection, finding: Finding, transcripts: Mapping[Connection, Transcript], directory: Directory
 ) -> list[Rung]:
+    transfers = [transfer for transfer in finding.transfers if transfer.connection is connection]
+    if transfers and connection not in finding.connections and not any(map(is_troubled, transfers)):
+        return [_whole_transfer(transfer) for transfer in transfers]
     notes = _notes(connection, finding, transcripts)
     rungs = []
     handshake = [note for note in notes if note.in_handshake]
@@ -94,9 +105,8 @@ def _rungs(
         rungs.append(_handshake(connection, handshake))
         notes = [note for note in notes if not note.in_handshake]
     rungs += [_message(connection, note) for note in notes]
-    for transfer in finding.transfers:
-        if transfer.connection is connection:
-            rungs += _unfinished_file(transfer)
+    for transfer in transfers:
+        rungs += _unfinished_file(transfer)
     if connection.flow is not None:
         rungs += _opening(connection, connection.flow, directory)
         rungs += _ending(connection, connection.flow)
@@ -125,12 +135,24 @@ def _handshake(connection: Connection, notes: list[Note]) -> Rung:
 
 def _message(connection: Connection, note: Note) -> Rung:
     label = "Encrypted" if note.type == "SEALED" else note.type
-    size = f"{counted(note.size, 'byte')}{' each' if note.count > 1 else ''}"
+    size = counted(note.size, "byte")
     if note.count > 1:
-        label += f" ({note.count:,} in a row)"
+        label, size = f"{label}, {note.count:,} messages", f"{size} in all"
     kind = "sealed" if note.sealed else "data" if note.type == "FILE_DATA" else "message"
     detail = note.detail or (size if note.sealed else "")
-    return Rung(connection, note.time, note.frame, note.side, kind, label, detail, note.after_gap)
+    return Rung(connection, note.time, note.frame, note.side, kind, label, detail, note.after_gap, note.last_frame)
+
+
+def _moment(finding: Finding, connection: Connection, parties: int) -> Rung:
+    """Marks the time of a finding that is about no one message, such as a silence."""
+    frame = finding.frames[0] if finding.frames else 0
+    return Rung(connection, finding.first, frame, CLIENT, "moment", finding.name, cited=True, target=parties - 1)
+
+
+def _whole_transfer(transfer: Transfer) -> Rung:
+    label = f"{transfer.direction.capitalize()} transfer, complete"
+    detail = f"{counted(len(transfer.files), 'item')} · {counted(transfer.delivered(), 'byte')}"
+    return Rung(transfer.connection, transfer.started, transfer.first_frame, transfer.sender, "data", label, detail)
 
 
 def _unfinished_file(transfer: Transfer) -> Iterator[Rung]:
@@ -147,7 +169,7 @@ def _opening(connection: Connection, flow: Flow, directory: Directory) -> Iterat
     if flow.syns:
         facts = [f"to port {flow.ends[1].port}", f"stream {flow.number}"]
         if flow.round_trip:
-            facts.append(f"round trip {duration(flow.round_trip)}")
+            facts.append(f"round trip {latency(flow.round_trip)}")
         if flow.syns > 1:
             facts.append(f"sent {flow.syns} times")
         answered = flow.accepted or flow.ends[1].packets or flow.icmp
@@ -173,7 +195,7 @@ def _ending(connection: Connection, flow: Flow) -> Iterator[Rung]:
     if connection.end(closer).fin != flow.closed_at:
         yield replace(reset, time=flow.closed_at, frame=flow.closed_frame)
         return
-    yield Rung(connection, flow.closed_at, flow.closed_frame, closer, "tcp", "TCP close (FIN)", "the first to close")
+    yield Rung(connection, flow.closed_at, flow.closed_frame, closer, "tcp", "TCP close", "the first FIN")
     if resetter != NOBODY:
         yield reset
 

@@ -15,7 +15,7 @@ from cedarscope.findings.words import counted
 from cedarscope.reports import text, words
 from cedarscope.reports.html import history, timeline
 from cedarscope.reports.html.ladder import Ladder, ladder_of
-from cedarscope.reports.html.progress import Chart, chart_of
+from cedarscope.reports.html.progress import Chart, chart_of, is_troubled
 from cedarscope.reports.html.recorder import Recorder
 from cedarscope.reports.overview import overview_of
 from cedarscope.reports.overview_tables import tables_of
@@ -61,11 +61,12 @@ def render(analysis: Analysis, recorder: Recorder, title: str, left_out: int = 0
 
 def _card(finding: Finding, analysis: Analysis, recorder: Recorder) -> Card:
     directory = analysis.pool.directory
+    troubled = [transfer for transfer in finding.transfers if is_troubled(transfer)]
     return Card(
         finding,
         [directory.host(address) for address in finding.hosts],
         ladder_of(finding, recorder.transcripts, directory),
-        [chart_of(transfer, directory, analysis.capture.last) for transfer in finding.transfers[:_MAX_CHARTS]],
+        [chart_of(transfer, directory, analysis.capture.last) for transfer in troubled[:_MAX_CHARTS]],
         history.histories_in(finding),
     )
 

@@ -7,6 +7,7 @@ from cedarscope.pool.directory import Directory
 from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, Transfer, TransferredFile
 from cedarscope.reports.html.axis import Axis, Tick
 from cedarscope.reports.text import byte_size, duration
+from cedarscope.reports.words import latency
 from cedarscope.streams.flow import NOBODY
 
 MAX_FILES = 6
@@ -32,6 +33,11 @@ class Chart(NamedTuple):
     files: list[TransferredFile]  # the last few
 
 
+def is_troubled(transfer: Transfer) -> bool:
+    start, end = _longest_pause(transfer.progress)
+    return transfer.outcome != COMPLETE or end - start >= _STALL
+
+
 def chart_of(transfer: Transfer, directory: Directory, capture_end: float) -> Chart:
     connection = transfer.connection
     closed = connection.flow.closed_at if connection.flow is not None else 0.0
@@ -48,7 +54,7 @@ def chart_of(transfer: Transfer, directory: Directory, capture_end: float) -> Ch
         f"{transfer.direction.capitalize()} transfer" + (f" of job {transfer.job}" if transfer.job else ""),
         f"from {sender} to {receiver}",
         curve,
-        times.ticks(lambda seconds: duration(seconds) if seconds else "0"),
+        times.ticks(lambda seconds: latency(seconds) if seconds else "0"),
         sizes.ticks(byte_size),
         _stall(points, times),
         Tick(times.percent(points[-1][0]), _ending(transfer, directory)),
@@ -56,11 +62,15 @@ def chart_of(transfer: Transfer, directory: Directory, capture_end: float) -> Ch
     )
 
 
+def _longest_pause(points: list[tuple[float, int]]) -> tuple[float, float]:
+    return max(pairwise(time for time, _ in points), key=lambda span: span[1] - span[0], default=(0, 0))
+
+
 def _stall(points: list[tuple[float, int]], axis: Axis) -> Stall | None:
-    start, end = max(pairwise(time for time, _ in points), key=lambda span: span[1] - span[0])
+    start, end = _longest_pause(points)
     if end - start < _STALL:
         return None
-    return Stall(axis.percent(start), axis.percent(end), f"stalled for {duration(end - start)}")
+    return Stall(axis.percent(start), axis.percent(end), f"no data for {duration(end - start)}")
 
 
 def _ending(transfer: Transfer, directory: Directory) -> str:

@@ -10,7 +10,7 @@ from cedarscope.protocol.events import Message, Opened, TransferEvent
 from cedarscope.reports.html.timeline import Activity
 from cedarscope.reports.html.transcript import Transcript
 
-MAX_ADS = 100  # of each kind: routine and eventful
+MAX_ADS = 50  # of each kind: routine and eventful
 MAX_CHANGES = 8  # of each ad
 
 

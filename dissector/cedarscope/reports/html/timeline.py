@@ -17,6 +17,7 @@ MAX_HOSTS = 20_000  # later ones are counted together
 MAX_LANES = 12
 LANE_HEIGHT = 20
 _LANES_PER_FINDING = 3
+_BUSIEST_LANES = 4  # where not every host can have one
 _OTHERS = ""
 _SECOND_STEPS = (0.001, 0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 
@@ -114,7 +115,8 @@ def _lane_hosts(findings: Sequence[Finding], activity: Activity) -> list[str]:
     """The hosts of the findings, then the busiest."""
     involved = [host for finding in findings for host in finding.hosts[:_LANES_PER_FINDING]]
     busiest = sorted(activity.hosts.keys() - {_OTHERS}, key=lambda host: (-sum(activity.hosts[host].messages), host))
-    return list(dict.fromkeys(involved + busiest))[:MAX_LANES]
+    bystanders = busiest if len(busiest) <= MAX_LANES else busiest[:_BUSIEST_LANES]
+    return list(dict.fromkeys(involved + bystanders))[:MAX_LANES]
 
 
 def _roles(analysis: Analysis, addresses: set[str]) -> str:

@@ -1,5 +1,6 @@
 """The start and the end of one conversation, as short notes that hold no secret and no ad."""
 
+import re
 from collections import deque
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ _MAX_VALUE = 300
 
 # The attributes that say most about a message's ad, by the message's topic.
 _TELLING = {
-    UPDATE: ("Name", "State", "Activity", "HibernationState", "UpdateSequenceNumber"),
+    UPDATE: ("Name", "State", "HibernationState", "UpdateSequenceNumber"),
     INVALIDATE: ("Name",),
     QUERY: ("TargetType", "Requirements"),
     "": (
@@ -26,7 +27,8 @@ _TELLING = {
         *("HoldReasonCode", "HoldReasonSubCode", "HoldReason", "SandboxSize", "ExitCode", "GlobalJobId"),
     ),
 }
-_UNTELLING = (*SELECTORS, "private", "token", "length", "server_length", "claim_id", "transfer_key")
+_UNTELLING = (*SELECTORS, "private", "token", "length", "server_length", "claim_id", "transfer_key", "deadline", "line")
+_SINFUL_PARAMETERS = re.compile(r"(?<=\d)\?[^<>?]*>")
 
 
 @dataclass(slots=True)
@@ -38,8 +40,9 @@ class Note:
     side: int
     type: str
     detail: str
-    size: int
+    size: int  # of the whole run
     sealed: bool
+    last_frame: int
     count: int = 1
     after_gap: bool = False  # messages before this one were not kept
     in_handshake: bool = False
@@ -54,7 +57,7 @@ class Transcript:
         note = note_of(message)
         last = self._tail[-1] if self._tail else self._head[-1] if self._head else None
         if last is not None and _repeats(note, last):
-            last.count += 1
+            last.count, last.size, last.last_frame = last.count + 1, last.size + note.size, note.frame
         elif len(self._head) < HEAD:
             self._head.append(note)
         else:
@@ -72,12 +75,13 @@ class Transcript:
 
 
 def note_of(message: Message) -> Note:
-    return Note(message.time, message.frame, message.side, message.type, _detail(message), message.size, message.sealed)
+    time, frame = message.time, message.frame
+    return Note(time, frame, message.side, message.type, _detail(message), message.size, message.sealed, frame)
 
 
 def _repeats(note: Note, last: Note) -> bool:
     """Only within a second, so that folding a run hides no pause."""
-    alike = (note.side, note.type, note.size, note.detail) == (last.side, last.type, last.size, last.detail)
+    alike = (note.side, note.type, note.detail) == (last.side, last.type, last.detail)
     return alike and note.time - last.time < 1
 
 
@@ -94,7 +98,7 @@ def _detail(message: Message) -> str:
 
 def _spelled(name: str, value: int | float | str) -> str:
     if not isinstance(value, int):
-        return clipped(f'"{value}"', _MAX_VALUE)
+        return clipped(_SINFUL_PARAMETERS.sub(">", f'"{value}"'), _MAX_VALUE)
     if name in ("method", "methods"):
         return ", ".join(method for bit, method in METHODS.items() if value & bit) or "none"
     return f"{value:o}" if name == "mode" else f"{value:,}"
@@ -102,4 +106,8 @@ def _spelled(name: str, value: int | float | str) -> str:
 
 def _telling(ad: Ad, names: tuple[str, ...]) -> list[str]:
     found = ((name, ad.spelled(name)) for name in names)
-    return [f"{name} {clipped(mask_attribute(name, value), _MAX_VALUE)}" for name, value in found if value is not None]
+    return [
+        f"{name}={clipped(mask_attribute(name, value), _MAX_VALUE)}"
+        for name, value in found
+        if value is not None and value != '"NONE"'
+    ]
