@@ -20,6 +20,7 @@ class Daemon:
     version: str = ""
     commands: int = 0  # that it issued
     bytes: int = 0  # of those conversations, both ways
+    heard: float = 0.0  # the time of their last message
 
     def __init__(self, address: str, kind: str) -> None:
         self.address = address
@@ -92,6 +93,7 @@ class Traffic:
                 use = self._use(message.layout.name)
             account.add_command(use)
         account.add_bytes(use, message.size)
+        account.client.heard = message.time
         if connection.flow is None:
             self.datagrams += 1
             self._close(connection)
