@@ -267,6 +267,7 @@ class Upload:
         transfer = self._transfer
         transfer.has_holes, transfer.waiting_for_go_ahead = True, False
         self._always = [not once for once in self._once]
+        self._has_modes = None  # it may have been guessed across this very hole
         file, base = transfer.current, transfer.progress[-1][1]
         counted = file.delivered or 0 if file is not None else 0
         try:
