@@ -10,7 +10,7 @@ from cedarscope.export.transcript import Transcript
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.state import PoolObserver
 from cedarscope.protocol.connection import Connection
-from cedarscope.protocol.events import Ended, Event, LostFragments, Message, Tick, TransferEvent
+from cedarscope.protocol.events import Ended, Event, LostFragments, Message, Tick, TransferEvent, Waiting
 from cedarscope.streams.flow import CALLER
 
 
@@ -37,6 +37,9 @@ class Recorder(PoolObserver):
     def transfer(self, event: TransferEvent) -> None:
         if event.over:
             self._transcript(event.transfer.connection).transfer_over(event.transfer)
+
+    def waiting(self, event: Waiting) -> None:
+        self._transcript(event.connection).dialling()
 
     def ended(self, event: Ended) -> None:
         transcript = self._transcript(event.connection)

@@ -22,7 +22,7 @@ class Kind(IntEnum):
     UNFINISHED = auto()  # the first `size` bytes of a message
     DAMAGED = auto()  # a message of `size` bytes, part of which the capture lacks
     GAP = auto()
-    FOREIGN = auto()  # bytes that are not CEDAR
+    FOREIGN = auto()  # `size` bytes that are not CEDAR
     ICMP = auto()
     FIN = auto()
     RESET = auto()

@@ -64,7 +64,7 @@ class Stream:
             sender.next += size
             yield from self._acknowledge(record)
             return
-        for packet in [record.data] if record.kind == Kind.FOREIGN else self._packets(record):
+        for packet in [FILLER * size] if record.kind == Kind.FOREIGN else self._packets(record):
             yield self._segment(record.end, _PUSH | ACK, packet)
             yield from self._acknowledge(record)
 

@@ -3,7 +3,7 @@
 import math
 from typing import Final
 
-from cedarscope.export.redact import FILLER, GREETING
+from cedarscope.export.redact import GREETING
 from cedarscope.export.spool import Conversation, Kind, Plan, Record, Spool
 from cedarscope.protocol import messages
 from cedarscope.protocol.connection import UNSEEN, Connection
@@ -15,7 +15,7 @@ from cedarscope.protocol.sandbox import Transfer
 from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
 from cedarscope.wire.ciphers import AES
 
-MAX_FOREIGN: Final = 64  # bytes of filler for each side of a connection that is not CEDAR
+MAX_FOREIGN: Final = 60_000  # bytes of filler for each side of a connection that is not CEDAR
 _ANNOUNCE_FILES: Final = (messages.FILE_SIZE, messages.FILE_NAME, messages.FETCHED)
 
 
@@ -27,6 +27,7 @@ class Transcript:
         self._latest = [0.0, 0.0]  # by end: the time of its last record
         self._missed = [0, 0]  # by end: how much of what the capture lacks is accounted for
         self._announcement: tuple[int, Layout, Fields] | None = None  # the row that file data may follow
+        self._has_icmp = False
         self._has_sealed = False
         self._read_after_sealed = False
         self._unfinished: int | None = 0  # how much of a cut message came; None if FILE_DATA stands for it
@@ -53,6 +54,17 @@ class Transcript:
         if layout in _ANNOUNCE_FILES:
             self._announcement = (row, layout, message.fields)
 
+    def dialling(self) -> None:
+        """While no answer has come, adds the latest SYN and any ICMP error. The flow itself keeps only a count."""
+        flow, caller = self.flow, self.flow.ends[CALLER]
+        if flow.accepted or not flow.syns or flow.syns != caller.packets:
+            return
+        if caller.last_packet > max(flow.started, self._latest[CALLER]):
+            self._add(Kind.SYN, CALLER, caller.last_packet, flow.last_frame)
+        if flow.icmp and not self._has_icmp:
+            self._has_icmp = True
+            self._add(Kind.ICMP, CALLER, caller.last_packet, flow.last_frame)
+
     def transfer_over(self, transfer: Transfer) -> None:
         """A file that was cut short has had no FILE_DATA."""
         file, end = transfer.current, transfer.sender ^ self._connection.flipped
@@ -73,10 +85,9 @@ class Transcript:
         """Adds what TCP itself did, once the flow is over."""
         flow, connection = self.flow, self._connection
         for index, end in enumerate(flow.ends):
-            if not connection.cedar and end.sent:
-                filler = FILLER * min(end.sent, MAX_FOREIGN)
-                self._add(Kind.FOREIGN, index, end.last_data, flow.first_frame, filler)
-            elif missed := self._newly_missed(index):
+            if not connection.cedar and (captured := end.sent - end.missed):
+                self._add(Kind.FOREIGN, index, end.last_data, flow.first_frame, size=min(captured, MAX_FOREIGN))
+            if missed := self._newly_missed(index):
                 self._add(Kind.GAP, index, end.last_data, flow.last_frame, size=missed)
         # A reader cannot tell plaintext from AES within one connection, and what was read matters more.
         tagged = connection.cipher == AES or connection.stage == UNSEEN
@@ -96,13 +107,10 @@ class Transcript:
             self._spool.add(Record(flow.number, Kind.SYN, CALLER, flow.started, flow.first_frame))
         if flow.accepted:
             self._spool.add(Record(flow.number, Kind.ACCEPT, CALLEE, flow.accepted, flow.first_frame + 1))
-        elif flow.syns > 1 and flow.syns == flow.ends[CALLER].packets:  # how long it kept trying
-            self._add(Kind.SYN, CALLER, flow.ends[CALLER].last_packet, flow.last_frame)
+        self.dialling()
 
     def _closing(self) -> None:
         flow = self.flow
-        if flow.icmp and not flow.accepted:
-            self._add(Kind.ICMP, CALLER, flow.last_packet, flow.last_frame)
         if flow.closed_by != NOBODY:
             self._hang_up(flow.closed_by)
         self._add(Kind.OVER, CALLER, max(flow.last_packet, *self._latest), flow.last_frame)
