@@ -43,13 +43,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparser.description = module.__doc__
             subparser.set_defaults(run=module.run)
             module.configure(subparser)
+    if argv is None:  # the process is ours
+        # The garbage collector's default pace costs a seventh of a run, and nearly all is freed without it.
+        gc.freeze()
+        gc.set_threshold(20_000)
     return _run(parser.parse_args(words or ["--help"]))
 
 
 def _run(args: argparse.Namespace) -> int:
-    # The garbage collector's default pace costs a seventh of a run, and nearly all that we make is freed without it.
-    gc.freeze()
-    gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime, time, timedelta
 from ipaddress import ip_address
 
 from cedarscope.capture.facts import CaptureFacts
@@ -73,9 +73,10 @@ class Moment:
         value = value.replace(tzinfo=value.tzinfo or UTC)
         if isinstance(value, datetime):
             return value.timestamp()
-        # A time of day is taken on the day that brings it nearest after the start, give or take six hours before.
-        earliest = start - 6 * 3600
-        return earliest + (datetime.combine(date(2000, 1, 1), value).timestamp() - earliest) % 86400
+        # A time of day is its first occurrence from six hours before the capture starts.
+        earliest = datetime.fromtimestamp(max(0, start - 6 * 3600), value.tzinfo)
+        moment = datetime.combine(earliest.date(), value)
+        return (moment if moment >= earliest else moment + timedelta(days=1)).timestamp()
 
 
 class Selection:

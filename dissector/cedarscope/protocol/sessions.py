@@ -35,8 +35,8 @@ class Sessions:
             self.remember(session_id, session, time + LIFETIME)
         elif cipher and (session.cipher or not session.fresh):
             session.cipher = cipher
-        if not session.from_claim and (keys := self.ring.keys_of_claim(session_id)):
-            session.from_claim = True
+        if not session.claim_keys and (keys := self.ring.keys_of_claim(session_id)):
+            session.claim_keys = keys
             session.suggest(keys)
         session.time = time
         return session

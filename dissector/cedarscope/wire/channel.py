@@ -15,6 +15,8 @@ from cedarscope.wire.protection import Protection, Undecided
 from cedarscope.wire.session import Session
 
 MAX_MESSAGE: Final = 512 << 20  # a query's whole reply is one message; 50,000 slots make about 300 MiB
+PIECE_COST: Final = 100  # what keeping some bytes takes, besides themselves
+_SMALL_PART: Final = 1000
 _MAX_TRANSCRIPT: Final = 1000  # packets; a handshake has a few dozen
 _MAX_END_FLAG: Final = 10
 
@@ -98,6 +100,11 @@ class Channel:
     def partial_size(self) -> int:
         return self._so_far + self.unfinished()
 
+    def held(self) -> int:
+        """The memory that it takes for bytes that are not a message yet."""
+        kept = sum([len(piece) + PIECE_COST for piece in self._pieces + self._parts + (self.transcript or [])])
+        return kept + (0 if self._hunter is None else self._hunter.held())
+
     def take(self, block: bytes, start: i64, stop: i64, time: float) -> i64:
         """Reads `block[start:stop]` until there is an outcome, and returns how far it got."""
         self.outcome = NOTHING
@@ -107,7 +114,7 @@ class Channel:
         at = start
         body = self.body
         if body is not None and not body.framed:
-            at = min(stop, start + body.size - body.delivered)
+            at += min(int(stop - start), body.size - body.delivered)  # an announced size can overflow an i64 sum
             self._raw(body, at - start, block[start:at] if body.write is not None else None)
         while at < stop and self.outcome == NOTHING:
             if not self._left:
@@ -189,6 +196,8 @@ class Channel:
                 self._state = DAMAGED if self.protection.has_key() else SEALED
         elif self._so_far > MAX_MESSAGE:
             self._state, self._parts = TOO_LARGE, []
+        elif self._parts and len(self._parts[-1]) < _SMALL_PART:  # tiny packets would cost many times their size
+            self._parts[-1] += part
         else:
             self._parts.append(part)
         if self._last:
@@ -238,4 +247,3 @@ class Channel:
         self._header_size = hunter.header_size
         if self._undecided is not None:
             self.protection = Undecided(self._undecided, hunter.header_size == SIGNED_HEADER)
-            self._undecided = None

@@ -24,8 +24,6 @@ def looks_plain(data: bytes) -> bool:
 class Protection:
     """No protection, and the interface of the others."""
 
-    cipher: str = ""
-
     def worth_keeping(self) -> bool:
         """Whether the next packet may be readable. If not, its bytes are never copied."""
         return True
@@ -68,7 +66,6 @@ class Cfb(Protection):
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.cipher = session.cipher
         self._encrypted = False
 
     def open(self, header: bytes, payload: bytes, time: float) -> bytes | None:
@@ -101,7 +98,6 @@ class Gcm(Protection):
     def __init__(self, session: Session, handshake: list[Transcript] | None = None) -> None:
         """`handshake` is what this direction's sender sent and then what it received, if the capture has both."""
         self.session = session
-        self.cipher = AES
         self._handshake = handshake  # until the first packet has passed
         self._aead: AESGCM | None = None
         self._counter = 0  # the nonce's first four bytes
@@ -198,17 +194,23 @@ class Undecided(Cfb):
     def __init__(self, session: Session, signed: bool) -> None:
         super().__init__(session)
         self._signed = signed
+        self._messages = 0
 
     def settle(self, header: bytes, payload: bytes, time: float) -> Protection:
         session = self.session
+        session.time = time
+        # The first packet found may be from the middle of a message, and then no key can show that it fits.
+        self._messages += 1
+        doubtful = self._messages == 1 and bool(session.ring.size or session.claim_keys)
+        if self._messages <= 2:
+            session.search_again()
         if looks_plain(payload):
             return self
-        session.time = time
-        if not self._signed and len(payload) > TAG_SIZE and session.older.key is None:
-            gcm = Gcm(session)
-            if gcm.worth_keeping():
-                gcm.open(header, payload, time)
-            if gcm.has_key() or session.cipher == AES or session.unlock(payload[:8]) is None:
-                return Gcm(session)
-        session.cipher = session.older.key.cipher if session.older.key is not None else session.cipher or "3DES"
-        return Cfb(session)
+        may_be_aes = not self._signed and len(payload) > TAG_SIZE
+        if may_be_aes and session.older.key is None and (gcm := Gcm(session)).worth_keeping():
+            gcm.open(header, payload, time)
+        if may_be_aes and session.aes.key is not None:
+            return Gcm(session)
+        if session.cipher != AES and session.unlock(payload[:8]) is not None:
+            return Cfb(session)
+        return self if doubtful else Gcm(session) if may_be_aes else Cfb(session)

@@ -20,7 +20,7 @@ class Session:
         self.encryption = encryption
         self.integrity = integrity
         self.fresh = False  # negotiated within the capture
-        self.from_claim = False
+        self.claim_keys: list[Key] = []  # those that its claim id allows
         self.time = 0.0  # of the packet being read
         self.expires = 0.0
         self.aes = Search(aes=True)
@@ -29,6 +29,11 @@ class Session:
     def suggest(self, keys: list[Key]) -> None:
         for key in keys:
             (self.aes if key.cipher == AES else self.older).likely.append(key)
+
+    def search_again(self) -> None:
+        for search in (self.aes, self.older):
+            search.ring_size, search.shelf_sizes = 0, []
+        self.suggest(self.claim_keys)
 
     def unlock(self, head: bytes) -> Decrypt | None:
         """A Blowfish or 3DES stream for a message whose encrypted bytes begin with `head`."""
