@@ -83,7 +83,11 @@ def _parts(name: str) -> list[str]:
     """A Unix or Windows path as names that stay inside their folder."""
     parts = [part for part in re.split(r"[/\\]", re.sub(r"^[A-Za-z]:(?=[/\\])", "", name)) if part not in ("", ".")]
     safe = ["__" if part == ".." else _UNSAFE.sub("_", part) for part in parts[-_MAX_DEPTH:]]
-    return [untext(part)[-_MAX_NAME:].decode(errors="replace") for part in safe] or ["unnamed"]
+    return [_shortened(untext(part).decode(errors="replace")) for part in safe] or ["unnamed"]
+
+
+def _shortened(name: str) -> str:
+    return name.encode()[-_MAX_NAME:].decode(errors="ignore")
 
 
 def _unused(path: Path, suffix: str = "") -> Path:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 
 from cedarscope.cli import complain, options
-from cedarscope.cli.progress import explain_nothing, follow, status_of
+from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.constraint import compile_constraint
 from cedarscope.pool.ads import AdChange, Entry
 from cedarscope.pool.state import Pool, PoolObserver
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     selection = options.Selection(args, reading.capture, pool.directory)
     if args.history:
         _print_history(args, reading, pool, history, selection)
-        return status_of(reading.capture)
+        return status_of_listing(reading, pool)
 
     holds = compile_constraint(args.constraint) if args.constraint else None
     for _ in follow(reading):
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
         print(line)
     if not entries:
         explain_nothing("ads", reading, "the central manager")
-    return status_of(reading.capture)
+    return status_of_listing(reading, pool)
 
 
 def _table(args: argparse.Namespace, entries: list[Entry], time: float) -> Iterator[str]:

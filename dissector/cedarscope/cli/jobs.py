@@ -3,7 +3,7 @@
 import argparse
 
 from cedarscope.cli import complain, options
-from cedarscope.cli.progress import explain_nothing, follow, status_of
+from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.pool.lives import JobLives
 from cedarscope.pool.state import Pool
 from cedarscope.reading import Reading
@@ -46,4 +46,4 @@ def run(args: argparse.Namespace) -> int:
         print("\n\n".join("\n".join(ladder_lines(job, pool.directory)) for job in jobs))
     else:
         print("\n".join(table_lines(jobs, pool.directory)))
-    return status_of(reading.capture)
+    return status_of_listing(reading, pool)

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from cedarscope.cli import options
-from cedarscope.cli.progress import follow, status_of
+from cedarscope.cli.progress import follow, status_of_listing
 from cedarscope.errors import CedarscopeError
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE, command_name
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             ):
                 sys.stdout.write(_render(message, args) + "\n")
         queue.messages.clear()
-    return status_of(reading.capture)
+    return status_of_listing(reading, pool)
 
 
 def _render(message: Message, args: argparse.Namespace) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.cli import UNUSABLE, complain
+from cedarscope.pool.state import Pool
 from cedarscope.reading import Reading
 
 _PATIENCE = 1.0  # seconds before a bar is worth its import
@@ -43,6 +44,14 @@ def status_of(capture: CaptureFacts) -> int:
         complain(capture.damage)
         return UNUSABLE
     return 0
+
+
+def status_of_listing(reading: Reading, pool: Pool) -> int:
+    """As `status_of`, for a command that shows no findings and so must name the limits that were reached."""
+    sys.stdout.flush()
+    for limit in pool.limits.values():
+        complain(f"results may be incomplete: {limit.detail} ({limit.name})")
+    return status_of(reading.capture)
 
 
 def explain_nothing(things: str, reading: Reading, vantage: str) -> None:

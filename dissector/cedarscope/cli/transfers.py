@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from cedarscope.cli import complain, options
-from cedarscope.cli.progress import explain_nothing, follow, status_of
+from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.extract import PARTIAL, Extractor
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.events import TransferEvent
@@ -30,10 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 class _Listing(PoolObserver):
     def __init__(self, args: argparse.Namespace) -> None:
         self._args = args
-        self._pool = Pool([self])
+        self.pool = Pool([self])
         self.extractor = Extractor(args.extract, self._is_wanted) if args.extract else None
-        self.reading = Reading(args.capture, args.keys, self._pool, self.extractor)
-        self._selection = options.Selection(args, self.reading.capture, self._pool.directory)
+        self.reading = Reading(args.capture, args.keys, self.pool, self.extractor)
+        self._selection = options.Selection(args, self.reading.capture, self.pool.directory)
         self.listed = 0
         self.sealed = 0
 
@@ -49,13 +49,13 @@ class _Listing(PoolObserver):
         if self._args.json:
             print(json_line(transfer_json(transfer) | ({"folder": str(folder)} if folder else {})))
         else:
-            print("\n".join(transfer_lines(transfer, self._pool.directory)))
+            print("\n".join(transfer_lines(transfer, self.pool.directory)))
 
     def _is_wanted(self, transfer: Transfer) -> bool:
         return (
             self._args.job in (None, transfer.job)
             and self._selection.has_host(transfer.connection.client, transfer.connection.server)
-            and self._selection.has_time(transfer.started, transfer.ended or self._pool.time)
+            and self._selection.has_time(transfer.started, transfer.ended or self.pool.time)
         )
 
 
@@ -69,4 +69,4 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.flush()
         sealed = f"; {listing.sealed:,} encrypted transfers need --keys" if listing.sealed else ""
         complain(f"saved in {args.extract}: {extractor.whole:,} whole files, {extractor.partial:,} partial{sealed}")
-    return status_of(listing.reading.capture)
+    return status_of_listing(listing.reading, listing.pool)

@@ -38,6 +38,7 @@ class Pool(Observer):
         self.directory = Directory()
         self.traffic = Traffic()
         self.time = 0.0
+        self.limits: dict[str, LimitReached] = {}  # the first of each name
         self._changes: list[AdChange] = []
         self._ended: list[Activation] = []
         self._swept = 0.0
@@ -86,6 +87,9 @@ class Pool(Observer):
     def transfer(self, event: TransferEvent) -> None:
         self.traffic.transfers += event.over
         self.jobs.transfer(event)
+
+    def limit(self, event: LimitReached) -> None:
+        self.limits.setdefault(event.name, event)
 
     def tick(self, event: Tick) -> None:
         if event.time - self._swept >= _SWEEP_INTERVAL:

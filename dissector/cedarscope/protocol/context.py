@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from mypy_extensions import mypyc_attr
 
-from cedarscope.protocol.events import Message, Observer
+from cedarscope.protocol.connection import Connection
+from cedarscope.protocol.events import LimitReached, Message, Observer
 from cedarscope.protocol.layout import SEALED, UNKNOWN, Layout, Shape
 from cedarscope.protocol.messages import EXPORT_MARK, FILLER_MARK
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
 from cedarscope.protocol.sessions import Sessions
-from cedarscope.wire.classad import Ad
+from cedarscope.wire.classad import MAX_ATTRIBUTES, Ad
 from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.literals import integer_value
 from cedarscope.wire.primitives import Malformed, Reader
@@ -24,6 +25,13 @@ class Coverage:
     unknown: int = 0
     missed: int = 0  # sent, but not in the capture
     export_version: int = 0  # the latest format, if any of them came from an export
+    # If set, each connection is counted here instead, so that those seen by two hosts can later be counted once.
+    apart: "dict[Connection, Coverage] | None" = None
+
+    def of(self, connection: Connection) -> "Coverage":
+        if self.apart is None:
+            return self
+        return self.apart.get(connection) or self.apart.setdefault(connection, Coverage())
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -61,18 +69,21 @@ class Context:
             # Only the leading number is kept: bytes that fit no layout are never shown.
             message.fields = {name: message.fields[name] for name in ("command", "call") if name in message.fields}
             message.layout = UNKNOWN
-            self.coverage.unknown += captured
+            self.coverage.of(connection).unknown += captured
+            if reader.too_many_attributes:
+                detail = f"an ad of over {MAX_ATTRIBUTES:,} attributes was not decoded"
+                self.observer.event(LimitReached("attributes", detail, message.time, message.frame))
             return
         if reader.prefixed:
             message.prefixed = connection.encrypted = True
         if reader.sealed:
             message.sealed = connection.sealed = True
-            self.coverage.encrypted += reader.sealed
-        self.coverage.decoded += captured - reader.sealed
+            self.coverage.of(connection).encrypted += reader.sealed
+        self.coverage.of(connection).decoded += captured - reader.sealed
         self.sessions.learn(message, reader.was_encrypted())
 
     def seal(self, message: Message, layout: Layout | None, captured: int) -> None:
         """Marks a message that no key opens. `layout` is what it must be, if its place in the conversation says."""
         message.layout = SEALED if layout is None else layout
         message.sealed = message.connection.sealed = message.connection.encrypted = True
-        self.coverage.encrypted += captured
+        self.coverage.of(message.connection).encrypted += captured

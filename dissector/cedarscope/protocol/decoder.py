@@ -3,6 +3,7 @@
 from cedarscope.protocol.context import Context, FileSink
 from cedarscope.protocol.conversation import converse
 from cedarscope.protocol.events import LimitReached, Observer, Tick
+from cedarscope.protocol.guard import Guard, GuardedLink
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.udp import UdpDecoder
 from cedarscope.streams.flow import Flow
@@ -15,22 +16,29 @@ class Decoder(Listener):
     def __init__(self, observer: Observer, ring: KeyRing, files: FileSink | None = None) -> None:
         self._context = Context(observer, ring, files or FileSink())
         self._udp = UdpDecoder(self._context)
+        self._guard = Guard(observer)
         self._active: set[Link] = set()  # those that may be stuck
         self.coverage = self._context.coverage
 
     def connection(self, flow: Flow) -> StreamListener:
-        return Link(flow, self._context, converse, self._active)
+        return GuardedLink(Link(flow, self._context, converse, self._active), self._guard)
 
     def datagram(
         self, src: str, src_port: int, dst: str, dst_port: int, data: bytes, size: int, time: float, frame: int
     ) -> None:
         arrival = Datagram(src, src_port, dst, dst_port, time, frame)
         arrival.truncated = len(data) < size
-        self._udp.receive(arrival, data)
+        try:
+            self._udp.receive(arrival, data)
+        except Exception as error:
+            self._guard.failed(error, f"a UDP message from {src}", time, frame)
 
     def tick(self, time: float) -> None:
         for link in sorted(self._active, key=_number):
-            link.tick(time)
+            try:
+                link.tick(time)
+            except Exception as error:
+                self._guard.link_failed(link, error, time, link.frame)
         self._udp.give_up(time, cut_off=False)
         self._context.sessions.tick(time)
         self._context.observer.event(Tick(time, 0))

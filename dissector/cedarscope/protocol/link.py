@@ -9,7 +9,7 @@ from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import PAYLOAD, UNSEEN, Connection
 from cedarscope.protocol.context import Context
-from cedarscope.protocol.events import Ended, LimitReached, Message, Waiting
+from cedarscope.protocol.events import Ended, LimitReached, Message, TransferEvent, Waiting
 from cedarscope.protocol.layout import UNKNOWN, FirstOf, Layout, Result, Shape
 from cedarscope.protocol.sandbox import Transfer
 from cedarscope.protocol.wants import NOT_OWED, PROMPTLY, Closed, Dialogue, OutOfStep, Want
@@ -17,11 +17,10 @@ from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
 from cedarscope.streams.listener import StreamListener
 from cedarscope.wire import channel as outcomes
 from cedarscope.wire.boundary import opens_with_command
-from cedarscope.wire.channel import MAX_MESSAGE, Channel
+from cedarscope.wire.channel import MAX_MESSAGE, PIECE_COST, Channel
 
 MAX_BACKLOG: Final = 16 << 20  # bytes that one side may send while the dialogue waits for the other
 MAX_FOREIGN: Final = 32 << 10  # bytes searched for CEDAR on a connection that has shown none
-_SEGMENT_COST: Final = 100
 _FIN: Final = -1
 
 
@@ -80,13 +79,42 @@ class Link(StreamListener):
 
     def restart(self) -> None:
         """Another conversation begins, in plaintext."""
-        self._channels = [Channel(), Channel()]
+        self._drop_channels()
         self.connection.method = ""
+
+    # What the guard uses.
+
+    def held(self) -> int:
+        """The memory that its unfinished messages and handshake take."""
+        ads = sum([len(ad.data) for ad in (self.connection.offer, self.connection.policy) if ad is not None])
+        return ads + self._backlog_size + self._channels[CALLER].held() + self._channels[CALLEE].held()
+
+    def abandon(self) -> None:
+        """Stops reading, and lets go of what is held. That and all later bytes count as unknown."""
+        connection, dialogue, transfer = self.connection, self._dialogue, self.transfer
+        connection.out_of_step, connection.offer, connection.policy = True, None, None
+        self._want, self._dialogue, self._foreign = Want(CLIENT, NOT_OWED, None, None), None, True
+        self._is_active, self.transfer = False, None
+        self._active.discard(self)
+        if dialogue is not None:
+            dialogue.close()
+        for backlog in self._backlogs:
+            while backlog:
+                segment = backlog.pop()
+                self._channels[CALLER].captured += len(segment.data) - segment.position
+        self._backlog_size = 0
+        self._drop_channels()
+        if transfer is not None:
+            transfer.has_holes, transfer.current, transfer.ended = True, None, self.time
+            transfer.last_frame = self.frame
+            self.context.observer.event(TransferEvent(transfer, True, self.time, self.frame))
 
     # What the reassembler calls.
 
     def data(self, end: int, block: bytes, start: int, stop: int, time: float, frame: int) -> None:
         if self._foreign or (self._dialogue is None and not self._begin(end, block[start : min(stop, start + 13)])):
+            if self.connection.cedar:
+                self.context.coverage.of(self.connection).unknown += stop - start
             return
         self._arrive(end, stop - start, time)
         # The usual case: the dialogue is waiting for just these bytes, so they are never copied.
@@ -101,6 +129,7 @@ class Link(StreamListener):
             self._drain()
         if not self.connection.cedar and self._channels[end].captured > MAX_FOREIGN:
             self._foreign = True
+            self._drop_channels()
 
     def gap(self, end: int, size: int, time: float, frame: int) -> None:
         if not self._foreign and (self._dialogue is not None or self._begin(end, b"")):
@@ -121,7 +150,7 @@ class Link(StreamListener):
         if self.connection.cedar:
             for end in (CALLER, CALLEE):
                 self._account_unread(self._channels[end])
-                self.context.coverage.missed += self.flow.ends[end].missed
+                self.context.coverage.of(self.connection).missed += self.flow.ends[end].missed
         self._end(self._cut or Ended(self.connection, "", NOBODY, False, time, frame))
 
     def tick(self, time: float) -> None:
@@ -170,7 +199,7 @@ class Link(StreamListener):
     def _hold(self, end: int, data: bytes, gap: int, time: float, frame: int) -> None:
         self._order += 1
         self._backlogs[end].append(Segment(data, gap, time, frame, self._order))
-        self._backlog_size += len(data) + _SEGMENT_COST
+        self._backlog_size += len(data) + PIECE_COST
 
     def _drain(self) -> None:
         while self._dialogue is not None:
@@ -206,7 +235,7 @@ class Link(StreamListener):
             segment.position = channel.take(segment.data, segment.position, len(segment.data), segment.time)
         if not segment.gap and segment.position == len(segment.data):
             self._backlogs[end].popleft()
-            self._backlog_size -= len(segment.data) + _SEGMENT_COST
+            self._backlog_size -= len(segment.data) + PIECE_COST
         self._settle(end, segment.time, segment.frame)
 
     def _peek(self, end: int) -> bool:
@@ -227,7 +256,7 @@ class Link(StreamListener):
             self.connection.cedar = True
             self._account_unread(channel)
             self._backlogs[end].appendleft(Segment(channel.replay, 0, time, frame, 0))
-            self._backlog_size += len(channel.replay) + _SEGMENT_COST
+            self._backlog_size += len(channel.replay) + PIECE_COST
             channel.replay = b""
         elif channel.outcome != outcomes.NOTHING:
             self.time, self.frame = time, frame
@@ -249,14 +278,14 @@ class Link(StreamListener):
         if want.body is not None:
             message.layout, message.size = messages.FILE_DATA, want.body.delivered
             message.fields["delivered"] = want.body.delivered
-            context.coverage.decoded += captured
+            context.coverage.of(self.connection).decoded += captured
         elif channel.outcome == outcomes.READABLE and channel.reader is not None:
             context.decode(message, shape, channel.reader, captured)
             channel.reader = None
         elif channel.outcome == outcomes.SEALED:
             context.seal(message, _only_layout(shape), captured)
         else:
-            context.coverage.unknown += captured
+            context.coverage.of(self.connection).unknown += captured
             connection.out_of_step = True
             if channel.outcome == outcomes.TOO_LARGE:
                 self._limit("message-size", f"a message of over {MAX_MESSAGE >> 20} MiB was not decoded")
@@ -308,7 +337,7 @@ class Link(StreamListener):
             self._note_cut(self._awaited(), want.side)
         if want.body is not None:
             channel = self.channel(want.side)
-            self.context.coverage.decoded += channel.captured
+            self.context.coverage.of(self.connection).decoded += channel.captured
             channel.captured, channel.body = 0, None
         self._resume(None, Closed())
 
@@ -326,11 +355,17 @@ class Link(StreamListener):
             self._ended = True
             self.context.observer.event(event)
 
+    def _drop_channels(self) -> None:
+        if self.connection.cedar:
+            for channel in self._channels:
+                self._account_unread(channel)
+        self._channels = [Channel(), Channel()]
+
     def _account_unread(self, channel: Channel) -> None:
         if channel.protection.has_key():
-            self.context.coverage.unknown += channel.captured
+            self.context.coverage.of(self.connection).unknown += channel.captured
         else:
-            self.context.coverage.encrypted += channel.captured
+            self.context.coverage.of(self.connection).encrypted += channel.captured
         channel.captured = 0
 
     def _limit(self, name: str, detail: str) -> None:

@@ -35,6 +35,9 @@ class Hunter:
         self._buffer = bytearray()
         self._candidates: list[tuple[int, int]] = []  # offset, and how many whole packets must follow it
 
+    def held(self) -> int:
+        return len(self._buffer)
+
     def add(self, segment: bytes) -> bytes | None:
         """Returns the bytes from the boundary on, once it is found."""
         start = len(self._buffer)

@@ -81,9 +81,11 @@ class Ad:
         needle = _needles.get(name)
         if needle is None:
             needle = _needles[name] = untext(name) + b" = "
-        data, stop = self.data, self.stop
+        data, stop, end = self.data, self.stop, self.stop
         while (at := data.rfind(needle, self.start, stop)) >= 0:
-            end = data.find(0, at)
+            # Each byte is searched once, however often one line repeats the name.
+            if (terminator := data.find(0, at, stop)) >= 0:
+                end = terminator
             if read_i64_be(data, at - 8) == end + 1 - at if self.prefixed else at == self.start or not data[at - 1]:
                 return text(data[at + len(needle) : end])
             stop = at
@@ -171,7 +173,10 @@ def ad_from_items(items: Iterable[tuple[str, str]]) -> Ad:
 
 def read_ad(reader: Reader, trailer: bool = True) -> Ad:
     count = reader.integer()
-    if count < 0 or count > MAX_ATTRIBUTES or count > reader.remaining():
+    if count < 0 or count > reader.remaining():
+        raise Malformed
+    if count > MAX_ATTRIBUTES:
+        reader.too_many_attributes = True
         raise Malformed
     start = reader.position
     stop = _skip_prefixed(reader.data, start, count) if reader.prefixed else _skip_plain(reader, count)

@@ -46,6 +46,7 @@ class Reader:
         self.prefixed = prefixed
         self.unlock = unlock
         self.sealed = 0  # bytes at the end that lie behind a secret with no key
+        self.too_many_attributes = False
         self._decrypt: Decrypt | None = None
 
     def was_encrypted(self) -> bool:

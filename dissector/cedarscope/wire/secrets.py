@@ -16,11 +16,12 @@ PRIVATE_ATTRIBUTES: Final = frozenset(
 )
 
 # A claim id is its public session id, `#`, an optional [policy] and the key.
-CLAIM_ID: Final = re.compile(r"((?:admin_)?<[^<>]*>(?:#\d+(?=#))*)#(?:\[[^\]]{0,2000}\])?(\w*)")
-_KEY_TAIL: Final = re.compile(r"#(?:\[[^\]]{0,2000}\])?[0-9a-fA-F]{32,}")
+CLAIM_ID: Final = re.compile(r"((?:admin_)?<[^<>]*>(?:#\d+(?=#))*)#(?:\[[^\]#]*+\])?(\w*)")
+_KEY_TAIL: Final = re.compile(r"#(?:\[[^\]#]*+\])?[0-9a-fA-F]{32,}")
 _TOKEN_SIGNATURE: Final = re.compile(r"(?<![\w-])(eyJ[\w-]+\.[\w-]+)\.[\w-]+")
 _URL_USER: Final = re.compile(r"://[^\s/\"]+@")
-_URL_QUERY: Final = re.compile(r"(://[^\s?\"]{0,4000})\?[^\s\"]+")
+_URL: Final = re.compile(r"(://[^\s?\"]*+)(\?[^\s\"]+)?")  # also matches with no query, so that nothing is rescanned
+_NESTED_STRING: Final = re.compile(r"""(?<=[\[;])(\s*'?(\w+)'?\s*=\s*)("(?:\\"|[^"])*"?)""")
 
 
 def is_private(name: str) -> bool:
@@ -48,7 +49,7 @@ def mask_text(value: str) -> str:
     if "eyJ" in value:
         value = _TOKEN_SIGNATURE.sub(r"\1....", value)
     if "://" in value:
-        value = _URL_QUERY.sub(r"\1?...", _URL_USER.sub("://...@", value))
+        value = _URL.sub(lambda url: f"{url[1]}?..." if url[2] else url[1], _URL_USER.sub("://...@", value))
     return value
 
 
@@ -56,4 +57,10 @@ def mask_attribute(name: str, expression: str, private: bool = False) -> str:
     """The ClassAd expression to show for an attribute."""
     if (private or is_private(name)) and expression not in ('""', "{  }", "undefined"):
         return f'"{mask_secret(expression)}"'
+    if "[" in expression and not expression.startswith('"'):
+        expression = _NESTED_STRING.sub(_mask_nested, expression)
     return mask_text(expression)
+
+
+def _mask_nested(match: re.Match[str]) -> str:
+    return match[1] + mask_attribute(match[2], match[3]) if is_private(match[2]) else match[0]
