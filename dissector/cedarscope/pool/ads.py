@@ -149,7 +149,7 @@ class AdTable:
             change.ad = entry.ad = ad
             _count(entry, change, message.connection.client)
             entry.present, entry.heard = True, message.time
-            entry.offline = message.connection.command == UPDATE_WITH_ACK and ad.spelled("Offline") is None
+            entry.offline = message.type == COMMANDS[UPDATE_WITH_ACK].name and ad.spelled("Offline") is None
         change.offline = entry.offline
         return change
 
