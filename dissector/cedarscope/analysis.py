@@ -1,7 +1,7 @@
 """The result of analyzing a capture."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.findings.finding import Finding
@@ -10,6 +10,9 @@ from cedarscope.findings.settings import Settings
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.context import Coverage
 from cedarscope.reading import Paths, Reading
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 class Analysis(NamedTuple):
@@ -27,8 +30,17 @@ def analyze(
     settings: Settings | None = None,
     observers: Sequence[PoolObserver] = (),
     follow: Callable[[Reading], Iterator[None]] = Reading.blocks,
+    workers: int = 0,
+    executor: "Executor | None" = None,
 ) -> Analysis:
-    """Says what went wrong in a capture. `observers` see each event on the way, and `follow` can show progress."""
+    """Says what went wrong in a capture. `observers` see each event on the way, and `follow` can show progress.
+
+    With a number of local `workers`, or an `executor`, each host's folder is decoded apart: see docs/scale.md.
+    """
+    if workers or executor:
+        from cedarscope.fleet.analysis import analyze_hosts
+
+        return analyze_hosts(capture, keys, settings or Settings(), observers, executor or workers)
     pool = Pool(observers)
     reading = Reading(capture, keys, pool)
     judge = Judge(pool, reading.capture, settings or Settings())

@@ -55,27 +55,57 @@ class Input:
         self.size = os.path.getsize(path)
 
 
-def find_inputs(paths: Sequence[str]) -> list[Input]:
-    """The captures at these paths, each once, in order of their first packets."""
-    found: dict[str, Input] = {}
+def find_inputs(paths: Sequence[str]) -> tuple[list[Input], list[str]]:
+    """The captures at these paths, each once, in order of their first packets; and why any host's were left out."""
+    found: list[Input] = []
+    unread: list[str] = []
     for path in paths:
-        for item in _folder(path) if path != STDIN and os.path.isdir(path) else [Input(path)]:
-            found[os.path.realpath(item.path)] = item
-    return sorted(found.values(), key=lambda item: (item.first, len(item.path), item.path))
+        hosts = host_folders(path)
+        if not hosts:
+            found += _folder(path) if _is_folder(path) else [Input(path)]
+        for host in hosts:
+            try:
+                found += _folder(host)
+            except CedarscopeError as error:
+                unread.append(str(error))
+    if unread and not found:
+        raise CedarscopeError(unread[0])
+    distinct = {os.path.realpath(item.path): item for item in found}
+    return sorted(distinct.values(), key=lambda item: (item.first, len(item.path), item.path)), unread
+
+
+def host_folders(path: str) -> list[str]:
+    """A folder with no capture of its own stands for its subfolders, one for each host. Any other path has none."""
+    if not _is_folder(path):
+        return []
+    folders = sorted([entry.path for entry in _entries(path) if entry.is_dir() and not entry.name.startswith(".")])
+    return folders if folders and not _captures_in(path) else []
+
+
+def _is_folder(path: str) -> bool:
+    return path != STDIN and os.path.isdir(path)
+
+
+def _entries(path: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(path))
+    except OSError as error:
+        raise CedarscopeError(f"{display_name(path)}: {error.strerror}") from None
 
 
 def _folder(path: str) -> list[Input]:
+    found = _captures_in(path)
+    if not found:
+        raise CedarscopeError(f"{display_name(path)}: no pcap or pcapng capture in this folder")
+    return found
+
+
+def _captures_in(path: str) -> list[Input]:
     """Key logs, notes and the empty file that tcpdump has just begun are passed over."""
-    try:
-        files = [entry.path for entry in os.scandir(path) if entry.is_file()]
-    except OSError as error:
-        raise CedarscopeError(f"{display_name(path)}: {error.strerror}") from None
     found = []
-    for file in files:
+    for file in [entry.path for entry in _entries(path) if entry.is_file()]:
         try:
             found.append(Input(file))
         except NotACapture:
             continue
-    if not found:
-        raise CedarscopeError(f"{display_name(path)}: no pcap or pcapng capture in this folder")
     return found

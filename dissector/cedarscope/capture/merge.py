@@ -18,13 +18,16 @@ NEVER: Final = 1e300
 
 
 class Capture(CaptureFacts):
-    """Files, folders of rotated files, or "-" for standard input."""
+    """Files, folders of rotated files, folders of such folders, or "-" for standard input."""
 
     position: int = 0  # input bytes read, out of `size`
 
     def __init__(self, inputs: Sequence[str | os.PathLike[str]]) -> None:
         super().__init__()
-        self._inputs = find_inputs([os.fspath(path) for path in inputs])
+        self._inputs, unread = find_inputs([os.fspath(path) for path in inputs])
+        self.damage = "; ".join(unread)
+        self.paths = [item.path for item in self._inputs]
+        self.last_frames: list[int] = []  # if filled in, one for each path, each input's frames count on from its own
         sizes = [item.size for item in self._inputs]
         self.size = sum(sizes) if all(sizes) else 0
         self._link = -1
@@ -40,7 +43,11 @@ class Capture(CaptureFacts):
                 index = heapq.heappop(turns)[1]
                 if index in self._open:
                     reader = self._open[index]
+                    if self.last_frames:
+                        self._frame = self.last_frames[index]
                     ready = self._pour(reader, sink, turns[0][0] if turns else NEVER)
+                    if self.last_frames:
+                        self.last_frames[index] = self._frame
                 else:
                     reader = self._begin(index)
                     ready = reader.advance()

@@ -79,6 +79,7 @@ class Connection:
     # UDP only, and only if fragmented.
     process: bytes = b""
     message_number: int = -1
+    checksum: int = -1  # of a whole UDP message; tells it from others between the same ports
 
     def __init__(self, client: str, client_port: int, server: str, server_port: int, flow: Flow | None) -> None:
         self.client = client

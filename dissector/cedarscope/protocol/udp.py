@@ -1,5 +1,7 @@
 """Commands over UDP: one message each, with no reply."""
 
+from zlib import crc32
+
 from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, COMMANDS, DC_AUTHENTICATE
 from cedarscope.protocol.connection import PAYLOAD, RAW, RESUMED, Connection
@@ -44,15 +46,16 @@ class UdpDecoder:
         for datagram in self._defragmenter.expire(time):
             connection = _connection(datagram)
             if datagram.fragments.get(0, b"").startswith(SECURITY_MAGIC):
-                self._context.coverage.encrypted += datagram.captured
+                self._context.coverage.of(connection).encrypted += datagram.captured
             else:
-                self._context.coverage.unknown += datagram.captured
+                self._context.coverage.of(connection).unknown += datagram.captured
             seen = len(datagram.fragments)
             event = LostFragments(connection, seen, datagram.count, cut_off, datagram.time, datagram.frame)
             self._context.observer.event(event)
 
     def _decode(self, datagram: Datagram, payload: bytes) -> None:
         context, connection = self._context, _connection(datagram)
+        connection.checksum = -1 if datagram.truncated else crc32(payload)
         message = Message(connection, CLIENT, len(payload), datagram.time, datagram.frame)
         try:
             reader = self._open(message, Envelope(payload))
@@ -62,7 +65,7 @@ class UdpDecoder:
         except Sealed:
             context.seal(message, None, datagram.captured)
         except Malformed:
-            context.coverage.unknown += datagram.captured
+            context.coverage.of(connection).unknown += datagram.captured
         connection.command = message.fields.get("command", connection.command)
         context.observer.event(Opened(connection, message.time, message.frame))
         context.observer.event(message)

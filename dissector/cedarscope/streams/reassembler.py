@@ -89,7 +89,8 @@ class Reassembler(PacketSink):
             table.end_next_grace(self._now)
         self._now = time
         if time >= self._next_tick:
-            self._next_tick = time + TICK
+            # On the first packet of each second, so that the ticks of merged captures follow from those of each.
+            self._next_tick = time - time % TICK + TICK
             self._listener.tick(time)
             self._report_fragments()
             table.age(time, self._frame)

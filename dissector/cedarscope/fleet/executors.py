@@ -1,0 +1,84 @@
+"""Where tasks run: in local processes, or on a Dask cluster."""
+
+import logging
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from subprocess import PIPE, Popen
+from typing import Any
+
+from cedarscope.errors import CedarscopeError
+
+ATTEMPTS = 2
+
+
+class LocalWorkers(ThreadPoolExecutor):
+    """Each thread drives one process.
+
+    A `ProcessPoolExecutor` would fail every task when one worker dies, and run the caller's script again in each.
+    """
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self._own = threading.local()
+        self.processes: list[Popen[bytes]] = []
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def submit(self, function: Callable[..., Any], /, *args: Any) -> Future[Any]:  # type: ignore[override]
+        return super().submit(self._run, pickle.dumps((function, args)))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Also ends the tasks that are running, so that Ctrl-C is prompt."""
+        with self._lock:
+            self._closed = True
+        for process in self.processes:
+            process.kill()
+        super().shutdown(cancel_futures=True)
+        for process in self.processes:
+            with suppress(BrokenPipeError), process:  # closes its pipes, and waits for it
+                pass
+
+    def _run(self, call: bytes) -> Any:
+        for _ in range(ATTEMPTS):
+            process: Any = getattr(self._own, "process", None) or self._start()
+            try:
+                process.stdin.write(call)
+                process.stdin.flush()
+                return pickle.load(process.stdout)
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+                self._own.process = None
+        raise CedarscopeError(f"{ATTEMPTS} workers in turn died on it, perhaps for want of memory")
+
+    def _start(self) -> Popen[bytes]:
+        command = [sys.executable, "-P", "-m", "cedarscope.fleet.worker"]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        with self._lock:
+            if self._closed:
+                raise CedarscopeError("the workers were stopped")
+            # In a group of its own it is spared Ctrl-C, which the parent acts on.
+            process = self._own.process = Popen(command, stdin=PIPE, stdout=PIPE, env=environment, process_group=0)
+            self.processes.append(process)
+        return process
+
+
+@contextmanager
+def dask_workers(address: str, note: Callable[[str], None]) -> Iterator[Executor]:
+    """The workers of a running scheduler. Timeouts and TLS come from Dask's own configuration."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CedarscopeError("--scheduler needs Dask: pip install 'cedarscope[dask]'") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks for what it also raises
+    try:
+        client: Any = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
+    except Exception as error:  # a bad address, certificate or peer each raise another kind
+        raise CedarscopeError(f"{address}: cannot use this Dask scheduler: {error}") from None
+    with client:
+        if not client.nthreads():
+            note(f"{address} has no workers yet; waiting for one")
+        yield client.get_executor(pure=False)

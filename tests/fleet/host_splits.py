@@ -1,0 +1,50 @@
+"""Turns a recording made on the bridge into the captures that its hosts would have made."""
+
+from concurrent.futures import Executor, Future
+
+from cedarscope.reports.summary_json import analysis_json
+from support import packets
+
+_NOT_HOSTS = ("fe80:", "ff02:")  # IPv6's own chatter
+
+
+class Inline(Executor):
+    """Runs each task at once. Its result still goes through a tape, as it does from a real worker."""
+
+    def submit(self, function, /, *args):
+        future = Future()
+        future.set_result(function(*args))
+        return future
+
+
+def by_host(recording):
+    hosts = {}
+    for frame in packets.read(recording.capture):
+        headers = frame.headers
+        for address in {headers.src, headers.dst}:
+            if not address.startswith(_NOT_HOSTS) and address not in ("", "::"):
+                hosts.setdefault(address, []).append(frame)
+    return hosts
+
+
+def write_hosts(folder, hosts, files=1):
+    """A folder for each host, with its packets rotated through some files."""
+    for address, frames in hosts.items():
+        (folder / address).mkdir(parents=True)
+        step = -(-len(frames) // files)
+        for at in range(0, len(frames), step):
+            packets.write(folder / address / f"pool.pcap{at // step}", frames[at : at + step])
+    return folder
+
+
+def comparable(report):
+    """A JSON report without what depends on the files: frame numbers, and the count of copies."""
+    for finding in report["findings"]:
+        del finding["frames"]
+        finding["evidence"] = {name: value for name, value in finding["evidence"].items() if name != "frames_in"}
+    del report["capture"]["duplicates"]
+    return report
+
+
+def report_of(analysis):
+    return comparable(analysis_json(analysis))
