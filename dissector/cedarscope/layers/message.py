@@ -124,7 +124,7 @@ class CedarMessage(CedarLayer):
     def do_dissect(self, s: bytes) -> bytes:
         """Nothing in the bytes says whether a number leads or strings have lengths, so the form that fits is taken."""
         selector, number = _NUMBERS.get(self.layout.name, ("", 0))
-        for numbered, encrypted in product((True, False) if selector else (False,), (False, True)):
+        for numbered, encrypted in product((True, False) if selector else (False,), (True, False)):
             reader = Reader(s, encrypted)
             try:
                 fields: Fields = {selector: reader.integer()} if numbered else {}
@@ -132,7 +132,7 @@ class CedarMessage(CedarLayer):
             except Malformed:
                 continue
             if fields.get(selector, number) == number:
-                self._fill(fields, encrypted)
+                self._fill(fields, encrypted and self.layout.pack(fields) != s)
                 return b""
         raise Scapy_Exception(f"these {len(s):,} bytes are no {self.layout.name} message")
 
@@ -154,13 +154,12 @@ class CedarMessage(CedarLayer):
 
 def _members(layout: Layout, fields: list[_DeclaredField]) -> dict[str, Any]:
     encrypted = ConditionalField(Field("encrypted", False, "?"), lambda pkt: bool(pkt.getfieldval("encrypted")))
-    return {"layout": layout, "declared_fields": fields, "fields_desc": [*fields, encrypted], "match_subclass": False}
+    return {"layout": layout, "declared_fields": fields, "fields_desc": [*fields, encrypted]}
 
 
 class CedarClaim(CedarMessage):
     """A claim id and its slot's ad, within the reply to REQUEST_CLAIM."""
 
-    match_subclass = False
     layout = LAYOUTS["PERMISSION_AND_AD"]  # which is just such a pair
     declared_fields: ClassVar[list[_DeclaredField]] = [_DeclaredField(field) for field in layout.fields()]
     fields_desc: ClassVar[list[AnyField]] = _members(layout, declared_fields)["fields_desc"]

@@ -27,10 +27,11 @@ _MAX_IP_PAYLOAD = 65_000  # a longer message gets lengths of 0, as under segment
 
 class _Inbox(Observer):
     def __init__(self) -> None:
-        self.messages: deque[Message] = deque()
+        self.packets: deque[Packet] = deque()
 
     def message(self, message: Message) -> None:
-        self.messages.append(message)
+        # At once, since a connection that CCB reverses has its ends swapped just after this message.
+        self.packets.append(_packet(message))
 
     def limit(self, event: LimitReached) -> None:
         warning("CEDAR: %s", event.detail)
@@ -68,8 +69,8 @@ class CedarSession(DefaultSession):
         return list(self._deliver())
 
     def _deliver(self) -> Iterator[Packet]:
-        while self._inbox.messages:
-            yield _packet(self._inbox.messages.popleft())
+        while self._inbox.packets:
+            yield self._inbox.packets.popleft()
 
 
 def _pour(sock: SuperSocket, engine: Engine) -> None:

@@ -121,13 +121,15 @@ class CedarSecurity(CedarLayer):
 def cedar_fragments(
     message: Packet | bytes, size: int = DATAGRAM_SIZE, process: bytes | None = None, message_number: int = 0
 ) -> list[Packet]:
-    """A message as datagrams of at most `size` bytes.
+    """A message as datagrams of at most `size` bytes. A short one needs no fragment header.
 
     A receiver groups fragments by `process` and `message_number`, so `process` is random unless given.
     """
     data, room = bytes(message), size - FRAGMENT_HEADER.size
     if room < 1:
         raise ValueError(f"a fragment's header alone takes {FRAGMENT_HEADER.size} bytes")
+    if len(data) <= room:  # HTCondor ignores a message of one fragment
+        return [CedarDatagram() / CedarData(data)]
     header: dict[str, Any] = {"process": process or os.urandom(_PROCESS_SIZE), "message_number": message_number}
     return [
         CedarFragment(last=int(at + room >= len(data)), number=at // room, **header) / CedarData(data[at : at + room])
