@@ -35,13 +35,14 @@ _CAUSES: Final = ("daemon-unresponsive", "mtu-black-hole", "connection-dropped")
 class Breaks(Rules):
     def __init__(self, court: Court) -> None:
         super().__init__(court)
-        self._reported: dict[Connection, Finding] = {}
+        self._reported: dict[Connection, tuple[float, Finding]] = {}  # with the start of the wait
 
     def is_reported(self, event: Waiting) -> bool:
-        finding = self._reported.get(event.connection)
-        if finding is not None:
-            finding.last = max(finding.last, event.time)
-        return finding is not None
+        reported = self._reported.get(event.connection)
+        if reported is None or reported[0] != event.since:
+            return False
+        reported[1].last = max(reported[1].last, event.time)
+        return True
 
     def forget(self, connection: Connection) -> bool:
         return self._reported.pop(connection, None) is not None
@@ -76,8 +77,8 @@ class Breaks(Rules):
             f"those of {end.retried_size:,} are sent again and again" if end.retries else "the larger ones are missing"
         )
         summary = (
-            f"Large packets from {self.who(connection, side)} never reach {self.who(connection, 1 - side)}: segments of "
-            f"up to {end.largest_acked:,} bytes got through, but {large} and never acknowledged. "
+            f"Large packets from {self.who(connection, side)} never reach {self.who(connection, 1 - side)}: segments "
+            f"of up to {end.largest_acked:,} bytes got through, but {large} and never acknowledged. "
             "The path's MTU is smaller than the sender believes."
         )
         certainty = OBSERVED if end.retries else INFERRED
@@ -91,8 +92,9 @@ class Breaks(Rules):
 
     def _dropped(self, connection: Connection, side: int, how: str, idle: float, time: float, frame: int) -> Finding:
         summary = (
-            f"A working connection from {self.who(connection, side)} to {self.who(connection, 1 - side)} went dead after "
-            f"{span(idle)} idle: {how}. Neither daemon closed it, so a firewall or NAT forgot it, or the peer is gone."
+            f"A working connection from {self.who(connection, side)} to {self.who(connection, 1 - side)} went dead "
+            f"after {span(idle)} idle: {how}. Neither daemon closed it, so a firewall or NAT forgot it, or the peer is "
+            "gone."
         )
         finding = draft_on(connection, "connection-dropped", OBSERVED, summary, time, frame)
         finding.evidence = {"command": connection.command_name(), "idle_seconds": round(idle, 1)}
@@ -119,7 +121,7 @@ class Breaks(Rules):
 
     def _report(self, event: Waiting, finding: Finding, key: str) -> None:
         finding.last = event.time
-        self.track(self._reported, event.connection, self.docket.file(finding, key))
+        self.track(self._reported, event.connection, (event.since, self.docket.file(finding, key)))
 
     def reset_on_the_way(self, event: Ended) -> bool:
         """Judges a closed connection, and returns whether a third party reset it."""
@@ -131,7 +133,8 @@ class Breaks(Rules):
         idle = max(victim.idle_before, time - max(victim.last_data, connection.end(side).last_data))
         if stranger and (event.awaited or victim.unacked_since or idle > _FRESH):
             assert connection.flow is not None
-            how = f"it met a reset with TTL {connection.flow.reset_ttl}, where the peer's packets have {connection.end(side).ttl}"
+            usual = connection.end(side).ttl
+            how = f"it met a reset with TTL {connection.flow.reset_ttl}, where the peer's packets have {usual}"
         elif victim.idle_before > _IDLE:
             how = "its next message was answered with a reset"
         else:
@@ -160,12 +163,13 @@ class Breaks(Rules):
     def _exit_lost(self, activation: Activation) -> None:
         control = activation.connection
         if control is not None and control.closed_by() == CLIENT and is_whole(control) and not activation.stopped_by:
-            what = f"without acknowledging the exit of job {activation.job}, which runs again unless a new shadow reconnects"
+            what = f"without acknowledging the exit of job {activation.job}, which may now run again"
             self._early(control, "job_exit_reply", what)
 
     def _early(self, connection: Connection, awaited: str, what: str) -> None:
         closer, (time, frame) = connection.closed_by(), closing(connection)
-        text = f"{self.who(connection, closer)} {close_verb(connection)} its connection with {self.who(connection, 1 - closer)} {what}"
+        who, whom = self.who(connection, closer), self.who(connection, 1 - closer)
+        text = f"{who} {close_verb(connection)} its connection with {whom} {what}"
         hosts = (connection.client, connection.server)
         cut = self.docket.cause(TRANSFER_FAULTS, time - _ONE_STORY, *hosts)
         cause = (
@@ -187,18 +191,14 @@ class Breaks(Rules):
 
 
 def _only_small_pass(connection: Connection, end: End, peer: End) -> bool:
-    if (
-        connection.flow is None
-        or not connection.flow.accepted
-        or end.largest_acked >= max(end.retried_size, _FULL_SIZE)
-    ):
+    if end.largest_acked >= (end.retried_size or _FULL_SIZE):
         return False
     answering = peer.last_packet > end.unacked_since
     if end.retries:
-        return (
-            end.retries >= _ENOUGH_RETRIES
-            and end.retried_size >= _FULL_SIZE
-            and (answering or end.idle_before < _FRESH)
-        )
+        # After a long idle time, a connection that was forgotten looks the same, unless small segments still pass.
+        just_worked = bool(end.largest_acked) and end.idle_before < _FRESH
+        return end.retries >= _ENOUGH_RETRIES and end.retried_size >= _FULL_SIZE and (answering or just_worked)
     # Beyond the hole the large segments are not seen at all: only a small last one, and the ack that asks for the rest.
-    return answering and peer.last_packet >= end.last_data and end.sent - end.acked > _FULL_SIZE and not end.missed
+    from_start = connection.flow is not None and bool(connection.flow.accepted)
+    asked_again = answering and peer.last_packet >= end.last_data
+    return from_start and asked_again and end.sent - end.acked > _FULL_SIZE and not end.missed

@@ -12,8 +12,7 @@ from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Message
 
-REQUEST_CLAIM: Final = 442
-CA_CMD: Final = 1200
+_REQUEST_CLAIM: Final = 442
 _RELEASE_CLAIM: Final = 443
 _ONE_CYCLE: Final = 0.9  # seconds; refusals this close come from one stale view of the machine
 _ACTIVATES_WITHIN: Final = 3.0  # seconds after a granted claim
@@ -39,12 +38,12 @@ class Claims(Rules):
         self._unproven: dict[str, Connection] = {}  # by session: sealed answers that only what follows can tell
 
     def opened(self, connection: Connection, time: float, frame: int) -> None:
-        if not self._unproven or connection.command == REQUEST_CLAIM:
+        if not self._unproven or connection.command == _REQUEST_CLAIM:
             return
         asked = self._unproven.pop(connection.session.removeprefix("filetrans."), None)
         if asked is None:
             return
-        if asked.command == REQUEST_CLAIM:
+        if asked.command == _REQUEST_CLAIM:
             self._rows.pop(("claim", asked.client, asked.server), None)
         elif connection.command == _RELEASE_CLAIM and time - asked.reply_at < _ACTIVATES_WITHIN:
             self.court.put_off(time + SETTLE, lambda: self._not_reconnected(asked, None, time, frame))
@@ -93,10 +92,10 @@ class Claims(Rules):
         row.count, row.last, row.frames = row.count + 1, time, [*row.frames[:20], frame]
         if row.count < self.settings["claim_refusals"] or time - row.first < patience:
             return
+        verb = "refused" if certainty == OBSERVED else "apparently refused"
         summary = (
-            f"{sentence(self.who(connection, SERVER))} {'refused' if certainty == OBSERVED else 'apparently refused'} "
-            f"at least {row.count} {what}s in a row from {self.who(connection, CLIENT)} within {span(time - row.first)}: "
-            "jobs match that machine and do not start."
+            f"{sentence(self.who(connection, SERVER))} {verb} {what}s from {self.who(connection, CLIENT)} again and "
+            f"again ({row.count} times in {span(time - row.first)}): jobs match that machine and do not start."
         )
         finding = draft_on(connection, "claim-failed", certainty, summary, row.first, 0)
         finding.last, finding.frames, finding.evidence = time, row.frames, {"refused": what, "refusals": row.count}
@@ -114,7 +113,10 @@ class Claims(Rules):
     def _not_reconnected(self, connection: Connection, reason: str | None, time: float, frame: int) -> None:
         if reason is None and self.is_blind(connection.client, connection.server, connection.reply_at):
             return
-        summary = f"{sentence(self.who(connection, CLIENT))} could not reconnect to its job on {self.host(connection.server)}, so the job starts over"
+        summary = (
+            f"{sentence(self.who(connection, CLIENT))} could not reconnect to its job on "
+            f"{self.host(connection.server)}, so the job starts over"
+        )
         summary += ": it asked for the starter, and then gave up the claim." if reason is None else f': "{reason}"'
         finding = draft_on(connection, "claim-failed", INFERRED if reason is None else OBSERVED, summary, time, frame)
         finding.evidence = {"refused": "reconnect", "reason": reason}

@@ -81,7 +81,7 @@ class Connecting(Rules):
         else:
             return
         why = _FAILURES[cause][0].format(flow.icmp_from)
-        finding = self._ccb.failed_callback(connection, why, time) or self._failed(connection, flow, cause, why)
+        finding = self._ccb.failed_callback(connection, flow, why, time) or self._failed(connection, flow, cause, why)
         if finding is not None:
             self.track(self._reported, connection, finding)
 
@@ -137,8 +137,9 @@ class Connecting(Rules):
             return True
         daemon, target = daemon_of(connection, SERVER), quote(connection.shared_port_id)
         summary = (
-            f"{sentence(self.who(connection, CLIENT))} reached the shared port of {self.host(connection.server)}, but the "
-            f"{daemon or 'daemon'} that it asked for ({target}) is not behind it: it has died, or restarted under another id."
+            f"{sentence(self.who(connection, CLIENT))} reached the shared port of {self.host(connection.server)}, but "
+            f"the {daemon or 'daemon'} that it asked for ({target}) is not behind it: it has died, or restarted under "
+            "another id."
         )
         finding = draft_on(connection, "shared-port-target-missing", OBSERVED, summary, time, frame)
         finding.evidence = {"target": target}

@@ -116,9 +116,9 @@ class Datagrams(Rules):
             self.doubt(finding)
         self.docket.file(finding, connection.server)
 
-    def vouches_for_loss(self, connection: Connection, since: float, missing: int) -> bool:
+    def vouches_for_loss(self, connection: Connection, since: float, until: float, missing: int) -> bool:
         """Whether it was the network, and not the capture, that lost the updates before this one."""
-        broken = sum([time >= since for time in self._broken.get((connection.client, connection.server), [])])
+        broken = sum([since <= time <= until for time in self._broken.get((connection.client, connection.server), [])])
         if connection.message_number < 0:  # each is a single datagram
             self._losses += missing
             vanished = missing - broken > 2

@@ -7,11 +7,13 @@ from cedarscope.findings.finding import INFERRED, OBSERVED, WARNING
 from cedarscope.findings.rules import Court, Rules, closing
 from cedarscope.findings.words import quote, span
 from cedarscope.pool.ads import INVALIDATED, UPDATED, AdChange
+from cedarscope.pool.directory import daemon_of
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.connection import Connection
 
 # Seconds after going offline. The startd sleeps for 10, and a machine that really woke is not shut down this soon.
 _SHUTDOWN: Final = 60.0
+_SLEEP: Final = 8.0  # seconds; an update connection that moves sooner may be the master's, saying goodbye
 _SOCKETS: Final = "The update sockets that close just then are not the cause, whatever the CollectorLog suggests."
 
 
@@ -19,7 +21,7 @@ class Hibernation(Rules):
     def __init__(self, court: Court) -> None:
         super().__init__(court)
         self._changes: dict[tuple[str, str], list[AdChange]] = {}  # by collector and slot, from going offline
-        self._sealed: dict[tuple[str, str], Connection] = {}  # by host and collector: the latest announcement
+        self._announcements: dict[tuple[str, str], Connection] = {}  # by host and collector: the latest announcement
 
     def is_watching(self) -> bool:
         return bool(self._changes)
@@ -37,9 +39,11 @@ class Hibernation(Rules):
             self._lost([*changes, change])
 
     def tick(self, time: float) -> None:
-        if self._changes or self._sealed:
+        if self._changes or self._announcements:
             self._changes = {key: seen for key, seen in self._changes.items() if time - seen[0].time < _SHUTDOWN}
-            self._sealed = {key: seen for key, seen in self._sealed.items() if time - seen.request_at < _SHUTDOWN}
+            self._announcements = {
+                key: seen for key, seen in self._announcements.items() if time - closing(seen)[0] < _SHUTDOWN
+            }
 
     def _lost(self, changes: list[AdChange]) -> None:
         offline, removal = changes[0], changes[-1]
@@ -49,8 +53,10 @@ class Hibernation(Rules):
             return
         state = quote(offline.ad.string("HibernationState")) if offline.ad is not None else ""
         overwritten = len(changes) > 2
-        summary = f"{quote(entry.name)} went to sleep{f' ({state})' if state else ''} and the collector marked it Offline, but "
-        summary += f"{span(changes[1].time - offline.time)} later its own startd on {self.host(source)} "
+        summary = (
+            f"{quote(entry.name)} went to sleep{f' ({state})' if state else ''} and the collector marked it Offline, "
+            f"but {span(changes[1].time - offline.time)} later its own startd on {self.host(source)} "
+        )
         if overwritten:
             summary += (
                 "overwrote the offline ad with an awake one, then invalidated that. The slot is now Absent or gone"
@@ -71,16 +77,21 @@ class Hibernation(Rules):
         self.docket.file(finding, entry.collector)
 
     def announced(self, connection: Connection) -> None:
-        """An update with an ack, which only a hibernating startd sends, that cannot be read."""
-        self.track(self._sealed, (connection.client, connection.server), connection)
+        """An update with an ack, which only a hibernating startd sends."""
+        self.track(self._announcements, (connection.client, connection.server), connection)
 
     def updates_closed(self, connection: Connection) -> None:
-        """A startd has closed its update connection. Going to sleep, it would have sent nothing more on it."""
-        announcement = self._sealed.get((connection.client, connection.server))
+        """Where the ads cannot be read: going to sleep, a startd would have sent nothing more on this connection."""
+        announcement = self._announcements.get((connection.client, connection.server))
         if announcement is None or not announcement.reply_at:
             return
         delay = connection.end(CLIENT).last_data - announcement.reply_at
-        if delay < 1:
+        daemon = daemon_of(connection, CLIENT)
+        if daemon not in ("startd", "") or delay < (1 if daemon else _SLEEP):
+            return
+        if not (connection.sealed or announcement.sealed or connection.end(CLIENT).missed):
+            return
+        if self.docket.cause(("offline-ad-lost",), announcement.reply_at, connection.client) is not None:
             return
         summary = (
             f"The startd on {self.host(connection.client)} told the collector that it was going to sleep, but "

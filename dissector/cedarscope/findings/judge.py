@@ -5,8 +5,8 @@ from typing import Final
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.findings.breaks import Breaks
-from cedarscope.findings.ccb import CCB_REQUEST, Ccb
-from cedarscope.findings.claims import CA_CMD, REQUEST_CLAIM, Claims
+from cedarscope.findings.ccb import Ccb
+from cedarscope.findings.claims import Claims
 from cedarscope.findings.clocks import Clocks
 from cedarscope.findings.completeness import Completeness
 from cedarscope.findings.connecting import Connecting, is_unanswered
@@ -25,17 +25,17 @@ from cedarscope.findings.updates import Updates
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.ads import UPDATED, AdChange
 from cedarscope.pool.state import Pool, PoolObserver
-from cedarscope.protocol.commands import CLIENT, COMMANDS, QUERY, SERVER, UPDATE_STARTD_AD, UPDATE_WITH_ACK
-from cedarscope.protocol.connection import OPENING, PAYLOAD, UNSEEN, Connection
+from cedarscope.protocol.commands import CLIENT, COMMANDS, INVALIDATE, QUERY, SERVER, UPDATE, UPDATE_WITH_ACK
+from cedarscope.protocol.connection import PAYLOAD, UNSEEN, Connection
 from cedarscope.protocol.events import Ended, LimitReached, LostFragments, Message, Opened, Tick, TransferEvent, Waiting
-from cedarscope.protocol.layout import UNKNOWN
+from cedarscope.protocol.layout import SEALED, UNKNOWN
 from cedarscope.protocol.sandbox import OUTPUT
 from cedarscope.streams.flow import NOBODY, Flow
 
-_UPDATES: Final = {number for number, command in COMMANDS.items() if command.dialogue == "updates"} | {UPDATE_WITH_ACK}
+_UPDATES: Final = {number for number, command in COMMANDS.items() if command.dialogue == "updates"}
 _QUERIES: Final = {number for number, command in COMMANDS.items() if command.topic == QUERY}
 _TRANSFERS: Final = ("transfer", "spool", "retrieve")
-_INVALIDATE_KEY: Final = 60014
+_OUTPUT_TRANSFER: Final = 61001
 _STORM_SHOWS: Final = 5.0  # seconds that a dropped query waits for the storm that may explain it
 
 
@@ -60,55 +60,37 @@ class Judge(PoolObserver):
         self._ccb = Ccb(court)
         self._connecting = Connecting(court, self._ccb)
         self._breaks = Breaks(court)
+        self._by_type: dict[str, Callable[[Message], None]] = {
+            "DC_AUTHENTICATE": self._clocks.handshake,
+            "DC_INVALIDATE_KEY": self._security.key_invalidated,
+            "REQUEST_CLAIM_REPLY": self._claims.claim_answered,
+            "CA_CMD_REPLY": self._claims.reconnect_answered,
+            "CCB_REQUEST": self._ccb.requested,
+            "CCB_MESSAGE": self._ccb.answered,
+            UNKNOWN.name: self._unknown,
+        }
 
     def findings(self) -> list[Finding]:
         """Those so far, worst first."""
         return self._court.docket.findings()
 
     def message(self, message: Message) -> None:
-        connection = message.connection
+        connection, layout = message.connection, message.layout
         if connection.flow is None:
             self._datagrams.message(message)
-        if connection.stage == PAYLOAD or connection.stage == UNSEEN:
-            if connection.command in _UPDATES or connection.command < 0:
-                self._update(message)
-            else:
-                self._payload(message)
-        elif connection.stage == OPENING:
-            self._clocks.handshake(message)
-            self._first(message)
-
-    def _first(self, message: Message) -> None:
-        """With no handshake, a command's number and payload come as one message, before the connection is known."""
-        command = message.fields.get("command")
-        if command == _INVALIDATE_KEY:
-            self._security.key_invalidated(message)
-        elif command == CCB_REQUEST:
-            self._ccb.message(message)
-
-    def _update(self, message: Message) -> None:
-        """A message to a collector, or one whose command is hidden."""
-        connection = message.connection
-        if message.layout is UNKNOWN:
-            self._completeness.note_blind_spot(connection, message.time)
-        elif message.side == CLIENT and (connection.command >= 0 or _looks_like_updates(connection)):
+        if layout.topic == UPDATE or layout.topic == INVALIDATE:
             self._silence.heard(message)
-            if message.sealed and connection.command == UPDATE_WITH_ACK:
-                self._hibernation.announced(connection)
-            if connection.exposed_secret and connection.client_messages <= 2:
+            if connection.exposed_secret and connection.client_messages <= 1:
                 self._security.check_exposure(connection, message.time, message.frame)
+        elif layout is SEALED:
+            if message.side == CLIENT and _carries_updates(connection):
+                self._silence.heard(message)
+        elif (rule := self._by_type.get(layout.name)) is not None:
+            rule(message)
 
-    def _payload(self, message: Message) -> None:
-        connection = message.connection
-        if connection.command == CCB_REQUEST:
-            self._ccb.message(message)
-        elif connection.command == _INVALIDATE_KEY:
-            self._security.key_invalidated(message)
-        elif message.side == SERVER and connection.server_messages == 1:
-            if connection.command == REQUEST_CLAIM and message.layout is not UNKNOWN:
-                self._claims.claim_answered(message)
-            elif connection.command == CA_CMD:
-                self._claims.reconnect_answered(message)
+    def _unknown(self, message: Message) -> None:
+        if message.connection.command < 0 or message.connection.command in _UPDATES:
+            self._completeness.note_blind_spot(message.connection, message.time)
 
     def ad_changed(self, change: AdChange) -> None:
         if change.offline or self._hibernation.is_watching():
@@ -129,7 +111,9 @@ class Judge(PoolObserver):
     def opened(self, event: Opened) -> None:
         self._claims.opened(event.connection, event.time, event.frame)
         self._connecting.opened(event.connection, event.time)
-        self._silence.opened(event.connection, event.time)
+        if event.connection.command == UPDATE_WITH_ACK:
+            self._silence.asleep(event.connection, event.time)
+            self._hibernation.announced(event.connection)
 
     def waiting(self, event: Waiting) -> None:
         connection, breaks = event.connection, self._breaks
@@ -159,10 +143,12 @@ class Judge(PoolObserver):
 
     def _account(self, connection: Connection, flow: Flow) -> None:
         self._completeness.ended(connection, flow)
-        if connection.command < 0 or not is_two_way(connection) or connection.stage == UNSEEN:
+        lost = connection.command in _UPDATES and connection.end(CLIENT).missed
+        unjoined = connection.command == _OUTPUT_TRANSFER and connection.out_of_step
+        if lost or unjoined or connection.command < 0 or connection.stage == UNSEEN or not is_two_way(connection):
             self._completeness.note_blind_spot(connection, flow.last_packet)
-        elif connection.command in _UPDATES and connection.end(CLIENT).missed:
-            self._completeness.note_blind_spot(connection, flow.last_packet)
+        elif connection.sealed and connection.command in _UPDATES:
+            self._completeness.note_blind_spot(connection, flow.started)
 
     def _conversation_ended(self, event: Ended, flow: Flow) -> None:
         connection = event.connection
@@ -172,7 +158,7 @@ class Judge(PoolObserver):
         self._security.check_exposure(connection, flow.started, flow.first_frame)
         if connection.command in _QUERIES:
             self._queries.ended(event)
-        elif connection.command == UPDATE_STARTD_AD and connection.closed_by() == CLIENT:
+        elif connection.closed_by() == CLIENT and _carries_updates(connection):
             self._hibernation.updates_closed(connection)
         routine = connection.stage == PAYLOAD and connection.client_messages and not event.awaited
         if not self._breaks.forget(connection) and not (routine and flow.reset_by == NOBODY):
@@ -187,7 +173,7 @@ class Judge(PoolObserver):
             or self._security.refused(event)
         ):
             return
-        if not event.awaited or connection.dialogue() in _TRANSFERS and connection.stage == PAYLOAD:
+        if not event.awaited or (connection.dialogue() in _TRANSFERS and connection.stage == PAYLOAD):
             return
         if connection.command in _QUERIES:
             self._court.put_off(event.time + _STORM_SHOWS, lambda: self._breaks.closed_early(event))
@@ -230,6 +216,8 @@ class Judge(PoolObserver):
         self._completeness.tick(time)
 
 
-def _looks_like_updates(connection: Connection) -> bool:
-    """With its command hidden, an update is what goes one way and is never answered."""
+def _carries_updates(connection: Connection) -> bool:
+    if connection.command >= 0:
+        return connection.command in _UPDATES
+    # With its command hidden, an update is what goes one way and is never answered.
     return connection.sealed and (connection.flow is None or not connection.end(SERVER).sent)

@@ -63,9 +63,7 @@ class Queries(Rules):
 
     def tick(self, time: float) -> None:
         for server, window in list(self._windows.items()):
-            if window.troubled and self._judge(window, time):
-                del self._windows[server]
-            elif time - window.start > WINDOW:
+            if (window.troubled and self._judge(window, time)) or time - window.start > WINDOW:
                 del self._windows[server]
             window.troubled = False
 

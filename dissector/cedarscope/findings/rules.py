@@ -14,8 +14,8 @@ from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import Connection
 
 # Seconds that a verdict waits for the packets that may explain it. With a tick each second, it is out within two.
-SETTLE: Final = 0.5
-SETTLE_CONSEQUENCE: Final = 0.9  # for one that a settled verdict may explain
+SETTLE: Final = 0.3
+SETTLE_CONSEQUENCE: Final = 0.5  # for one that a settled verdict may explain
 MAX_TRACKED: Final = 100_000  # entries in any one of the rules' tables
 
 # What keeps one host's messages from another, and so explains their absence.

@@ -97,7 +97,8 @@ class Security(Rules):
         self.docket.file(finding, f"{connection.server} {problem}")
 
     def _mismatch(self, connection: Connection, certainty: str, why: str) -> None:
-        summary = f"{sentence(self.who(connection, CLIENT))} and {self.who(connection, SERVER)} cannot agree on security: {why}."
+        client, server = self.who(connection, CLIENT), self.who(connection, SERVER)
+        summary = f"{sentence(client)} and {server} cannot agree on security: {why}."
         finding = _draft(connection, "policy-mismatch", certainty, summary)
         if connection.offer is not None:
             names = (*_DEMANDS, "CryptoMethods", "AuthMethods")
@@ -135,8 +136,8 @@ class Security(Rules):
             return
         self.track(self._exposing, connection.client, time + self.settings["fold_seconds"] / 2)
         summary = (
-            f"{'A credential' if credential else 'A claim id'} crossed unencrypted between {self.who(connection, CLIENT)} "
-            f"and {self.who(connection, SERVER)}. Whoever can read this traffic can use it."
+            f"A {'credential' if credential else 'claim id'} crossed unencrypted between "
+            f"{self.who(connection, CLIENT)} and {self.who(connection, SERVER)}. Whoever reads it can use it."
         )
         finding = draft_on(connection, "cleartext-secret", OBSERVED, summary, time, frame)
         finding.evidence = {"command": connection.command_name()}

@@ -7,21 +7,24 @@ from cedarscope.findings.finding import OBSERVED
 from cedarscope.findings.rules import OBSTACLES, Court, Rules
 from cedarscope.findings.words import sentence, span
 from cedarscope.pool.directory import daemon_of
-from cedarscope.protocol.commands import CLIENT, INVALIDATE, UPDATE_WITH_ACK
-from cedarscope.protocol.connection import Connection
+from cedarscope.protocol.commands import CLIENT, INVALIDATE
+from cedarscope.protocol.connection import OPENING, Connection
 from cedarscope.protocol.events import Message
 
 _SMALLEST_UPDATE: Final = 1500  # bytes, sealed; an invalidation is smaller
 _USUAL_INTERVAL: Final = 300.0  # seconds; assumed until a daemon has shown its own
-_BURST: Final = 1.5  # seconds; closer updates are one round
+_BURST: Final = 0.5  # seconds; closer updates are one round
+_SHORTEST: Final = 2.5  # seconds; a shorter rhythm is that of rate limits, not of a timer
 _TOLERANCE: Final = 0.15
+_PUNCTUAL: Final = 0.03
+_TIMER_ROUNDS: Final = 3
 _DAEMONS: Final = ("startd", "master", "schedd", "negotiator", "collector", "")  # the last: sealed, so not known
 _SWEEP_COST: Final = 0.001  # seconds of packet time between sweeps, for each sender
 
 
 class _Host:
     heard: float = 0.0
-    garbled: float = 0.0
+    excused: float = 0.0  # when it last sent what may have been any of its daemons' goodbye
     asleep: float = 0.0  # when it last announced hibernation
 
 
@@ -29,7 +32,9 @@ class _Sender:
     """One daemon, as one collector hears it."""
 
     interval: float = 0.0  # the longest pause so far: changes of state only ever shorten the timer's
-    regular: bool = False  # a pause of that length has come twice
+    pause: float = 0.0  # the latest
+    streak: int = 0  # pauses of just that length in a row
+    punctual: bool = False  # it has had a streak that only a timer makes
     leaving: bool = False  # its last message was an invalidation
     frame: int = 0
 
@@ -47,7 +52,8 @@ class Silence(Rules):
         self._on: dict[Connection, _Sender] = {}
         self._hosts: dict[str, _Host] = {}
         self._heard: dict[str, float] = {}  # by collector, as of the last sweep
-        self._longest: dict[str, float] = {}  # regular interval, by kind of daemon
+        self._longest: dict[str, float] = {}  # interval, by kind of daemon
+        self._timers: dict[str, float] = {}  # the interval of a punctual daemon of each kind
         self._next_sweep = 0.0
 
     def heard(self, message: Message) -> None:
@@ -55,12 +61,14 @@ class Silence(Rules):
         sender = self._on.get(message.connection) or self._meet(message)
         pause = message.time - sender.heard
         if pause > _BURST:
-            if abs(pause - sender.interval) <= sender.interval * _TOLERANCE:
-                sender.regular = True
-            sender.interval = max(sender.interval, pause)
+            sender.streak = sender.streak + 1 if abs(pause - sender.pause) <= pause * _PUNCTUAL else 1
+            sender.punctual = sender.punctual or (sender.streak >= _TIMER_ROUNDS and pause > _SHORTEST)
+            sender.pause, sender.interval = pause, max(sender.interval, pause)
         sender.heard = sender.host.heard = message.time
         sender.frame = message.frame
         sender.leaving = message.size < _SMALLEST_UPDATE if message.sealed else message.layout.topic == INVALIDATE
+        if sender.leaving and not sender.daemon:
+            sender.host.excused = message.time
 
     def _meet(self, message: Message) -> _Sender:
         connection = message.connection
@@ -69,18 +77,21 @@ class Silence(Rules):
         key = (connection.client, connection.server, daemon)
         sender = self._senders.get(key) or self.track(self._senders, key, _Sender(host, daemon, message))
         sender.connection = connection
-        return sender if connection.flow is None else self.track(self._on, connection, sender)
+        # A bare command's first message comes before its connection is known.
+        return (
+            sender
+            if connection.flow is None or connection.stage == OPENING
+            else self.track(self._on, connection, sender)
+        )
 
     def _host(self, connection: Connection) -> _Host:
         return self._hosts.get(connection.client) or self.track(self._hosts, connection.client, _Host())
 
-    def opened(self, connection: Connection, time: float) -> None:
-        if connection.command == UPDATE_WITH_ACK:
-            self._host(connection).asleep = time
+    def asleep(self, connection: Connection, time: float) -> None:
+        self._host(connection).asleep = time
 
     def half_heard(self, connection: Connection, time: float) -> None:
-        """Part of a message, which may have been any daemon's update or goodbye."""
-        self._host(connection).garbled = time
+        self._host(connection).excused = time
 
     def ended(self, connection: Connection) -> None:
         self._on.pop(connection, None)
@@ -93,6 +104,8 @@ class Silence(Rules):
         for key, sender in self._senders.items():
             self._heard[key[1]] = max(self._heard.get(key[1], 0.0), sender.heard)
             self._longest[sender.daemon] = max(self._longest.get(sender.daemon, 0.0), sender.interval)
+            if sender.punctual:
+                self._timers[sender.daemon] = sender.interval
             if time - sender.heard > self._patience(sender):
                 overdue.append(key)
         for key in overdue:
@@ -101,33 +114,45 @@ class Silence(Rules):
             if self._heard[key[1]] - sender.heard > self._patience(sender) * 0.8:
                 del self._senders[key]
                 self._on.pop(sender.connection, None)
-                if self._is_unexplained(sender, time):
+                if self._is_unexplained(sender):
                     self._stopped(sender, time)
 
     def _patience(self, sender: _Sender) -> float:
-        interval = sender.interval if sender.regular else max(sender.interval, _USUAL_INTERVAL)
-        # Short jobs in a row make a rhythm that is not the timer's, which idle daemons of the same kind then show.
+        interval = sender.interval if self._shows_timer(sender) else max(sender.interval, _USUAL_INTERVAL)
+        # Short jobs in a row make a rhythm too, and then it is the idle daemons of that kind that show the timer.
         usual = min(self._longest.get(sender.daemon, 0.0), _USUAL_INTERVAL) * (1 + _TOLERANCE)
         return max(interval * self.settings["silent_intervals"], usual)
 
-    def _is_unexplained(self, sender: _Sender, time: float) -> bool:
+    def _shows_timer(self, sender: _Sender) -> bool:
+        """Whether its longest pause is its timer's, and not just the longest between events so far."""
+        if sender.interval < _SHORTEST:
+            return False
+        # A busy schedd updates as often as it may, which is every bit as punctual.
+        if sender.daemon == "schedd" and sender.connection.closed_by() != CLIENT:
+            return False
+        return (
+            sender.punctual
+            or abs(self._timers.get(sender.daemon, 0.0) - sender.interval) <= sender.interval * _TOLERANCE
+        )
+
+    def _is_unexplained(self, sender: _Sender) -> bool:
         connection, host = sender.connection, sender.host
-        if sender.leaving or not sender.interval or sender.daemon not in _DAEMONS:
+        if sender.leaving or sender.interval < _SHORTEST or sender.daemon not in _DAEMONS:
             return False
         if host.asleep and host.asleep >= sender.heard - self._patience(sender):
             return False
-        if host.garbled > sender.heard or (not sender.daemon and host.heard > sender.heard):
+        if host.excused > sender.heard or (not sender.daemon and host.heard > sender.heard):
             return False
         if self.is_consequence(OBSTACLES, sender.heard, connection, "updates stopped"):
             return False
-        unread = connection.flow is not None and connection.end(CLIENT).last_data > sender.heard + _BURST
+        unread = connection.flow is not None and connection.end(CLIENT).last_data > sender.heard + _SHORTEST
         return not unread and not self.is_blind(connection.client, connection.server, sender.heard)
 
     def _stopped(self, sender: _Sender, time: float) -> None:
         connection, silent = sender.connection, time - sender.heard
         summary = (
             f"{sentence(self.who(connection, CLIENT))} sent updates every {span(sender.interval)}, then nothing for "
-            f"{span(silent)}, with no invalidation or hibernation, while the collector went on hearing from others."
+            f"at least {span(silent)}, with no invalidation or hibernation, while the collector heard from others."
         )
         if connection.flow is not None and connection.closed_by() == CLIENT:
             summary += " Its host closed the connection, so the daemon died and the host did not."

@@ -17,6 +17,7 @@ from cedarscope.findings.rules import (
 from cedarscope.findings.words import counted, quote, sentence, span
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.directory import daemon_of
+from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Ended, Waiting
 from cedarscope.protocol.sandbox import CUT, FAILED, OUTPUT, UNKNOWN, Transfer
@@ -37,9 +38,9 @@ class Transfers(Rules):
 
     def over(self, transfer: Transfer) -> None:
         case = (transfer, self.pool.jobs.activation_of(transfer))
-        if transfer.outcome in (CUT, FAILED) or transfer.suspect:
+        if transfer.outcome in (CUT, FAILED) or (transfer.suspect and (case[1] is None or case[1].ended)):
             self._put_off(*case)
-        elif transfer.outcome == UNKNOWN and transfer.connection.dialogue() == "transfer":
+        elif transfer.outcome == UNKNOWN and not transfer.suspect and transfer.connection.dialogue() == "transfer":
             self.track(self._unread, transfer.connection, case)
         if transfer.waited >= self.settings["stall_seconds"]:
             self._queued(transfer, transfer.waited)
@@ -56,6 +57,8 @@ class Transfers(Rules):
                 self._put_off(*case)
 
     def activation_ended(self, activation: Activation) -> None:
+        for transfer in [transfer for transfer in activation.transfers if transfer.suspect][:1]:
+            self._put_off(transfer, activation)
         if activation.hold_code in _TRANSFER_CODES:
             self.court.put_off(activation.ended + SETTLE_CONSEQUENCE, lambda: self._held(activation))
 
@@ -63,6 +66,11 @@ class Transfers(Rules):
         self.court.put_off(self.pool.time + SETTLE, lambda: self._judge(transfer, activation))
 
     def _judge(self, transfer: Transfer, activation: Activation | None) -> None:
+        earlier = [] if activation is None else activation.transfers[:1]
+        if earlier and earlier[0] is not transfer and earlier[0].outcome in (CUT, FAILED):
+            text = f"the transfer of {_sandbox(transfer)} then failed too"
+            if self.is_consequence(TRANSFER_FAULTS, earlier[0].started, transfer.connection, text):
+                return
         if transfer.suspect:
             self._probably_failed(transfer, activation)
         elif transfer.outcome == FAILED and not transfer.out_of_turn:
@@ -141,7 +149,7 @@ class Transfers(Rules):
         arrived = side == transfer.receiver and bool(transfer.files) and all(file.complete for file in transfer.files)
         who, sandbox = self.who(connection, side), _sandbox(transfer)
         if arrived:
-            summary = f"Every byte of {sandbox} reached {who}, which then could not store it"
+            summary = f"Every byte of {sandbox} reached {who}, which then could not write it to disk"
         else:
             summary = f"{sentence(who)} could not {'send' if side == transfer.sender else 'receive'} {sandbox}"
         code = transfer.hold_code or 0
@@ -169,8 +177,10 @@ class Transfers(Rules):
         finding = _draft(transfer, "transfer-failed", INFERRED, summary, transfer.ended, transfer.last_frame)
         finding.evidence["delivered"] = transfer.delivered()
         finding.advice = "Read the job's hold reason (condor_q -hold), or give --keys to see the path and the error."
-        # A shadow stops the starter gracefully after a failure, and forcibly or as "done" after a good job.
-        finding.severity = WARNING if activation is not None and activation.stopped_by == "DEACTIVATE_CLAIM" else NOTE
+        # The last word of a good job is the shadow's ack of its exit, and of a failed one the starter's error.
+        control = None if activation is None else activation.connection
+        unanswered = control is not None and control.end(SERVER).last_data > control.end(CLIENT).last_data
+        finding.severity = WARNING if unanswered else NOTE
         self.docket.file(finding, f"{connection.server} {transfer.direction} sealed")
 
     def waiting(self, event: Waiting) -> bool:

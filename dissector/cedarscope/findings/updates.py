@@ -13,6 +13,8 @@ from cedarscope.protocol.events import Message
 from cedarscope.wire.classad import Ad
 
 _MAX_RIVALS: Final = 8
+_CAUSES: Final = (*OBSTACLES, "duplicate-name")
+_RESTARTS: Final = ("early-close", "stale-session")
 
 
 class _Gap:
@@ -30,7 +32,7 @@ class Updates(Rules):
         self._datagrams = datagrams
         self._gaps: dict[Entry, list[_Gap]] = {}
         self._highest: dict[Entry, int] = {}  # where a late update has hidden it
-        self._displaced: dict[Entry, list[str]] = {}  # the daemon runs whose ad another's has replaced
+        self._displaced: dict[str, list[str]] = {}  # the daemon runs whose ad another's has replaced
 
     def irregular(self, change: AdChange, message: Message, previous: Ad, ad: Ad) -> None:
         """An update that is not simply the next from the same address."""
@@ -57,6 +59,8 @@ class Updates(Rules):
         entry = change.entry
         for gap in self._gaps.get(entry, []):
             gap.missing -= gap.after < entry.sequence < gap.before
+        if message.connection.flow is not None and message.connection.end(CLIENT).missed:
+            return  # it was only held back here, while a hole in the capture might still have been filled
         summary = (
             f"Update {entry.sequence} of {quote(entry.name)} from {self.host(message.src)} reached the collector "
             f"{span(change.time - change.previous_heard)} after update {highest} and replaced it, so "
@@ -77,26 +81,28 @@ class Updates(Rules):
         if connection.flow is not None and connection.end(CLIENT).missed:
             return
         what = f"{counted(missing, 'update')} of {quote(change.entry.name)}"
-        if self.is_consequence((*OBSTACLES, "duplicate-name"), change.previous_heard, connection, "updates were lost"):
+        causes = _CAUSES if connection.flow is None else (*_CAUSES, *_RESTARTS)
+        if self.is_consequence(causes, change.previous_heard, connection, "updates were lost"):
             return
         summary = (
             f"The collector on {self.host(connection.server)} never got {what} from {self.host(connection.client)}: "
-            f"number {gap.after} was followed by number {gap.before}, {span(change.time - change.previous_heard)} later."
+            f"number {gap.after} was followed by {gap.before}, {span(change.time - change.previous_heard)} later."
         )
         finding = _draft("lost-update", summary, change, gap.message)
         finding.evidence |= {"lost": missing, "after": gap.after, "before": gap.before}
         if connection.flow is not None:
             finding.summary += " They travel over TCP, so the daemon failed to send them."
             finding.advice = f"Look for 'Failed to send' in {self.log(connection, CLIENT)}."
-        elif not self._datagrams.vouches_for_loss(connection, change.previous_heard, missing):
+        elif not self._datagrams.vouches_for_loss(connection, change.previous_heard, change.time, missing):
             self._datagrams.doubt(finding)
         self.docket.file(finding, connection.server)
 
     def _replaced(self, change: AdChange, message: Message, old: str, new: str) -> None:
         """A restart replaces one run with another for good. With two live daemons, a replaced one comes back."""
         entry = change.entry
-        displaced = self._displaced.get(entry, [])
-        self.track(self._displaced, entry, [*displaced[-_MAX_RIVALS:], old])
+        key = f"{entry.collector} {entry.table} {entry.name}"
+        displaced = self._displaced.get(key, [])
+        self.track(self._displaced, key, [*displaced[-_MAX_RIVALS:], old])
         if old not in displaced and new not in displaced:
             return
         sources = sorted({change.previous_source, message.src})
