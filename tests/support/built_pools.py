@@ -8,6 +8,7 @@ from cedarscope.wire.literals import quote
 from support.packets import START, Conversation, merge
 
 COLLECTOR = ("192.0.2.1", 9618)
+MARKUP = "</style><script>document.title=1</script><img src=x onerror=alert(1)>\x1b[2J\u202e"
 
 
 def framed(layout, **fields):

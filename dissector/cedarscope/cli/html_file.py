@@ -21,7 +21,7 @@ class HtmlFile:
         self._path = Path(args.html)
         self._title = some([_short_name(path) for path in args.capture], 2)
         self.recorder = Recorder()
-        _check(self._path)
+        _check(self._path, [*args.capture, *args.keys, *([args.config] if args.config else [])])
 
     def write(self, analysis: Analysis, left_out: int) -> None:
         page = render(analysis, self.recorder, self._title, left_out)
@@ -37,12 +37,14 @@ def _short_name(path: str) -> str:
     return display_name(path) if path == STDIN else os.path.basename(os.path.abspath(path))
 
 
-def _check(path: Path) -> None:
+def _check(path: Path, inputs: list[str | Path]) -> None:
     if str(path) == STDIN or path.is_dir():
         raise CedarscopeError(f"--html needs the name of a file, such as report.html, not {path}")
     if not path.parent.is_dir():
         raise CedarscopeError(f"cannot write {path}: there is no folder {path.parent}")
-    # This protects every input, under any name, and also the capture in `--html *.pcap`.
+    if path.exists() and any(os.path.exists(source) and path.samefile(source) for source in inputs):
+        raise CedarscopeError(f"{path} is one of the inputs, so --html will not replace it")
+    # This also protects the captures in a folder, and the first one in `--html *.pcap`.
     if path.is_file():
         with path.open("rb") as file:
             if file.read(len(_DOCTYPE)).lower() not in (_DOCTYPE, b""):

@@ -8,14 +8,14 @@ from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import ERROR, INFERRED, NOTE, WARNING, Finding
 from cedarscope.findings.words import counted
 from cedarscope.reports.overview import overview_of
-from cedarscope.reports.overview_tables import tables_of
+from cedarscope.reports.overview_tables import Table, tables_of
 from cedarscope.reports.text import paint, safe, table
-from cedarscope.reports.words import evidence, some, when
+from cedarscope.reports.words import INFERRED_NOTE, consequences, evidence, some, when
 
 MAX_FINDINGS = 50
 _COLOURS = {ERROR: "red", WARNING: "yellow", NOTE: "cyan", "healthy": "green", "empty": "yellow"}
 _INDENT = "  "
-_LABEL_WIDTH = 11
+_LABEL_WIDTH = 13
 _NARROWEST, _WIDEST = 40, 110
 _MAX_LINES = 12  # of one paragraph; text from the wire can be of any length
 
@@ -33,7 +33,7 @@ def summary_lines(analysis: Analysis, left_out: int = 0) -> list[str]:
         ]
     lines += _section("Capture", [overview.extent, *overview.unread])
     for part in tables_of(overview, analysis.pool):
-        lines += ["", paint(part.title, "bold"), *table(part.header, part.rows, _INDENT)]
+        lines += ["", paint(part.title, "bold"), *_table_lines(part)]
         lines += [paint(line, "dim") for line in _wrapped(part.note, _INDENT)]
     if overview.unseen:
         lines += _section("Where to capture" if overview.level == "empty" else "Not seen from here", overview.unseen)
@@ -45,36 +45,54 @@ def finding_lines(finding: Finding) -> list[str]:
     label = paint(f"{finding.severity.upper()} {finding.name}", "bold", _COLOURS[finding.severity])
     lines = [f"{label}  {paint(when(finding), 'dim')}", *_wrapped(finding.summary, _INDENT)]
     if finding.certainty == INFERRED:
-        lines += _labelled("Inferred", "from the pattern of the traffic; the contents did not confirm it.")
+        lines += _labelled("Inferred", INFERRED_NOTE)
     facts = [f"{name}: {value}" for name, value in evidence(finding)]
     if finding.frames:
         facts.append(f"frame{'s' * (len(finding.frames) > 1)}: {some([str(frame) for frame in finding.frames])}")
     lines += _labelled("Evidence", "; ".join(facts))
     lines += _labelled("Log line", finding.log_line)
-    return lines + _labelled("Next step", finding.advice)
+    lines += _labelled("Next step", finding.advice)
+    return lines + _labelled("It led to", "; ".join(consequences(finding)))
 
 
 def _section(title: str, paragraphs: Sequence[str]) -> list[str]:
     return ["", paint(title, "bold"), *(line for text in paragraphs for line in _wrapped(text, _INDENT))]
 
 
-def _labelled(label: str, text: str) -> list[str]:
-    margin = _INDENT + " " * _LABEL_WIDTH
-    lines = _wrapped(text, margin)
-    if lines:
-        lines[0] = _INDENT + paint(f"{label}:".ljust(_LABEL_WIDTH), "bold") + lines[0].removeprefix(margin)
+def _table_lines(part: Table) -> list[str]:
+    """The last column wraps within itself."""
+    header, *rows = table(part.header, part.rows, _INDENT)
+    lines = [header]
+    for line, cells in zip(rows, part.rows, strict=True):
+        start = line.removesuffix(safe(cells[-1]))
+        lines += (
+            [line] if len(line) <= _width() or part.header[-1][0] == ">" else _hanging(start, len(start), cells[-1])
+        )
     return lines
+
+
+def _labelled(label: str, text: str) -> list[str]:
+    start = f"{_INDENT}{label}:".ljust(_LABEL_WIDTH)
+    return _hanging(paint(start, "bold"), len(start), text)
+
+
+def _hanging(start: str, columns: int, text: str) -> list[str]:
+    lines = _wrapped(text, " " * columns)
+    return [start + lines[0][columns:], *lines[1:]] if lines else []
+
+
+def _width() -> int:
+    return min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
 
 
 def _wrapped(text: str, indent: str = "") -> list[str]:
     """Host names, paths and settings are never split, so that they can be copied and searched for."""
-    width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
-    return textwrap.wrap(
+    lines = textwrap.wrap(
         safe(text),
-        width,
+        _width(),
         initial_indent=indent,
         subsequent_indent=indent,
         break_long_words=False,
         break_on_hyphens=False,
-        max_lines=_MAX_LINES,
     )
+    return lines if len(lines) <= _MAX_LINES else [*lines[:_MAX_LINES], f"{indent}..."]

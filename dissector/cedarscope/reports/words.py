@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from cedarscope.findings.finding import Finding
 from cedarscope.reports.text import clock_time, duration
 
+INFERRED_NOTE = "From the pattern of the traffic; the contents did not confirm it."
+_CONSEQUENCES = "consequences"
 _LISTED = 4
 _IDENTIFIERS = ("port", "ports", "code", "frame", "command")  # numbers that take no commas
 _SHORT, _LONG = 40, 400  # characters of one piece of evidence
@@ -49,8 +51,14 @@ def evidence(finding: Finding) -> list[tuple[str, str]]:
     return [
         (name.replace("_", " "), clipped(text, _LONG))
         for name, text in known
-        if len(text) <= _SHORT or text not in finding.summary
+        if name != _CONSEQUENCES and (len(text) <= _SHORT or text not in finding.summary)
     ]
+
+
+def consequences(finding: Finding) -> list[str]:
+    """What would have been findings of their own."""
+    known = finding.evidence.get(_CONSEQUENCES)
+    return [clipped(str(text), _LONG) for text in known] if isinstance(known, list) else []
 
 
 def _spelled(name: str, value: object) -> str:

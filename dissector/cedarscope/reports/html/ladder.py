@@ -18,8 +18,7 @@ from cedarscope.reports.words import latency
 from cedarscope.streams.flow import NOBODY, Flow
 
 MAX_PARTIES = 4
-MAX_CONNECTIONS = 4
-MAX_RUNGS = 32
+MAX_RUNGS = 48
 _PAUSE = 2.0  # seconds of silence that are worth a mention
 
 
@@ -53,12 +52,11 @@ class Ladder(NamedTuple):
 
 
 def ladder_of(finding: Finding, transcripts: Mapping[Connection, Transcript], directory: Directory) -> Ladder:
-    connections, parties = _cast(finding)
-    rungs = [rung for connection in connections for rung in _rungs(connection, finding, transcripts, directory)]
+    columns, parties = _cast(_examples(finding))
+    rungs = [rung for connection in columns for rung in _rungs(connection, finding, transcripts, directory)]
     rungs.sort(key=lambda rung: rung.time)
     for rung in rungs:
-        ends = _parties(rung.connection)
-        rung.source, rung.target = parties.index(ends[rung.side]), parties.index(ends[1 - rung.side])
+        rung.source, rung.target = columns[rung.connection][rung.side], columns[rung.connection][1 - rung.side]
         rung.cited = any(rung.frame <= frame <= (rung.last_frame or rung.frame) for frame in finding.frames)
     if rungs and not any(rung.cited for rung in rungs):
         insort(rungs, _moment(finding, rungs[0].connection, len(parties)), key=lambda rung: rung.time)
@@ -68,19 +66,37 @@ def ladder_of(finding: Finding, transcripts: Mapping[Connection, Transcript], di
     return Ladder(parties, kept, kept[-1:] != rungs[-1:])
 
 
-def _cast(finding: Finding) -> tuple[list[Connection], list[Party]]:
-    """As many of the finding's connections as fit side by side."""
-    candidates = finding.connections + [transfer.connection for transfer in finding.transfers]
-    candidates += [change.message.connection for change in finding.ad_changes if change.message is not None]
-    connections: list[Connection] = []
+def _examples(finding: Finding) -> list[Connection]:
+    """The finding's connections, less those that only repeat the story."""
+    changes = [change for change in finding.ad_changes if change.entry is finding.ad_changes[0].entry]
+    carriers = [change.message.connection for change in changes if change.message is not None]
+    examples: dict[Connection, None] = {}
+    seen = set()
+    for connection in [*finding.connections, *(transfer.connection for transfer in finding.transfers), *carriers]:
+        likeness = connection.command if connection.stage == PAYLOAD else connection.stage
+        if finding.count == 1 or connection.flow is None or connection in carriers or likeness not in seen:
+            examples[connection] = None
+        seen.add(likeness)
+    return list(examples)
+
+
+def _cast(connections: list[Connection]) -> tuple[dict[Connection, tuple[int, int]], list[Party]]:
+    """As many connections as fit side by side, each with the columns of its client and its server."""
+    columns: dict[Connection, tuple[int, int]] = {}
     parties: list[Party] = []
-    for connection in dict.fromkeys(candidates):
-        widened = list(dict.fromkeys([*parties, *_parties(connection)]))
-        room = connection.flow is None or sum(other.flow is not None for other in connections) < MAX_CONNECTIONS
-        if room and len(widened) <= MAX_PARTIES:
-            connections.append(connection)
-            parties = widened
-    return connections, parties
+    for connection in connections:
+        client, server = _parties(connection)
+        if client.address != server.address:
+            client, server = _known_as(client, parties), _known_as(server, parties)
+        widened = list(dict.fromkeys([*parties, client, server]))
+        if len(widened) <= MAX_PARTIES:
+            parties, columns[connection] = widened, (widened.index(client), widened.index(server))
+    return columns, parties
+
+
+def _known_as(party: Party, parties: list[Party]) -> Party:
+    """A daemon that the traffic does not name stands in its host's column."""
+    return party if party.daemon else next((known for known in parties if known.address == party.address), party)
 
 
 def _parties(connection: Connection) -> tuple[Party, Party]:
@@ -145,8 +161,8 @@ def _message(connection: Connection, note: Note) -> Rung:
 
 def _moment(finding: Finding, connection: Connection, parties: int) -> Rung:
     """Marks the time of a finding that is about no one message, such as a silence."""
-    frame = finding.frames[0] if finding.frames else 0
-    return Rung(connection, finding.first, frame, CLIENT, "moment", finding.name, cited=True, target=parties - 1)
+    label = f"{finding.name} dates from here"
+    return Rung(connection, finding.first, 0, CLIENT, "moment", label, cited=True, target=parties - 1)
 
 
 def _whole_transfer(transfer: Transfer) -> Rung:

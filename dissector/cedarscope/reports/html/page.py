@@ -47,6 +47,7 @@ def render(analysis: Analysis, recorder: Recorder, title: str, left_out: int = 0
             style=Markup(style),
             style_hash=Markup(b64encode(sha256(style.encode()).digest()).decode()),
             overview=overview,
+            inferred_note=words.INFERRED_NOTE,
             name_of=analysis.pool.directory.name,
             cards=[_card(finding, analysis, recorder) for finding in findings],
             more_findings=len(analysis.findings) - len(findings),
@@ -83,6 +84,7 @@ def _environment() -> Environment:
     environment.filters.update(
         clipped=words.clipped,
         clock=text.clock_time,
+        consequences=words.consequences,
         counted=counted,
         evidence=words.evidence,
         share=words.share,

@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 from cedarscope.pool.ads import AdChange, Entry
 from cedarscope.pool.state import PoolObserver
 from cedarscope.protocol.connection import RAW, UNSEEN, Connection
-from cedarscope.protocol.events import Message, Opened, TransferEvent
+from cedarscope.protocol.events import LostFragments, Message, Opened, TransferEvent
 from cedarscope.reports.html.timeline import Activity
-from cedarscope.reports.html.transcript import Transcript
+from cedarscope.reports.html.transcript import Note, Transcript, note_of, note_of_loss
 
 MAX_ADS = 50  # of each kind: routine and eventful
 MAX_CHANGES = 8  # of each ad
@@ -24,12 +24,17 @@ class Recorder(PoolObserver):
         self.routine_ads: dict[Entry, deque[AdChange]] = {}  # the first to be seen
 
     def message(self, message: Message) -> None:
-        connection = message.connection
+        self._add(message.connection, note_of(message))
+
+    def lost_fragments(self, event: LostFragments) -> None:
+        self._add(event.connection, note_of_loss(event))
+
+    def _add(self, connection: Connection, note: Note) -> None:
         transcript = self.transcripts.get(connection)
         if transcript is None:
             transcript = self.transcripts[connection] = Transcript()
-        transcript.add(message)
-        self.activity.count(connection, message.time)
+        transcript.add(note)
+        self.activity.count(connection, note.time)
 
     def opened(self, event: Opened) -> None:
         transcript = self.transcripts.get(event.connection)

@@ -4,8 +4,8 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
-from cedarscope.protocol.commands import INVALIDATE, QUERY, UPDATE
-from cedarscope.protocol.events import Message
+from cedarscope.protocol.commands import CLIENT, INVALIDATE, QUERY, UPDATE
+from cedarscope.protocol.events import LostFragments, Message
 from cedarscope.protocol.layout import SELECTORS
 from cedarscope.protocol.masking import shown_fields
 from cedarscope.protocol.messages import METHODS
@@ -13,8 +13,8 @@ from cedarscope.reports.words import clipped
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.secrets import mask_attribute
 
-HEAD = 16
-TAIL = 16
+HEAD = 28
+TAIL = 20
 _MAX_VALUE = 300
 
 # The attributes that say most about a message's ad, by the message's topic.
@@ -53,8 +53,7 @@ class Transcript:
         self._head: list[Note] = []
         self._tail: deque[Note] = deque()
 
-    def add(self, message: Message) -> None:
-        note = note_of(message)
+    def add(self, note: Note) -> None:
         last = self._tail[-1] if self._tail else self._head[-1] if self._head else None
         if last is not None and _repeats(note, last):
             last.count, last.size, last.last_frame = last.count + 1, last.size + note.size, note.frame
@@ -77,6 +76,11 @@ class Transcript:
 def note_of(message: Message) -> Note:
     time, frame = message.time, message.frame
     return Note(time, frame, message.side, message.type, _detail(message), message.size, message.sealed, frame)
+
+
+def note_of_loss(event: LostFragments) -> Note:
+    detail = f"{event.seen:,} of {event.count or 'its'} fragments arrived"
+    return Note(event.time, event.frame, CLIENT, "Incomplete UDP message", detail, 0, False, event.frame)
 
 
 def _repeats(note: Note, last: Note) -> bool:

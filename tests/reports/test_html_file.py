@@ -1,0 +1,98 @@
+"""What `analyze --html` writes, and where it refuses to."""
+
+import gc
+import gzip
+import re
+import subprocess
+import sys
+
+import pytest
+
+from cedarscope.analysis import analyze
+from cedarscope.reports.html import recorder, transcript
+from cedarscope.reports.html.ladder import ladder_of
+from support.built_pools import COLLECTOR, large_pool, slot_ad, update
+from support.command import run, run_on
+from support.packets import CALLER, Conversation, read, write
+from support.recordings import recording, recordings
+
+CASES = [(found, False) for found in recordings() if not found.healthy]
+CASES += [(found, True) for found in recordings(r"23.9/(healthy|write-failure|claim-failed|ccb-failed)\.(raw|stock)")]
+
+
+@pytest.mark.parametrize(("found", "keys"), CASES, ids=str)
+def test_every_finding_has_a_ladder_and_no_secret_shows(found, keys, tmp_path):
+    run_on(found, "analyze", "--html", tmp_path / "report.html", keys=keys)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    cards = re.findall(r"<article.*?</article>", page, re.DOTALL)
+    assert cards or found.healthy or found.expected.get("needs_keys")
+    for card in cards:
+        assert 'class="ladder' in card or "capture-incomplete" in card
+    secrets = re.findall(r"[0-9a-f]{32,}", found.keys.read_text())
+    secrets += map(bytes.decode, re.findall(rb"[#\]]([0-9a-f]{32,})", gzip.decompress(found.capture.read_bytes())))
+    assert not set(secrets) & set(re.findall(r"[0-9a-f]{32,}", page))
+    assert str(found.capture.parent) not in page
+
+
+def test_reads_standard_input(tmp_path):
+    words = [sys.executable, "-m", "cedarscope", "analyze", "-", "--html", tmp_path / "report.html"]
+    subprocess.run(words, input=recording("partial-get.clear").capture.read_bytes(), check=True, capture_output=True)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "standard input" in page and "Data of disk.vmss stops here" in page
+
+
+@pytest.mark.parametrize("target", ["capture.pcap", "link.html", "keys.log", "empty.toml", "notes.txt"])
+def test_replaces_no_input_and_nothing_but_a_page(tmp_path, target):
+    capture = write(tmp_path / "capture.pcap", read(recording("healthy.stock").capture))
+    (tmp_path / "link.html").symlink_to(capture)
+    (tmp_path / "keys.log").write_bytes(recording("healthy.stock").keys.read_bytes())
+    (tmp_path / "empty.toml").touch()
+    (tmp_path / "notes.txt").write_text("mine")
+    before = (tmp_path / target).read_bytes()
+    inputs = (capture, "--keys", tmp_path / "keys.log", "--config", tmp_path / "empty.toml")
+    result = run("analyze", *inputs, "--html", tmp_path / target)
+    assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
+    assert (tmp_path / target).read_bytes() == before
+
+
+def test_an_earlier_report_is_replaced_only_by_a_finished_one(tmp_path):
+    report = tmp_path / "report.html"
+    run_on(recording("healthy.stock"), "analyze", "--html", report)
+    earlier = report.read_bytes()
+    assert run("analyze", tmp_path / "missing.pcap", "--html", report).status == 2
+    assert report.read_bytes() == earlier
+    run_on(recording("partial-get.stock"), "analyze", "--html", report)
+    assert b"partial-get" in report.read_bytes()
+
+
+@pytest.mark.parametrize("target", ["no/such/folder.html", "."])
+def test_a_bad_destination_is_refused_before_the_analysis(tmp_path, target):
+    result = run("analyze", recording("healthy.stock").capture, "--html", tmp_path / target)
+    assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
+
+
+def test_the_recorder_is_bounded(tmp_path):
+    kept = recorder.Recorder()
+    analyze(write(tmp_path / "large.pcap", large_pool(hosts=10, slots_each=40)), observers=[kept])
+    assert len(kept.eventful_ads) == recorder.MAX_ADS >= len(kept.routine_ads)
+    assert max(len(one.notes()) for one in kept.transcripts.values()) == transcript.HEAD + transcript.TAIL
+
+
+def test_a_transcript_goes_with_its_connection():
+    kept = recorder.Recorder()
+    analysis = analyze(recording("query-storm.stock").capture, observers=[kept])
+    gc.collect()
+    assert 0 < len(kept.transcripts) < analysis.pool.traffic.connections / 2
+
+
+def test_a_ladder_shows_the_fault_in_the_middle_of_a_long_conversation(tmp_path):
+    talk = Conversation(callee=COLLECTOR).connect()
+    for sequence in (*range(1, 100), 101, 100, *range(102, 200)):
+        talk.wait(1).send(CALLER, update(slot_ad("slot1@ep1", "ep1", sequence)))
+    kept = recorder.Recorder()
+    analysis = analyze(write(tmp_path / "long.pcap", talk.frames), observers=[kept])
+    (finding,) = analysis.findings
+    rungs = ladder_of(finding, kept.transcripts, analysis.pool.directory).rungs
+    assert any(rung.cited and rung.detail.endswith("UpdateSequenceNumber=100") for rung in rungs)
+    after_fault = next(rung for rung in rungs if rung.time > finding.last + 30)
+    assert "not shown" in after_fault.before
