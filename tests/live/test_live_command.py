@@ -65,7 +65,8 @@ def test_a_finding_comes_while_the_pipe_is_open_and_a_signal_brings_the_summary(
 
 def test_a_timeout_fires_on_a_silent_pipe(tmp_path):
     frames = packets.read(recording("stalled-transfer.stock").capture)
-    (stall,) = analyze(recording("stalled-transfer.stock").capture).findings
+    findings = analyze(recording("stalled-transfer.stock").capture).findings
+    (stall,) = [finding for finding in findings if finding.name == "transfer-stalled"]
     start = packets.write(tmp_path / "start.pcap", [frame for frame in frames if frame.time < stall.first + 3])
     assert "transfer-stalled" not in piped(start.read_bytes(), "--json", "--set", "stall_seconds=4").stdout
     with kept_open(start.read_bytes(), "--json", "--set", "stall_seconds=4") as live:

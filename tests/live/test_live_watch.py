@@ -16,6 +16,7 @@ from cedarscope.findings.settings import Settings
 from cedarscope.keyfiles import load_keys
 from cedarscope.live import keys, libpcap, privileges, watch
 from cedarscope.live.folder import LEDGER, Folder
+from cedarscope.live.holes import Hole
 from cedarscope.live.news import News
 from cedarscope.live.status import Gauge
 from cedarscope.reports.dashboard import screen
@@ -35,8 +36,8 @@ class Scripted:
     name = "eth0"
     ended = False
 
-    def __init__(self, data, drops=0):
-        sizes, self.pieces, self.drops, at = random.Random(1), deque(), drops, 0
+    def __init__(self, data, hole=None):
+        sizes, self.pieces, self.hole, at = random.Random(1), deque(), hole, 0
         while at < len(data):
             size = sizes.choice([1, 7, 1500, 20_000])
             self.pieces.append(data[at : at + size])
@@ -46,9 +47,9 @@ class Scripted:
         self.ended = not self.pieces
         return self.pieces.popleft() if self.pieces else b""
 
-    def new_drops(self):
-        drops, self.drops = self.drops, 0
-        return drops
+    def new_hole(self):
+        hole, self.hole = self.hole, None
+        return hole
 
     def silent_until(self, capture, now):
         return 0.0
@@ -71,10 +72,10 @@ class LateFeed:
         return lines
 
 
-def watching(data, key_files=(), drops=0, **parts):
+def watching(data, key_files=(), hole=None, **parts):
     ring, notes = KeyRing(), []
     load_keys(ring, key_files)
-    return watch.Watch(Scripted(data, drops), ring, Settings(), notes.append, **parts), notes
+    return watch.Watch(Scripted(data, hole), ring, Settings(), notes.append, **parts), notes
 
 
 def to_the_end(run):
@@ -140,10 +141,25 @@ def test_old_keys_are_forgotten_and_the_credit_for_trials_is_bounded(monkeypatch
 
 
 def test_drops_are_counted_and_noted():
-    run, notes = watching(plain(HEALTHY), drops=1234)
+    run, notes = watching(plain(HEALTHY), hole=Hole(1234, 0.0, 1.0))
     to_the_end(run)
     assert run.analysis().capture.dropped == 1234
     assert [note for note in notes if "dropped 1,234 packets" in note] == notes != []
+
+
+@pytest.mark.parametrize(
+    ("scenario", "name"), [("power-loss", "updates-stopped"), ("daemon-unresponsive", "daemon-unresponsive")]
+)
+def test_a_silence_counts_only_if_the_kernel_was_not_dropping_packets(scenario, name):
+    source = recording(f"{scenario}.stock")
+    silence = next(finding for finding in analyze(source.capture).findings if finding.name == name)
+
+    def is_reported(hole):
+        run, _ = watching(plain(source), hole=hole)
+        return name in {finding.name for finding in to_the_end(run) + run.analysis().findings}
+
+    assert is_reported(Hole(1, silence.first - 9, silence.first - 5))
+    assert not is_reported(Hole(1, silence.first, silence.first + 100))
 
 
 def test_a_finding_is_announced_again_only_for_a_new_host_or_severity():
@@ -170,8 +186,8 @@ def test_a_finding_is_announced_again_only_for_a_new_host_or_severity():
 # The screen and the metrics
 
 
-def status_of(source):
-    run, _ = watching(plain(source), [source.keys])
+def status_of(source, with_keys=True):
+    run, _ = watching(plain(source), [source.keys] * with_keys)
     gauge = Gauge(run)
     while not run.over:
         run.step()
@@ -192,6 +208,14 @@ def test_the_status_has_the_collectors_slots_and_count_of_updates():
     assert {slot.name for slot in status.slots} == slots
     assert status.commands["update"] >= source.truth["startd_updates_handled"] > 0
     assert status.command_rates["update"] > 0
+
+
+@pytest.mark.parametrize("with_keys", [True, False])
+def test_only_the_daemons_of_a_host_that_lost_power_have_gone_quiet(with_keys):
+    quiet = status_of(recording("power-loss.stock"), with_keys).quiet
+    assert {one.host for one in quiet} == {"ep2.pool.example"}
+    assert "startd" in {one.daemon for one in quiet}
+    assert status_of(HEALTHY, with_keys).quiet == []
 
 
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (140, 45), (40, 20)])

@@ -64,7 +64,7 @@ class Live(subprocess.Popen):
         until(lambda: any(finding["name"] == name for finding in self.findings()), name)
         finding = next(finding for finding in self.findings() if finding["name"] == name)
         delay = finding["printed"] - datetime.fromisoformat(finding["last"]).timestamp()
-        print(f"{name} was printed {delay:.2f} s after its packet")  # shown by pytest -s
+        print(f"{name} was printed {delay:.2f} s after its last packet")  # shown by pytest -s
         return finding
 
     def stop(self, number=signal.SIGTERM):
@@ -113,10 +113,11 @@ def recorded(pool, host, folder):
 
 
 def assert_same_as_analyze(process, folder):
+    """But for the notes on the two captures themselves, which do not start at the same packet."""
     offline = analyze(folder / "capture.pcap", folder / "keys.log").findings
     due = {(finding.name, finding.severity, finding.certainty, *finding.hosts) for finding in offline}
     printed = {(one["name"], one["severity"], one["certainty"], *one["hosts"]) for one in process.findings()}
-    assert printed == due
+    assert {one[0] for one in printed ^ due} <= {"capture-incomplete"}, (printed, due)
 
 
 def test_it_lists_the_slots_that_condor_status_lists(pool):
@@ -187,9 +188,10 @@ def test_a_timeout_fires_on_a_silent_wire(pool):
 
 def test_kernel_drops_are_reported_and_not_blamed_on_the_pool(pool):
     with live(pool, "cm", *keylog(pool), "--json", "--buffer", 1) as process:
+        time.sleep(12)  # it learns the daemons' intervals
         process.send_signal(signal.SIGSTOP)
         pool.sh("ap", "for i in $(seq 60); do condor_status -long; done")
-        time.sleep(6)  # a whole round of updates goes unseen
+        time.sleep(18)  # over three rounds of updates go unseen
         process.send_signal(signal.SIGCONT)
         until(lambda: process.says("the capture dropped"), "the note of drops", 30)
         time.sleep(6)

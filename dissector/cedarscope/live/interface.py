@@ -17,6 +17,7 @@ from cedarscope.capture.packet import LINK_TYPES
 from cedarscope.capture.writer import SNAP_LENGTH
 from cedarscope.errors import CedarscopeError
 from cedarscope.live import libpcap
+from cedarscope.live.holes import Hole
 from cedarscope.pool.directory import WELL_KNOWN_PORT
 
 # What a filter on ports misses: ICMP errors, and the fragments of an IP packet after its first.
@@ -43,6 +44,7 @@ class Interface:
         self._reason = ctypes.create_string_buffer(libpcap.ERRBUF_SIZE)
         self._failure = ""
         self._dropped = 0
+        self._counted = time.time()
         self._emptied = 0.0
         self._handle = self._pcap.pcap_create(os.fsencode(name), self._reason)
         if not self._handle:
@@ -68,12 +70,13 @@ class Interface:
                 break
         return self._stream.take()
 
-    def new_drops(self) -> int:
+    def new_hole(self) -> Hole | None:
         statistics = libpcap.Statistics()
         if self._pcap.pcap_stats(self._handle, statistics):
-            return 0
-        before, self._dropped = self._dropped, int(statistics.dropped)
-        return (self._dropped - before) & 0xFFFFFFFF
+            return None
+        hole = Hole((statistics.dropped - self._dropped) & 0xFFFFFFFF, self._counted, time.time())
+        self._dropped, self._counted = statistics.dropped, hole.end
+        return hole if hole.packets else None
 
     def silent_until(self, capture: ArrivingCapture, now: float) -> float:
         return self._emptied - IN_KERNEL_SECONDS

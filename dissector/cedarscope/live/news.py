@@ -23,7 +23,7 @@ class News:
         self._new += [finding for finding, told in self._told.items() if _has_grown(finding, *told)]
 
     def take(self) -> list[Finding]:
-        new, self._new = self._new, []
+        new, self._new = list(dict.fromkeys(self._new)), []
         for finding in new:
             if self._told.get(finding, ("", 0))[0] != finding.severity:
                 self.raised[finding.name, finding.severity] += 1

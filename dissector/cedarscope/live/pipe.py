@@ -10,6 +10,7 @@ from cedarscope.capture.arriving import ArrivingCapture
 from cedarscope.capture.merge import BLOCK_SIZE
 from cedarscope.capture.source import STDIN, Source, display_name
 from cedarscope.errors import CedarscopeError
+from cedarscope.live.holes import Hole
 
 # How much later than the one before a packet may arrive, with no silence between them: tcpdump waits up to a second.
 JITTER_SECONDS: Final = 1.5
@@ -42,8 +43,8 @@ class Pipe:
         self._last_arrival, self._silent_from = time.monotonic(), 0.0
         return piece
 
-    def new_drops(self) -> int:
-        return 0
+    def new_hole(self) -> Hole | None:
+        return None
 
     def silent_until(self, capture: ArrivingCapture, now: float) -> float:
         silence = time.monotonic() - self._last_arrival - JITTER_SECONDS

@@ -8,15 +8,16 @@ from cedarscope.findings.finding import Finding
 from cedarscope.live.watch import Watch
 from cedarscope.pool.ads import SLOT
 from cedarscope.pool.state import Pool
-from cedarscope.pool.traffic import Daemon
+from cedarscope.pool.traffic import UNNAMED, Daemon
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, QUERY, UPDATE
 
 WINDOW_SECONDS: Final = 30.0  # a rate covers one to two of these
-LISTED: Final = 40  # of clients, slots and quiet daemons: a tall terminal's worth
+LISTED: Final = 8  # clients and slots
 OTHER: Final = "other"
 SEALED: Final = "sealed"
 TOPICS: Final = (UPDATE, INVALIDATE, QUERY, SEALED, OTHER)
-_TOPIC_OF: Final = {"SEALED": SEALED} | {
+_ADVERTISERS: Final = ("startd", "schedd", "master", "negotiator")
+_TOPIC_OF: Final = {UNNAMED: SEALED} | {
     command.name: command.topic for command in COMMANDS.values() if command.topic in TOPICS
 }
 
@@ -53,7 +54,7 @@ class Status(NamedTuple):
     ads: dict[str, int]  # by the collector's table
     slots: list[Slot]  # those heard last
     clients: list[Client]  # busiest first
-    quiet: list[Quiet]
+    quiet: list[Quiet]  # latest first
     findings: list[Finding]  # worst first; these go on changing
     raised: dict[tuple[str, str], int]  # findings ever raised, by name and severity
 
@@ -75,7 +76,7 @@ class Gauge:
     def read(self) -> Status:
         watch = self._watch
         now, coverage = self._count(), watch.engine.coverage
-        before = self._baseline(now)
+        before, findings = self._baseline(now), watch.findings()
         seconds = max(now.time - before.time, 1.0)
         entries = {(entry.table, entry.name): entry for entry in watch.pool.ads.present()}
         slots = heapq.nlargest(LISTED, (e for e in entries.values() if e.table == SLOT), key=lambda e: e.heard)
@@ -92,8 +93,8 @@ class Gauge:
             ads=Counter(table for table, _ in entries),
             slots=[Slot(entry.name, entry.ad.string("State"), entry.heard) for entry in slots],
             clients=_busiest(watch.pool, before, now, seconds),
-            quiet=_quiet(watch),
-            findings=watch.judge.findings(),
+            quiet=_quiet(watch.pool, findings, now.time),
+            findings=findings,
             raised=dict(watch.news.raised),
         )
 
@@ -125,5 +126,19 @@ def _busiest(pool: Pool, before: _Counts, now: _Counts, seconds: float) -> list[
     ]
 
 
-def _quiet(watch: Watch) -> list[Quiet]:
-    return []
+def _quiet(pool: Pool, findings: list[Finding], now: float) -> list[Quiet]:
+    """The daemons on the hosts that `updates-stopped` names, until they are heard again."""
+    patience: dict[str, float] = {}  # the silence that raised the finding, by address
+    for finding in findings:
+        if finding.name == "updates-stopped" and isinstance(seconds := finding.evidence["silent_seconds"], int):
+            collectors = {one.server for one in finding.connections} - {one.client for one in finding.connections}
+            patience |= dict.fromkeys(set(finding.hosts) - collectors, seconds - 1)  # it was rounded
+    daemons = [one for one in pool.traffic.daemons.values() if one.address in patience and one.heard]
+    known = {one.address for one in daemons if one.kind in _ADVERTISERS}
+    quiet = [
+        Quiet(one.kind or "a daemon", pool.directory.name(one.address), one.heard)
+        for one in daemons
+        if (one.kind in _ADVERTISERS or not (one.kind or one.address in known))
+        and now - one.heard >= patience[one.address]
+    ]
+    return sorted(quiet, key=lambda one: -one.heard)

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from cedarscope.capture.arriving import ArrivingCapture
+from cedarscope.live.holes import Hole
 
 
 class Tap(Protocol):
@@ -14,8 +15,8 @@ class Tap(Protocol):
     def read(self, timeout: float) -> bytes:
         """The next piece, or nothing if none comes within `timeout` seconds."""
 
-    def new_drops(self) -> int:
-        """How many packets were lost on the way here since the last call."""
+    def new_hole(self) -> Hole | None:
+        """The packets that were lost on the way here since the last call, if any."""
 
     def silent_until(self, capture: ArrivingCapture, now: float) -> float:
         """After an empty `read`, with every piece decoded: a time before which no packet is still to come, or 0.

@@ -14,6 +14,7 @@ from cedarscope.findings.finding import Finding
 from cedarscope.findings.judge import Judge
 from cedarscope.findings.settings import Settings
 from cedarscope.live.folder import Folder
+from cedarscope.live.holes import Holes
 from cedarscope.live.keys import LiveKeys
 from cedarscope.live.news import News
 from cedarscope.live.recorder import Recorder
@@ -49,8 +50,10 @@ class Watch:
         self.pool = Pool()
         self.engine = Engine(self.pool, ring)
         self.news = News()
-        self.judge = Judge(self.pool, self.capture, settings, self.news.add)
-        self.pool.observers.append(self.judge)
+        self._judge = Judge(self.pool, self.capture, settings, self._raised)
+        self.pool.observers.append(self._judge)
+        self._holes = Holes()
+        self._withheld: set[Finding] = set()
         self.tap = tap
         self._on_note = on_note
         self._keys = keys
@@ -101,9 +104,23 @@ class Watch:
             self._recorder.close()
         return found
 
+    def findings(self) -> list[Finding]:
+        """Those so far, worst first."""
+        standing = self._judge.findings()
+        self._withheld.intersection_update(standing)
+        return [finding for finding in standing if finding not in self._withheld]
+
     def analysis(self) -> Analysis:
         has_keys = bool(self._keys or self.ring.size or self.ring.claims)
-        return Analysis(self.judge.findings(), self.capture, self.engine.coverage, self.pool, has_keys, [])
+        return Analysis(self.findings(), self.capture, self.engine.coverage, self.pool, has_keys, [])
+
+    def _raised(self, finding: Finding) -> None:
+        if self._holes.explain(finding, self.engine.sink.now()):
+            self._withheld.add(finding)
+            finding.last = 0.0  # long over, so that no real fault is folded into it
+        else:
+            self._withheld.discard(finding)
+            self.news.add(finding)
 
     def _take_in(self, timeout: float) -> bool:
         piece = self.tap.read(timeout)
@@ -111,7 +128,9 @@ class Watch:
             self._waiting.append((time.monotonic() + (KEY_WAIT_SECONDS if self._keys else 0), piece))
             self._waiting_bytes += len(piece)
         # Counted before the packets around them are judged, so that the hole is never put down to the pool.
-        self.capture.dropped += self.tap.new_drops()
+        if hole := self.tap.new_hole():
+            self.capture.dropped += hole.packets
+            self._holes.add(hole)
         self._collect_keys()
         return bool(piece)
 
@@ -142,7 +161,7 @@ class Watch:
     def _hand_over(self) -> list[Finding]:
         if time.monotonic() >= self._next_review:
             self._next_review = time.monotonic() + _REVIEW_SECONDS
-            self.news.review(self.judge.findings())
+            self.news.review(self.findings())
         found = self.news.take()
         if self._recorder is not None:
             self._recorder.save(found, self.engine.sink.now())

@@ -1,6 +1,7 @@
 """The refreshing screen of a live run."""
 
 import io
+import textwrap
 from collections import deque
 from collections.abc import Sequence
 from typing import Final
@@ -13,7 +14,7 @@ from rich.text import Text
 
 from cedarscope.findings.finding import ERROR, INFERRED, NOTE, SEVERITIES, WARNING, Finding
 from cedarscope.findings.words import counted
-from cedarscope.live.status import SEALED, Status
+from cedarscope.live.status import LISTED, SEALED, Status
 from cedarscope.pool.ads import SLOT
 from cedarscope.protocol.commands import QUERY, UPDATE
 from cedarscope.reports.text import byte_size, clock_time, duration, safe
@@ -21,9 +22,8 @@ from cedarscope.reports.text import byte_size, clock_time, duration, safe
 _COLOURS: Final = {ERROR: "bold red", WARNING: "bold yellow", NOTE: "cyan"}
 _RECENT_SECONDS: Final = 900  # an older finding gives way to any that is still going on
 _NOTES: Final = 2
-_LINES_OF_TEXT: Final = 3  # for a finding's summary or advice
+_LINES_OF_TEXT: Final = 4  # for a finding's summary or advice
 _SIDE_BY_SIDE: Final = 100  # columns
-_TABLE_ROWS: Final = 8
 
 
 def _line(text: str, style: str = "") -> Text:
@@ -63,8 +63,10 @@ def _finding(console: Console, finding: Finding, advise: bool) -> list[Text]:
     head.append("  " + ", ".join(facts + [INFERRED] * (finding.certainty == INFERRED)), "not bold dim default")
     lines = [head]
     for text, style in [(finding.summary, "")] + [(f"Next step: {finding.advice}", "dim")] * advise:
-        wrapped = Text(safe(text[: _LINES_OF_TEXT * console.width])).wrap(console, max(console.width - 2, 1))
-        lines += [_line(f"  {line.plain}", style) for line in wrapped[:_LINES_OF_TEXT]]
+        wrapped = textwrap.wrap(
+            safe(text), max(console.width - 2, 20), max_lines=_LINES_OF_TEXT, break_on_hyphens=False
+        )
+        lines += [_line(f"  {line}", style) for line in wrapped]
     return lines
 
 
@@ -122,7 +124,7 @@ def _tables(status: Status, rows: int) -> list[Group]:
 def screen(console: Console, status: Status, notes: Sequence[str]) -> RenderableType:
     """The findings get whatever height the tables leave."""
     wide = console.width >= _SIDE_BY_SIDE
-    clients, slots, quiet = _tables(status, min(max(console.height // (5 if wide else 12), 1), _TABLE_ROWS))
+    clients, slots, quiet = _tables(status, min(max(console.height // (5 if wide else 12), 1), LISTED))
     below: list[RenderableType] = [clients, slots]
     if wide:
         grid = Table.grid(Column(ratio=1), Column(ratio=1), expand=True, padding=(0, 3))
