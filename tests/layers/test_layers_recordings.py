@@ -115,7 +115,7 @@ def test_nothing_printed_holds_a_secret(name):
     messages = sniffed(recording(name))
     found = _SECRET.findall(b"".join(bytes(packet[CedarMessage]) for packet in messages))
     secrets = {(claim or key).decode() for claim, key in found}
-    layers = [packet[IP].payload for packet in (*messages, *dissected(name)) if IP in packet and "Raw" not in packet]
+    layers = [packet[IP].payload for packet in (*messages, *dissected(name)) if IP in packet]
     shown = "".join(layer.show(dump=True) + layer.summary() + repr(layer) for layer in layers)
     assert len(secrets) > 2
     assert "ClaimId" in shown

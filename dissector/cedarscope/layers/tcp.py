@@ -1,5 +1,6 @@
 """CEDAR's packets within one TCP segment."""
 
+import re
 from typing import Any, ClassVar
 
 from scapy.fields import AnyField, ByteField, ConditionalField, IntField, XStrFixedLenField
@@ -14,6 +15,7 @@ from cedarscope.wire.primitives import starts_with_integer
 
 FULL_PACKET = 4096 - HEADER  # what HTCondor's send buffer holds
 MAX_CHAINED = 64  # packets dissected in one segment; Scapy recurses through a chain of layers
+_CLAIM_ID = re.compile(rb">#\d{10}")  # an address, and then a time or an old random number
 
 
 def _length_at(data: bytes, at: int) -> int:
@@ -32,11 +34,11 @@ def _header_size(data: bytes) -> int:
 
 def looks_like_packet(data: bytes) -> bool:
     """A test that other protocols' segments fail, for ports that are not known to carry CEDAR."""
-    length = _length_at(data, 0)
-    if not length:
-        return has_attributes(data)
-    size = _header_size(data)
-    return size + length == len(data) or (length >= 8 and starts_with_integer(data[size : size + 8]))
+    if length := _length_at(data, 0):
+        size = _header_size(data)
+        if size + length == len(data) or (length >= 8 and starts_with_integer(data[size : size + 8])):
+            return True
+    return has_attributes(data) or _CLAIM_ID.search(data) is not None
 
 
 class CedarPacket(CedarLayer):
