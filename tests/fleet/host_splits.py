@@ -1,7 +1,11 @@
 """Turns a recording made on the bridge into the captures that its hosts would have made."""
 
+import os
+import signal
+import threading
 from concurrent.futures import Executor, Future
 
+from cedarscope.fleet import task
 from cedarscope.reports.summary_json import analysis_json
 from support import packets
 
@@ -48,3 +52,28 @@ def comparable(report):
 
 def report_of(analysis):
     return comparable(analysis_json(analysis))
+
+
+# These run in workers.
+
+
+def hold_one_task(marker):
+    """Makes the first task to reach the end of its files write its pid to `marker`, and wait there to be killed."""
+    finish = task._Recorder.finish
+
+    def held(recorder, time):
+        try:
+            os.symlink(str(os.getpid()), marker)
+        except FileExistsError:
+            return finish(recorder, time)
+        return threading.Event().wait()
+
+    task._Recorder.finish = held
+
+
+def die_on(host, lives, function, paths, *args):
+    """Kills its own process at a host's task, once for each file in the folder `lives`."""
+    if paths[0].endswith(host) and (life := next(lives.iterdir(), None)):
+        life.unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return function(paths, *args)

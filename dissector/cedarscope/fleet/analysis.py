@@ -60,7 +60,7 @@ def analyze_hosts(
 def _group_by_host(paths: Paths) -> list[list[str]]:
     """A folder is a host. Names cannot tell two hosts from a rotated set, and only splitting such a set does harm."""
     groups: dict[str, list[str]] = {}
-    for named in map(os.fspath, listed(paths)):
+    for named in [os.fspath(path) for path in listed(paths)]:
         for path in host_folders(named) or [named]:
             folder = path if os.path.isdir(path) else os.path.dirname(path)
             groups.setdefault(os.path.realpath(folder), []).append(path)

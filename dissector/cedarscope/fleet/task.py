@@ -40,16 +40,21 @@ class _Tracked(Original):
     def view(self, coverage: Coverage) -> View:
         connection, flow = self.connection, self.connection.flow
         counts = (coverage.decoded, coverage.encrypted, coverage.unknown, coverage.missed)
-        quality = (self.readable, self.messages, -coverage.missed)
+        quality = (self.readable, self.messages)
         ends = (connection.client, connection.client_port), (connection.server, connection.server_port)
         if flow is None:
             route = (*ends, connection.process, connection.message_number)
             time = connection.request_at
             return View(time, time, self.number, route, connection.checksum, (*quality, sum(counts)), 1, counts)
         # Of two hosts that read the same, the one that saw the trouble: a sender's retries, or a firewall's answer.
-        sent = sum(end.sent - end.missed for end in flow.ends)
+        sent, missed = sum(end.sent for end in flow.ends), sum(end.missed for end in flow.ends)
         retries = flow.syns + sum(end.retransmissions for end in flow.ends)
-        trouble = (sent, bool(flow.icmp) + (flow.reset_by != NOBODY) + (flow.closed_by != NOBODY), retries)
+        trouble = (
+            sent - missed,
+            sent,
+            bool(flow.icmp) + (flow.reset_by != NOBODY) + (flow.closed_by != NOBODY),
+            retries,
+        )
         packets = sum(end.packets for end in flow.ends)
         mark = flow.initial_sequence
         return View(
