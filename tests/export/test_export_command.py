@@ -63,7 +63,9 @@ def test_a_job_keeps_its_own_transfers_and_steps(tmp_path):
     assert not findings(path)
 
 
-@pytest.mark.parametrize("each", recordings(r"23.9/(partial-get|write-failure|hibernate-overwritten)\."), ids=str)
+@pytest.mark.parametrize(
+    "each", recordings(r"23.9/(partial-get|write-failure|query-storm)\."), ids=str
+)
 def test_a_finding_keeps_enough_to_be_found_again(each, tmp_path):
     original = (each.capture, "--keys", each.keys)
     name = findings(*original)[0]["name"]
@@ -138,6 +140,16 @@ def test_bytes_that_fit_no_layout_are_not_copied(tmp_path):
     assert b"horse" not in path.read_bytes()
     assert listing("messages", path) == listing("messages", capture) != []
     assert {frame.headers.dst for frame in packets.read(path)} == {"", "192.0.2.1", "192.0.2.11", "192.0.2.50"}
+
+
+def test_unparsed_bytes_are_not_copied_as_a_command_number(tmp_path):
+    update = (2).to_bytes(8) + (1).to_bytes(8) + b'Name = "cm"\0\0\0'
+    talk = packets.Conversation().connect()
+    for message in (update, b"password: horse"):
+        talk.send(packets.CALLER, b"\x01" + len(message).to_bytes(4) + message)
+    path = export(tmp_path, packets.write(tmp_path / "in.pcap", talk.frames))
+    assert [message["type"] for message in listing("messages", path)] == ["UPDATE_MASTER_AD", "UNKNOWN"]
+    assert b"password" not in path.read_bytes()
 
 
 def test_a_damaged_capture_gives_what_came_before_the_damage(tmp_path):

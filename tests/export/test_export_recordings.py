@@ -55,11 +55,20 @@ def test_made_with_no_keys_it_keeps_what_lengths_tell_and_nothing_that_keys_open
     assert listing("messages", path, "--keys", each.keys) == listing("messages", path)
 
 
-class Secrets(Observer, FileSink):
+class Samples(FileSink):
+    def __init__(self, sample):
+        self._sample = sample
+
+    def begin(self, transfer, file):
+        return lambda offset, data: self._sample(data[:32]) if offset < 5000 else None
+
+
+class Secrets(Observer):
     """Collects what must not be exported, by its own rules and not by those of the masking."""
 
-    def __init__(self):
+    def __init__(self, each):
         self.found = set()
+        list(Reading(each.capture, each.keys, self, Samples(self._sample)).blocks())
 
     def message(self, message):
         for name, value in message.fields.items():
@@ -84,14 +93,10 @@ class Secrets(Observer, FileSink):
         if len(set(data)) > 12:
             self.found.add(data)
 
-    def begin(self, transfer, file):
-        return lambda offset, data: self._sample(data[:32]) if offset < 5000 else None
-
 
 @pytest.mark.parametrize("each", recordings(), ids=str)
 def test_no_secret_or_file_content_is_in_it(each, exported):
-    secrets = Secrets()
-    list(Reading(each.capture, each.keys, secrets, secrets).blocks())
+    secrets = Secrets(each)
     logged = re.findall(r"^\w+ ([0-9a-f]{32,})", each.keys.read_text(), re.MULTILINE)
     assert secrets.found or not listing("jobs", each.capture)
     data = exported(each).read_bytes()
@@ -102,9 +107,8 @@ def test_no_secret_or_file_content_is_in_it(each, exported):
     assert not re.search(rb"eyJ[\w-]+\.[\w-]+\.[\w-]{20}", data)
 
 
-def test_the_search_for_secrets_finds_them_in_an_unencrypted_original():
-    secrets, each = Secrets(), recording("healthy.raw")
-    list(Reading(each.capture, each.keys, secrets, secrets).blocks())
+def test_the_search_for_secrets_has_each_kind_to_look_for():
+    secrets = Secrets(recording("healthy.raw"))
     assert {len(secret) for secret in secrets.found} >= {32, 64}  # file content, and a claim's key
     assert any(b"#" in secret and secret.isascii() for secret in secrets.found)  # a transfer key
 
@@ -123,10 +127,10 @@ def tshark(path, display_filter, *fields):
 
 
 def test_wireshark_finds_nothing_wrong_with_the_packets_and_shows_every_finding(exported, tmp_path):
-    # pcapng files can be joined end to end, which saves starting tshark for each. Built ones share their ports.
-    joined = tmp_path / "all.pcapng"
-    joined.write_bytes(b"".join(exported(each).read_bytes() for each in recordings(r"^\d")))
-    files = [joined, *map(exported, recordings("^built/"))]
+    # pcapng files can be joined end to end, which saves starting tshark for each. Made-up ones share ports.
+    joined, apart = tmp_path / "all.pcapng", recordings("^built/|missing-output")
+    joined.write_bytes(b"".join(exported(each).read_bytes() for each in recordings() if each not in apart))
+    files = [joined, *map(exported, apart)]
     bad_sum = " or ".join(f"{name}.checksum.status == 0" for name in ("ip", "tcp", "udp", "icmp", "icmpv6"))
     noise = "tcp.analysis.flags and tcp.flags.syn == 0"  # a SYN that went unanswered is repeated
     for path in files:

@@ -19,8 +19,10 @@ from cedarscope.wire.datagram import (
 )
 from cedarscope.wire.literals import quote
 from cedarscope.wire.primitives import pack_integer, untext
+from cedarscope.wire.secrets import mask_text
 
 MAX_FRAGMENT: Final = 60_000  # HTCondor's own limit
+_MAX_KEY_ID: Final = 10_000
 
 
 def whole(message: Message, payload: bytes | None) -> Iterator[bytes]:
@@ -57,7 +59,7 @@ def _envelope(connection: Connection, flags: int) -> bytes:
     flags |= SIGNED if connection.signed else 0
     if not flags:
         return b""
-    name = untext(f"{connection.session},{connection.client_sinful}".rstrip(","))[:1000]
+    name = untext(mask_text(f"{connection.session},{connection.client_sinful}".rstrip(",")))[:_MAX_KEY_ID]
     mac_id, key_id = name if flags & SIGNED else b"", name if flags & ENCRYPTED else b""
     header = SECURITY_HEADER.pack(SECURITY_MAGIC, flags, len(mac_id), len(key_id))
     return header + mac_id + bytes(MAC_SIZE if mac_id else 0) + key_id
@@ -75,5 +77,4 @@ def _greeting(connection: Connection) -> bytes:
         "CryptoMethods": connection.cipher,
     }
     items = [("Command", str(connection.command)), *[(name, quote(value)) for name, value in strings.items() if value]]
-    masked = ad_from_items(ad_from_items(items).items())
-    return marked(pack_integer(DC_AUTHENTICATE) + pack_ad(masked))
+    return marked(pack_integer(DC_AUTHENTICATE) + pack_ad(ad_from_items(items).masked()))

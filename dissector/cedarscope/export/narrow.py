@@ -74,13 +74,24 @@ def anchors(spool: Spool, finding: Finding) -> Iterator[tuple[int, Record]]:
 
 
 def conversations_of(spool: Spool, findings: list[Finding]) -> set[int]:
+    """A finding names only a few of its repeats, so all that its hosts said to each other meanwhile is added."""
+    found = _blamed(spool, findings)
+    general = [finding for finding in findings if not finding.transfers]  # two hosts may run many unrelated jobs
+    for each in spool.conversations():
+        between = (finding for finding in general if each.caller in finding.hosts and each.callee in finding.hosts)
+        if any(each.first <= finding.last and finding.first <= each.last for finding in between):
+            found.add(each.id)
+    return found
+
+
+def _blamed(spool: Spool, findings: list[Finding]) -> set[int]:
     found = {record.conversation for finding in findings for _, record in anchors(spool, finding)}
     return found.union(*map(_named_by, findings))
 
 
 def narrow(spool: Spool, scope: Scope, directory: Directory, findings: list[Finding]) -> int:
     """Marks the conversations to keep, and returns how many were chosen. Other protocols' are never among them."""
-    blamed, count = conversations_of(spool, findings), 0
+    blamed, count = _blamed(spool, findings), 0
     for each in spool.conversations():
         if (
             (each.cedar or each.id in blamed or directory.is_condor_port(each.callee, each.port))

@@ -53,18 +53,16 @@ class Recorder(PoolObserver):
                 self._spool.tie(number, carrier)
 
     def tick(self, event: Tick) -> None:
-        self._close_finished()
-
-    def finish(self, time: float) -> None:
-        self._close_finished()
-        for conversation, _ in self._udp.values():
-            self._spool.describe(conversation)
-
-    def _close_finished(self) -> None:
         for transcript in self._ending:
             if transcript.flow.over:
                 self._open.pop(transcript.flow.number).close()
         self._ending = [transcript for transcript in self._ending if not transcript.flow.over]
+
+    def finish(self, time: float) -> None:
+        for transcript in self._open.values():
+            transcript.close()
+        for conversation, _ in self._udp.values():
+            self._spool.describe(conversation)
 
     def _transcript(self, connection: Connection) -> Transcript:
         flow = connection.flow

@@ -11,7 +11,7 @@ from cedarscope.protocol.layout import REPEATED, TAGGED, UNKNOWN, Field, Fields,
 from cedarscope.protocol.masking import masked_fields
 from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items
 from cedarscope.wire.literals import quote
-from cedarscope.wire.primitives import pack_integer, pack_string, untext
+from cedarscope.wire.primitives import pack_integer, pack_string, starts_with_integer, untext
 from cedarscope.wire.secrets import HIDDEN, session_of
 
 FILLER: Final = b"\xee"  # is neither text nor the start of a small number, so readers take it for ciphertext
@@ -30,7 +30,9 @@ class Redactor:
         """For a message that could be read, at least in part."""
         layout = message.layout
         if layout is UNKNOWN:
-            return unreadable(message.size, UNKNOWN.pack(message.fields))
+            number = UNKNOWN.pack(message.fields)
+            # Eight bytes of anything read as a number. Only a small one is a command or a call.
+            return unreadable(message.size, number if starts_with_integer(number) else b"")
         data = layout.pack(self._fields(layout, message.fields))
         if message.sealed:
             data += _before_secret(_sealed_field(layout, message.fields))

@@ -3,7 +3,7 @@
 from typing import Final
 
 from cedarscope.protocol.commands import UPDATE
-from cedarscope.protocol.connection import PAYLOAD, RAW
+from cedarscope.protocol.connection import RAW, UNSEEN
 from cedarscope.protocol.events import Message
 from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.keytext import add_claims
@@ -65,7 +65,7 @@ class Sessions:
             return
         if "#..." in text:  # masked by an export. It crossed in the clear if the original had no key to hide it
             connection = message.connection
-            keyless = connection.flow is not None and connection.stage == PAYLOAD and not connection.cipher
+            keyless = connection.flow is not None and connection.stage != UNSEEN and not connection.cipher
             connection.exposed_secret = connection.exposed_secret or keyless or connection.handshake == RAW
             return
         if not encrypted:
