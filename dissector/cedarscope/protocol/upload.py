@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from cedarscope.protocol import messages
+from cedarscope.protocol import dialect, messages
 from cedarscope.protocol.commands import SERVER
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.layout import FirstOf, Layout, Shape
@@ -20,13 +20,11 @@ from cedarscope.protocol.wants import (
     expect,
     file_data,
     number,
-    peek,
     whatever,
 )
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.channel import Body
 from cedarscope.wire.classad import Ad
-from cedarscope.wire.primitives import pack_integer
 from cedarscope.wire.secrets import mask_text
 
 FINISHED: Final = 0
@@ -42,11 +40,6 @@ KEEP_WAITING: Final = 0
 ALWAYS: Final = 2
 EMPTY_MARKER: Final = 666
 MAX_MODE: Final = 0o777
-_OWNER_READS: Final = 0o400
-_NUMBER_HEADER: Final = b"\x01\0\0\0\x08"  # starts a message of one integer
-_PAIR_HEADER: Final = b"\x01\0\0\0\x10"
-_NUMBER_SIZE: Final = 13
-_OLD_ITEMS: Final = tuple([_NUMBER_HEADER + pack_integer(item) for item in range(CREDENTIAL)])
 _UNKNOWN_KEY: Final = "the transfer key is not known to the shadow"
 _KEY_PENALTY: Final = (4.5, 7.0)  # a server answers an unknown key with 0, and closes after 5 s
 
@@ -141,7 +134,7 @@ class Upload:
 
     def _asks_for_go_ahead(self) -> Dialogue[bool]:
         """A credential's name ends its message in every dialect. Before 6.9.5 the sender's next is its certificate."""
-        return self._has_modes is None and (yield from self._peek(len(_NUMBER_HEADER))) == _NUMBER_HEADER
+        return self._has_modes is None and (yield from dialect.number_is_next(self._sender))
 
     def _credential(self, file: TransferredFile) -> Dialogue[None]:
         file.kind = "credential"
@@ -153,11 +146,13 @@ class Upload:
         """Before 6.9.5 the number after the name is a mode if a size message follows it, and otherwise the size."""
         value = number(named, "mode_or_size")
         if self._has_modes is None and 0 < value <= MAX_MODE and "chunk" not in named.fields:
-            self._has_modes = yield from self._is_mode(value)
+            self._has_modes = yield from dialect.is_mode(self._sender, value)
         elif self._has_modes is None and not value:
             # Either Windows' mode 0 and a size, or an empty file and its marker.
             sized = yield self._from_sender(FILE_SIZE)
-            self._has_modes = sized.integer("size") != EMPTY_MARKER or not (yield from self._item_is_next())
+            self._has_modes = sized.integer("size") != EMPTY_MARKER or not (
+                yield from dialect.item_is_next(self._sender)
+            )
             if self._has_modes:
                 yield from receive_file(self._link, self._transfer, file, sized, "size")
             else:
@@ -168,26 +163,6 @@ class Upload:
         else:
             self._has_modes = False
             yield from receive_file(self._link, self._transfer, file, named, "mode_or_size")
-
-    def _is_mode(self, value: int) -> Dialogue[bool]:
-        """A file's data can start like a size message, so then see which reading arrives at another message."""
-        header = yield from self._peek(len(_NUMBER_HEADER))
-        if header == _PAIR_HEADER:  # in an export, the size has a chunk size after it
-            return (yield from self._peek(_NUMBER_SIZE + 8))[_NUMBER_SIZE:] == pack_integer(messages.OMITTED)
-        if header != _NUMBER_HEADER:
-            return not header and value >= _OWNER_READS  # with a hole here, all that is left is the number's look
-        ahead = yield from self._peek(value + _NUMBER_SIZE)
-        size = int.from_bytes(ahead[len(_NUMBER_HEADER) : _NUMBER_SIZE])
-        fits_as_mode = size < value and ahead.startswith(_NUMBER_HEADER, _NUMBER_SIZE + size)
-        return fits_as_mode or ahead[value:] not in _OLD_ITEMS
-
-    def _item_is_next(self) -> Dialogue[bool]:
-        """A hole counts as one, since an empty file is far more common than one of 666 bytes."""
-        ahead = yield from self._peek(_NUMBER_SIZE)
-        return not ahead or ahead in _OLD_ITEMS
-
-    def _peek(self, size: int) -> Dialogue[bytes]:
-        return bytes((yield peek(self._sender, FILE_SIZE, size)).fields["bytes"])
 
     def _go_ahead(self, side: int) -> Dialogue[None]:
         if self._always[side]:
