@@ -1,0 +1,127 @@
+"""Times cedarscope beside tshark and Suricata, in one run, and prints a Markdown table. See docs/performance.md."""
+
+import argparse
+import gzip
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+SMALL = Path(__file__).resolve().parents[1] / "pcaps/23.9/healthy.stock"
+LIBRARY = "import sys; from cedarscope import api; {}"
+SESSION = (
+    "import sys; from scapy.sendrecv import sniff; from cedarscope.layers import CedarSession; "
+    "sniff(offline=sys.argv[1], session=CedarSession(keys=sys.argv[2:]), store=False)"
+)
+KEYS = "busy.stock/keys.log"
+# A name, the capture, the key log, and the command's words or a Python program.
+CASES = [
+    ("`busy.stock`, no keys", "busy.stock.pcap", None, "analyze"),
+    ("`busy.raw`", "busy.raw.pcap", None, "analyze"),
+    ("`busy.stock`, keys", "busy.stock.pcap", KEYS, "analyze"),
+    ("`busy.stock` x10, no keys", "stock10.pcap", None, "analyze"),
+    ("`busy.raw` x10", "raw10.pcap", None, "analyze"),
+    ("`busy.stock` x10, keys", "stock10.pcap", "stock10.keys", "analyze"),
+    ("A small capture, keys", "small.pcap", "small.keys", "analyze"),
+    ("One 2.5 GB transfer, no keys", "transfer.pcap", None, "analyze"),
+    ("One 2.5 GB transfer, key", "transfer.pcap", "transfer.keys", "analyze"),
+    ("50,000 short connections", "storm.pcap", None, "analyze"),
+    ("50,000 slots", "slots.pcap", None, "analyze"),
+    ("Mostly not HTCondor", "foreign.pcap", None, "analyze"),
+    ("`busy.stock`, a million keys", "busy.stock.pcap", "million.keys", "analyze"),
+    ("`busy.stock`, no key fits", "busy.stock.pcap", "wrong.keys", "analyze"),
+    *(
+        (f"`{words.replace(' {out}', '')}`", "busy.stock.pcap", KEYS, words)
+        for words in (
+            *("analyze --json", "analyze --html {out}", "messages", "messages -v", "messages --json"),
+            *("ads", "ads --json", "ads --constraint Cpus>0", "ads --history slot1@ep1", "transfers"),
+            *("transfers --extract {out}", "jobs", "export -o {out}"),
+        )
+    ),
+    ("`transfers --extract`, 2.5 GB", "transfer.pcap", "transfer.keys", "transfers --extract {out}"),
+    ("`ads --json`, 50,000 slots", "slots.pcap", None, "ads --json"),
+    ("`api.analyze`", "busy.stock.pcap", KEYS, LIBRARY.format("api.analyze(sys.argv[1], sys.argv[2:])")),
+    ("`api.events`", "busy.stock.pcap", KEYS, LIBRARY.format("sum(1 for _ in api.events(sys.argv[1], sys.argv[2:]))")),
+    ("`CedarSession`, a small capture", "small.pcap", "small.keys", SESSION),
+    ("`CedarSession`", "busy.stock.pcap", KEYS, SESSION),
+]
+
+
+def measure(argv, rounds):
+    """The least wall time and the most memory of a whole process. What takes over 10 s runs once."""
+    seconds, megabytes = [], []
+    while len(seconds) < rounds and sum(seconds[:1]) < 10:
+        with tempfile.TemporaryDirectory() as scratch:
+            words = [str(word).replace("{out}", f"{scratch}/out") for word in argv]
+            started = time.perf_counter()
+            process = subprocess.Popen(words, cwd=scratch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds.append(time.perf_counter() - started)
+            process.returncode = status
+        if status:
+            sys.exit(f"failed: {' '.join(words)}")
+        megabytes.append(usage.ru_maxrss / 1024)
+    return min(seconds), max(megabytes)
+
+
+def inside(root, folder, *argv):
+    """A program of a lab root, with the loads at /mnt."""
+    script = 'mount --bind "$1" "$0/mnt" && mount -t proc proc "$0/proc" && shift && exec chroot "$0" "$@"'
+    return ["unshare", "-m", "sh", "-c", script, root, folder, *argv]
+
+
+def ours(folder, capture, keys, words):
+    keys = [folder / keys] if keys else []
+    if words.startswith("import"):
+        return [sys.executable, "-c", words, folder / capture, *keys]
+    command, *options = words.split()
+    return [
+        Path(sys.executable).with_name("cedarscope"),
+        command,
+        folder / capture,
+        *options,
+        *(f"--keys={k}" for k in keys),
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("loads", type=lambda text: Path(text).resolve(), help="holds the lab's busy.stock and busy.raw")
+    parser.add_argument("--tshark", metavar="ROOT", required=True, help="a lab root with tshark 4.6")
+    parser.add_argument("--suricata", metavar="ROOT", required=True, help="a lab root with Suricata 7")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="the cases whose names match")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    folder = args.loads
+    (folder / "small.pcap").write_bytes(gzip.decompress((SMALL / "capture.pcap.gz").read_bytes()))
+    shutil.copy(SMALL / "keys.log", folder / "small.keys")
+    # In another process, since a child starts with its parent's peak memory.
+    subprocess.run([sys.executable, Path(__file__).with_name("loads.py"), folder], check=True)
+
+    peers = {}
+    print("| Case | Seconds | Peak MB | Speed, tshark = 1 | Speed, Suricata = 1 |\n|---|--:|--:|--:|--:|")
+    for name, capture, keys, words in CASES:
+        if not re.search(args.only, name):
+            continue
+        if capture not in peers:
+            path = f"/mnt/{capture}"
+            tshark = inside(args.tshark, folder, "tshark", "-n", "-q", "-z", "conv,tcp", "-r", path)
+            suricata = inside(
+                args.suricata, folder, "suricata", "--disable-detection", "-k", "none", "-l", "/tmp", "-r", path
+            )
+            peers[capture] = measure(tshark, args.rounds), measure(suricata, args.rounds)
+        seconds, megabytes = measure(ours(folder, capture, keys, words), args.rounds)
+        ratios = " | ".join(f"{theirs / seconds:.2f}" for theirs, _ in peers[capture])
+        print(f"| {name} | {seconds:.2f} | {megabytes:.0f} | {ratios} |", flush=True)
+    print("\n| Load | MB | tshark: seconds | peak MB | Suricata: seconds | peak MB |\n|---|--:|--:|--:|--:|--:|")
+    for capture, results in peers.items():
+        figures = " | ".join(f"{seconds:.2f} | {megabytes:.0f}" for seconds, megabytes in results)
+        print(f"| {capture} | {(folder / capture).stat().st_size / 1e6:.1f} | {figures} |")
+
+
+if __name__ == "__main__":
+    main()

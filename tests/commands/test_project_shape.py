@@ -1,0 +1,45 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PACKAGE = ROOT / "dissector/cedarscope"
+STAGES = ["capture", "streams", "wire", "protocol", "pool", "findings"]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def imported(package):
+    text = "".join(path.read_text() for path in (PACKAGE / package).rglob("*.py"))
+    return set(re.findall(r"^\s*(?:from|import) cedarscope\.(\w+)", text, re.MULTILINE))
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_imports_go_one_way(stage):
+    assert imported(stage) <= {"errors", *STAGES[: STAGES.index(stage) + 1]}
+
+
+def test_nothing_imports_the_command():
+    assert [path.name for path in PACKAGE.iterdir() if path.is_dir() and "cli" in imported(path.name)] == ["cli"]
+
+
+def test_analyze_loads_no_heavy_library():
+    code = "import sys; from cedarscope.cli import main; main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
+    capture = ROOT / "pcaps/23.9/healthy.stock/capture.pcap.gz"
+    loaded = subprocess.run([sys.executable, "-c", code, "analyze", capture], capture_output=True, text=True).stderr
+    assert "cedarscope.findings.judge" in loaded.split()
+    assert not {"scapy", "rich", "jinja2", "dpkt", "dask"} & set(loaded.split())
+
+
+def test_the_librarys_example_runs(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)[1], {})
+    assert "error partial-get" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
