@@ -105,7 +105,7 @@ class Breaks(Rules):
         if not event.prompt or silent < self.settings["reply_seconds"] or not is_whole(connection):
             return
         owing, asking = event.ends[side], event.ends[1 - side]
-        if asking.retries or owing.retries or asking.zero_window_since or owing.fin or connection.out_of_step:
+        if asking.unacked_since or owing.retries or asking.zero_window_since or owing.fin or connection.out_of_step:
             return
         if side == CLIENT and daemon_of(connection, CLIENT) in ("tool", "submit", ""):  # it may be asking its user
             return

@@ -42,10 +42,10 @@ class Clocks(Rules):
         if ad.spelled("LastHeardFrom") is None and daemon_of(message.connection, CLIENT) != "tool":
             self._read(message, host, ad.integer("MyCurrentTime") or 0, exact=True)
 
-    def handshake(self, message: Message) -> None:
+    def offer(self, message: Message, offer: Ad) -> None:
         """A new session's offer says when the daemon's parent started, which cannot be in the future."""
-        host, offer = message.connection.client, message.ad("policy")
-        if offer is None or message.time < self._next_handshake.get(host, 0.0):
+        host = message.connection.client
+        if message.time < self._next_handshake.get(host, 0.0):
             return
         if parent := offer.spelled("ParentUniqueID"):
             self.track(self._next_handshake, host, message.time + _RECHECK)

@@ -46,6 +46,9 @@ class Connecting(Rules):
         self._speaks_from: dict[str, str] = {}  # by advertised address, where the two differ
         self._absent: dict[tuple[str, str], Finding] = {}  # by host and daemon
 
+    def offer(self, message: Message, offer: Ad) -> None:
+        self._advertised((offer.spelled("ServerCommandSock") or "").strip('"'), message.src)
+
     def first_ad(self, message: Message, ad: Ad) -> None:
         if not message.connection.client_sinful and ad.spelled("LastHeardFrom") is None:  # not a forwarded one
             self._advertised(ad.string("MyAddress"), message.src)
@@ -56,8 +59,6 @@ class Connecting(Rules):
             self.track(self._speaks_from, endpoint[0], source)
 
     def opened(self, connection: Connection, time: float) -> None:
-        if connection.client_sinful:
-            self._advertised(connection.client_sinful, connection.client)
         if self._absent:
             for side in (CLIENT, SERVER):
                 finding = self._absent.pop((connection.address(side), daemon_of(connection, side)), None)

@@ -38,8 +38,8 @@ class Datagrams(Rules):
         super().__init__(court)
         self._completeness = completeness
         self._processes: dict[tuple[str, str, bytes], _Process] = {}
-        self._outages: dict[tuple[str, str], tuple[float, int]] = {}  # by sender and receiver: when, and how many
-        self._broken: dict[tuple[str, str], list[float]] = {}  # when messages lacked a fragment
+        self._outages: dict[tuple[str, str], tuple[float, int, int]] = {}  # when, from which number, and how many
+        self._broken: dict[tuple[str, str], list[tuple[float, int]]] = {}  # the messages that lacked a fragment
         self._fragments = 0
         self._losses = 0
 
@@ -62,7 +62,11 @@ class Datagrams(Rules):
     def _next(self, message: Message, process: _Process, step: int) -> None:
         connection, pause = message.connection, message.time - process.recent[-1][2]
         if step > process.step + 1 and process.pauses > 1 and pause > 1.8 * process.pause:
-            self.track(self._outages, (connection.client, connection.server), (message.time, step - 1))
+            self.track(
+                self._outages,
+                (connection.client, connection.server),
+                (message.time, connection.message_number - step + 1, step - 1),
+            )
         else:
             process.step, process.pause = max(process.step, step), max(process.pause, pause)
             process.pauses += pause > 0.5
@@ -77,7 +81,7 @@ class Datagrams(Rules):
         newer = [
             (seen, time)
             for seen, size, time in process.recent
-            if (seen - number) % _NUMBERS < _NUMBERS // 2 and abs(size - message.size) < size / 25
+            if _precedes(number, seen) and abs(size - message.size) < size / 25
         ]
         process.recent.insert(0, (number, message.size, message.time))
         del process.recent[1 : -_REMEMBERED - 1]
@@ -95,7 +99,9 @@ class Datagrams(Rules):
     def lost_fragments(self, event: LostFragments) -> None:
         connection, capture = event.connection, self.court.capture
         hosts = (connection.client, connection.server)
-        self.track(self._broken, hosts, [*self._broken.get(hosts, [])[-_REMEMBERED:], event.time])
+        self.track(
+            self._broken, hosts, [*self._broken.get(hosts, [])[-_REMEMBERED:], (event.time, connection.message_number)]
+        )
         if event.time - capture.first < _EDGE or (event.cut_off and self.pool.time - event.time < _EDGE):
             return
         self._losses += 1
@@ -107,7 +113,12 @@ class Datagrams(Rules):
         )
         finding = draft_on(connection, "lost-update", INFERRED, summary, event.time, event.frame)
         finding.evidence = {"transport": "udp", "fragments_seen": event.seen, "fragments": event.count or None}
-        when, skipped = self._outages.get(hosts, (0.0, 0))
+        when, first, skipped = self._outages.get(hosts, (0.0, 0, 0))
+        if (
+            (connection.message_number - first) % _NUMBERS < skipped < _TOO_MANY_FOR_CHANCE - 1
+        ):  # so that was no silence
+            del self._outages[hosts]
+            when = 0.0
         if abs(event.time - when) < self.settings["fold_seconds"] and not self._is_capture_bursty():
             finding.summary += f" The sender's numbering also skips {counted(skipped, 'message')} during a silence."
         elif self._is_beyond_capture_loss():
@@ -116,9 +127,10 @@ class Datagrams(Rules):
             self.doubt(finding)
         self.docket.file(finding, connection.server)
 
-    def vouches_for_loss(self, connection: Connection, since: float, until: float, missing: int) -> bool:
+    def vouches_for_loss(self, connection: Connection, since: float, missing: int) -> bool:
         """Whether it was the network, and not the capture, that lost the updates before this one."""
-        broken = sum([since <= time <= until for time in self._broken.get((connection.client, connection.server), [])])
+        recent = self._broken.get((connection.client, connection.server), [])
+        broken = sum([time >= since and _precedes(number, connection.message_number) for time, number in recent])
         if connection.message_number < 0:  # each is a single datagram
             self._losses += missing
             vanished = missing - broken > 2
@@ -139,3 +151,7 @@ class Datagrams(Rules):
     def _is_beyond_capture_loss(self) -> bool:
         rate = self._losses / max(self._fragments, 1)
         return self._losses >= _TOO_MANY_FOR_CHANCE and rate > 4 * self._completeness.loss_rate()
+
+
+def _precedes(number: int, other: int) -> bool:
+    return (other - number) % _NUMBERS < _NUMBERS // 2

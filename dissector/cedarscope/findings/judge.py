@@ -20,6 +20,7 @@ from cedarscope.findings.rules import SETTLE_CONSEQUENCE, Court, is_two_way, is_
 from cedarscope.findings.security import Security
 from cedarscope.findings.settings import Settings
 from cedarscope.findings.silence import Silence
+from cedarscope.findings.stalls import Stalls
 from cedarscope.findings.transfers import Transfers
 from cedarscope.findings.updates import Updates
 from cedarscope.pool.activation import Activation
@@ -48,6 +49,7 @@ class Judge(PoolObserver):
         court = self._court = Court(pool, capture, settings, Docket(settings, on_finding))
         self._completeness = Completeness(court)
         self._transfers = Transfers(court)
+        self._stalls = Stalls(court)
         self._output = Output(court)
         self._claims = Claims(court)
         self._datagrams = Datagrams(court, self._completeness)
@@ -61,7 +63,7 @@ class Judge(PoolObserver):
         self._connecting = Connecting(court, self._ccb)
         self._breaks = Breaks(court)
         self._by_type: dict[str, Callable[[Message], None]] = {
-            "DC_AUTHENTICATE": self._clocks.handshake,
+            "DC_AUTHENTICATE": self._greeted,
             "DC_INVALIDATE_KEY": self._security.key_invalidated,
             "REQUEST_CLAIM_REPLY": self._claims.claim_answered,
             "CA_CMD_REPLY": self._claims.reconnect_answered,
@@ -87,6 +89,11 @@ class Judge(PoolObserver):
                 self._silence.heard(message)
         elif (rule := self._by_type.get(layout.name)) is not None:
             rule(message)
+
+    def _greeted(self, message: Message) -> None:
+        if (offer := message.ad("policy")) is not None:
+            self._clocks.offer(message, offer)
+            self._connecting.offer(message, offer)
 
     def _unknown(self, message: Message) -> None:
         if message.connection.command < 0 or message.connection.command in _UPDATES:
@@ -122,7 +129,7 @@ class Judge(PoolObserver):
         elif not (
             breaks.is_reported(event)
             or breaks.black_hole(event)
-            or self._transfers.waiting(event)
+            or self._stalls.waiting(event)
             or breaks.dropped(event)
         ):
             breaks.unresponsive(event)
@@ -153,7 +160,8 @@ class Judge(PoolObserver):
     def _conversation_ended(self, event: Ended, flow: Flow) -> None:
         connection = event.connection
         self._account(connection, flow)
-        self._transfers.ended(event)
+        self._transfers.ended(connection)
+        self._stalls.forget(connection)
         self._silence.ended(connection)
         self._security.check_exposure(connection, flow.started, flow.first_frame)
         if connection.command in _QUERIES:
@@ -184,7 +192,10 @@ class Judge(PoolObserver):
         transfer = event.transfer
         if event.over:
             self._transfers.over(transfer)
-        elif transfer.direction == OUTPUT and self._court.pool.jobs.activation_of(transfer) is None:
+            self._stalls.over(transfer)
+            return
+        self._transfers.began(transfer)
+        if transfer.direction == OUTPUT and self._court.pool.jobs.activation_of(transfer) is None:
             self._completeness.note_blind_spot(transfer.connection, event.time)
 
     def activation_began(self, activation: Activation) -> None:

@@ -28,7 +28,9 @@ class Output(Rules):
             return
         if last.direction == OUTPUT:
             self._check_read(activation, control, last)
-        elif last.outcome == COMPLETE and not self.is_blind(control.client, control.server, last.started):
+        elif (last.outcome == COMPLETE or activation.executing) and not self.is_blind(
+            control.client, control.server, last.started
+        ):
             self._check_sent(activation, control)
 
     def _check_sent(self, activation: Activation, control: Connection) -> None:

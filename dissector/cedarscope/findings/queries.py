@@ -4,7 +4,7 @@ from typing import Final
 
 from cedarscope.findings.docket import draft
 from cedarscope.findings.finding import OBSERVED
-from cedarscope.findings.rules import Court, Rules, closing, is_whole
+from cedarscope.findings.rules import Court, Rules, closing, is_two_way
 from cedarscope.findings.words import span
 from cedarscope.protocol.commands import SERVER
 from cedarscope.protocol.connection import Connection
@@ -41,7 +41,7 @@ class Queries(Rules):
     def ended(self, event: Ended) -> None:
         connection = event.connection
         flow = connection.flow
-        if flow is None or not connection.request_at or not is_whole(connection):
+        if flow is None or not connection.request_at or not is_two_way(connection):
             return
         window = self._windows.get(connection.server) or self.track(
             self._windows, connection.server, _Window(event.time)

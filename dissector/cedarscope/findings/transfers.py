@@ -1,4 +1,4 @@
-"""Sandbox transfers that are cut, fail or stall."""
+"""Sandbox transfers that are cut or fail."""
 
 from typing import Final
 
@@ -14,16 +14,17 @@ from cedarscope.findings.rules import (
     is_reset_by_stranger,
     is_two_way,
 )
-from cedarscope.findings.words import counted, quote, sentence, span
+from cedarscope.findings.words import counted, quote, sentence
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.directory import daemon_of
-from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.commands import CLIENT, FILETRANS_UPLOAD, SERVER
 from cedarscope.protocol.connection import Connection
-from cedarscope.protocol.events import Ended, Waiting
-from cedarscope.protocol.sandbox import CUT, FAILED, OUTPUT, UNKNOWN, Transfer
+from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, INPUT, OUTPUT, UNKNOWN, Transfer
 from cedarscope.streams.flow import NOBODY
+from cedarscope.wire.ciphers import AES
 
 _TOGETHER: Final = 2.0  # seconds within which a process's sockets close when it ends
+_HANDSHAKE: Final = 4000  # bytes; a side that sent more has got as far as the files
 _LOST_PATH: Final = ("mtu-black-hole", "connection-dropped")
 TRANSFER_FAULTS: Final = ("partial-get", "early-close", "transfer-failed")
 _TRANSFER_CODES: Final = (12, 13)  # the receiver failed; the sender did
@@ -33,28 +34,34 @@ _FIRST_VACATE_CODE: Final = 1000
 class Transfers(Rules):
     def __init__(self, court: Court) -> None:
         super().__init__(court)
-        self._unread: dict[Connection, tuple[Transfer, Activation | None]] = {}  # going on where they cannot be read
-        self._stalls: dict[Connection, tuple[float, Finding]] = {}
+        self._on: dict[Connection, tuple[Transfer, Activation | None]] = {}
+
+    def began(self, transfer: Transfer) -> None:
+        if transfer.connection.dialogue() == "transfer":
+            self.track(self._on, transfer.connection, (transfer, self.pool.jobs.activation_of(transfer)))
 
     def over(self, transfer: Transfer) -> None:
-        case = (transfer, self.pool.jobs.activation_of(transfer))
-        if transfer.outcome in (CUT, FAILED) or (transfer.suspect and (case[1] is None or case[1].ended)):
-            self._put_off(*case)
-        elif transfer.outcome == UNKNOWN and not transfer.suspect and transfer.connection.dialogue() == "transfer":
-            self.track(self._unread, transfer.connection, case)
-        if transfer.waited >= self.settings["stall_seconds"]:
-            self._queued(transfer, transfer.waited)
+        activation = self.pool.jobs.activation_of(transfer)
+        stated = transfer.outcome == FAILED or (transfer.outcome == CUT and not transfer.has_holes)
+        if stated or (transfer.suspect and (activation is None or activation.ended)):
+            self._put_off(transfer, activation)
 
-    def ended(self, event: Ended) -> None:
-        connection = event.connection
-        self._stalls.pop(connection, None)
-        case = self._unread.pop(connection, None)
-        if case is not None and connection.closed_by() != NOBODY:
-            transfer = case[0]
-            # However little was read, a transfer that runs to its end has the receiver's ack as its last bytes.
-            unanswered = connection.end(transfer.sender).last_data > connection.end(transfer.receiver).last_data
-            if unanswered and (transfer.has_acks or transfer.sealed):
-                self._put_off(*case)
+    def ended(self, connection: Connection) -> None:
+        if connection.dialogue() == "transfer" and connection.closed_by() != NOBODY:
+            transfer, activation = self._on.get(connection) or (unread_transfer(connection), None)
+            if transfer.outcome != COMPLETE:
+                self.court.put_off(self.pool.time + SETTLE, lambda: self._judge_unread(transfer, activation))
+        self._on.pop(connection, None)
+
+    def _judge_unread(self, transfer: Transfer, activation: Activation | None) -> None:
+        """However little could be read, a transfer that runs to its end has the receiver's ack as its last bytes."""
+        if transfer.suspect or not (transfer.outcome == UNKNOWN or (transfer.outcome == CUT and transfer.has_holes)):
+            return
+        connection = transfer.connection
+        sender, receiver = connection.end(transfer.sender), connection.end(transfer.receiver)
+        has_acks = transfer.has_acks or transfer.sealed or connection.cipher == AES
+        if has_acks and sender.last_data > receiver.last_data and sender.sent > _HANDSHAKE:
+            self._judge(transfer, activation)
 
     def activation_ended(self, activation: Activation) -> None:
         for transfer in [transfer for transfer in activation.transfers if transfer.suspect][:1]:
@@ -68,7 +75,7 @@ class Transfers(Rules):
     def _judge(self, transfer: Transfer, activation: Activation | None) -> None:
         earlier = [] if activation is None else activation.transfers[:1]
         if earlier and earlier[0] is not transfer and earlier[0].outcome in (CUT, FAILED):
-            text = f"the transfer of {_sandbox(transfer)} then failed too"
+            text = f"the transfer of {sandbox_name(transfer)} then failed too"
             if self.is_consequence(TRANSFER_FAULTS, earlier[0].started, transfer.connection, text):
                 return
         if transfer.suspect:
@@ -101,19 +108,19 @@ class Transfers(Rules):
         closer = transfer.receiver if transfer.out_of_turn else connection.closed_by()
         time, frame = closing(connection)
         if self.is_consequence(
-            _LOST_PATH, time - 900, connection, f"the transfer of {_sandbox(transfer)} was given up"
+            _LOST_PATH, time - 900, connection, f"the transfer of {sandbox_name(transfer)} was given up"
         ):
             return
         file = transfer.current
         short = closer == transfer.sender and (transfer.outcome == UNKNOWN or (file is not None and not file.complete))
-        inferred = transfer.outcome == UNKNOWN or (short and transfer.sealed)
+        inferred = transfer.outcome == UNKNOWN or transfer.has_holes or (short and transfer.sealed)
         verb = close_verb(connection) if closer == connection.closed_by() else "abandoned"
         summary = (
             f"{sentence(self.who(connection, closer))} {verb} the connection while {_doing(transfer, closer)} "
             f"{self.who(connection, 1 - closer)}: {_position(transfer)}."
         )
         name = "partial-get" if short else "early-close"
-        finding = _draft(transfer, name, INFERRED if inferred else OBSERVED, summary, time, frame)
+        finding = draft_for(transfer, name, INFERRED if inferred else OBSERVED, summary, time, frame)
         finding.evidence |= {"closed_by": connection.address(closer), "awaited": _awaited(transfer), **_sizes(transfer)}
         finding.advice = f"Read {self.log(connection, closer)} at that time: the close came from there."
         self._explain(finding, transfer, activation, closer)
@@ -147,7 +154,7 @@ class Transfers(Rules):
     def _failed(self, transfer: Transfer, activation: Activation | None) -> None:
         connection, side = transfer.connection, transfer.failed_side
         arrived = side == transfer.receiver and bool(transfer.files) and all(file.complete for file in transfer.files)
-        who, sandbox = self.who(connection, side), _sandbox(transfer)
+        who, sandbox = self.who(connection, side), sandbox_name(transfer)
         if arrived:
             summary = f"Every byte of {sandbox} reached {who}, which then could not write it to disk"
         else:
@@ -157,7 +164,7 @@ class Transfers(Rules):
             summary += f" (hold code {code}, subcode {transfer.hold_subcode or 0})"
         summary += f': "{quote(transfer.reason)}". ' if transfer.reason else ". "
         summary += f"The connection to {self.who(connection, 1 - side)} worked, so it is not the network or a firewall."
-        finding = _draft(transfer, "transfer-failed", OBSERVED, summary, transfer.ended, transfer.last_frame)
+        finding = draft_for(transfer, "transfer-failed", OBSERVED, summary, transfer.ended, transfer.last_frame)
         finding.evidence |= _failure(transfer) | {"delivered": transfer.delivered()}
         finding.advice = (
             f"On {self.host(connection.address(side))}, check that the path exists, its permissions and the quota."
@@ -170,11 +177,11 @@ class Transfers(Rules):
     def _probably_failed(self, transfer: Transfer, activation: Activation | None) -> None:
         connection = transfer.connection
         summary = (
-            f"The transfer of {_sandbox(transfer)} from {self.who(connection, transfer.sender)} to "
+            f"The transfer of {sandbox_name(transfer)} from {self.who(connection, transfer.sender)} to "
             f"{self.who(connection, transfer.receiver)} probably failed: it ran to its end, but closed with an ack "
             "long enough to hold an error. The connection worked, so it is not the network or a firewall."
         )
-        finding = _draft(transfer, "transfer-failed", INFERRED, summary, transfer.ended, transfer.last_frame)
+        finding = draft_for(transfer, "transfer-failed", INFERRED, summary, transfer.ended, transfer.last_frame)
         finding.evidence["delivered"] = transfer.delivered()
         finding.advice = "Read the job's hold reason (condor_q -hold), or give --keys to see the path and the error."
         # The last word of a good job is the shadow's ack of its exit, and of a failed one the starter's error.
@@ -183,72 +190,33 @@ class Transfers(Rules):
         finding.severity = WARNING if unanswered else NOTE
         self.docket.file(finding, f"{connection.server} {transfer.direction} sealed")
 
-    def waiting(self, event: Waiting) -> bool:
-        """Returns whether the wait is inside a transfer's data, and so is judged here."""
-        connection, unread = event.connection, self._unread.get(event.connection)
-        transfer = event.transfer or (None if unread is None else unread[0])
-        if transfer is None or not is_two_way(connection):
-            return False
-        sender, receiver = event.ends[transfer.sender], event.ends[transfer.receiver]
-        if not event.in_file and not receiver.zero_window_since:
-            return False
-        idle = event.time - event.since
-        known = self._stalls.get(connection)
-        if known is not None and known[0] == event.since:
-            known[1].last = event.time
-            known[1].evidence["stalled_seconds"] = round(idle)
-        elif idle >= self.settings["stall_seconds"] and event.time - sender.last_acked >= idle - _TOGETHER - 1:
-            cause = "receiver" if receiver.zero_window_since else "path" if sender.retries else "sender"
-            self.track(self._stalls, connection, (event.since, self._stalled(event, transfer, cause)))
-        return True
 
-    def _stalled(self, event: Waiting, transfer: Transfer, cause: str) -> Finding:
-        connection, idle = event.connection, event.time - event.since
-        sender, receiver = self.who(connection, transfer.sender), self.who(connection, transfer.receiver)
-        slow = connection.address(transfer.receiver if cause == "receiver" else transfer.sender)
-        advice = f"Check the disk and the load on {self.host(slow)}, and whether the process is stopped."
-        if cause == "receiver":
-            why = f"{receiver} stopped reading (its TCP window is zero), while {sender} had more to send"
-        elif cause == "sender":
-            why = f"{sender} stopped sending, though {receiver} had taken everything and had room for more"
-        else:
-            why = f"the path is losing packets: {sender} keeps retransmitting, and {receiver} does not acknowledge"
-            advice = "Check that the receiving host is up, then the links and firewalls between the two."
-        summary = f"The transfer of {_sandbox(transfer)} stood still for at least {span(idle)}: {why}."
-        finding = _draft(transfer, "transfer-stalled", OBSERVED, summary, event.since, event.frame)
-        finding.last, finding.advice = event.time, advice
-        finding.evidence |= {"cause": cause, "stalled_seconds": round(idle)}
-        if transfer.current is not None and transfer.current.name is not None:
-            finding.evidence["file"] = quote(transfer.current.name)
-        return self.docket.file(finding, f"{slow} {cause}")
-
-    def _queued(self, transfer: Transfer, seconds: float) -> None:
-        access_point = transfer.connection.server
-        summary = (
-            f"{sentence(_sandbox(transfer))} waited {span(seconds)} in the transfer queue of {self.host(access_point)}."
-        )
-        finding = _draft(transfer, "transfer-stalled", OBSERVED, summary, transfer.started, transfer.first_frame)
-        finding.severity = NOTE
-        finding.evidence |= {"cause": "queue", "stalled_seconds": round(seconds)}
-        finding.advice = "If the disks can take more, raise MAX_CONCURRENT_UPLOADS and MAX_CONCURRENT_DOWNLOADS."
-        self.docket.file(finding, f"{access_point} queue")
+def unread_transfer(connection: Connection) -> Transfer:
+    """Stands for a transfer of which the capture shows only the command."""
+    assert connection.flow is not None
+    direction, sender = (INPUT, SERVER) if connection.command == FILETRANS_UPLOAD else (OUTPUT, CLIENT)
+    return Transfer(connection, direction, sender, connection.flow.started, connection.flow.first_frame)
 
 
-def _draft(transfer: Transfer, name: str, certainty: str, summary: str, time: float, frame: int) -> Finding:
+def draft_for(transfer: Transfer, name: str, certainty: str, summary: str, time: float, frame: int) -> Finding:
     finding = draft_on(transfer.connection, name, certainty, summary, time, frame)
     finding.transfers = [transfer]
     finding.evidence = {"job": transfer.job, "direction": transfer.direction}
     return finding
 
 
-def _sandbox(transfer: Transfer) -> str:
+def sandbox_name(transfer: Transfer) -> str:
     job = f"job {transfer.job}" if transfer.job else "a job"
     saved = transfer.direction == OUTPUT and transfer.final is False and transfer.connection.dialogue() == "transfer"
     return f"the files that {job} saved at an eviction or checkpoint" if saved else f"{job}'s {transfer.direction}"
 
 
 def _doing(transfer: Transfer, side: int) -> str:
-    return f"sending {_sandbox(transfer)} to" if side == transfer.sender else f"receiving {_sandbox(transfer)} from"
+    return (
+        f"sending {sandbox_name(transfer)} to"
+        if side == transfer.sender
+        else f"receiving {sandbox_name(transfer)} from"
+    )
 
 
 def _position(transfer: Transfer) -> str:
@@ -257,7 +225,8 @@ def _position(transfer: Transfer) -> str:
         sent = transfer.connection.end(transfer.sender).sent
         return f"the stream stopped after about {sent:,} bytes, and the receiver never confirmed it"
     if file is not None and file.name is not None and file.announced is not None:
-        return f"{quote(file.name)} stopped at byte {file.delivered or 0:,} of {file.announced:,}"
+        where = f"{'near' if transfer.has_holes else 'at'} byte {file.delivered or 0:,}"
+        return f"{quote(file.name)} stopped {where} of {file.announced:,}"
     if file is not None:
         return f"a file stopped at byte {file.delivered or 0:,} (its name and full size are encrypted)"
     done = counted(sum([file.complete for file in transfer.files]), "file")

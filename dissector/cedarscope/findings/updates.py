@@ -13,6 +13,7 @@ from cedarscope.protocol.events import Message
 from cedarscope.wire.classad import Ad
 
 _MAX_RIVALS: Final = 8
+_RACE: Final = 1.0  # seconds; a daemon that is just starting may open two connections at once
 _CAUSES: Final = (*OBSTACLES, "duplicate-name")
 _RESTARTS: Final = ("early-close", "stale-session")
 
@@ -59,8 +60,8 @@ class Updates(Rules):
         entry = change.entry
         for gap in self._gaps.get(entry, []):
             gap.missing -= gap.after < entry.sequence < gap.before
-        if message.connection.flow is not None and message.connection.end(CLIENT).missed:
-            return  # it was only held back here, while a hole in the capture might still have been filled
+        if message.connection.flow is not None and change.time - change.previous_heard < _RACE:
+            return
         summary = (
             f"Update {entry.sequence} of {quote(entry.name)} from {self.host(message.src)} reached the collector "
             f"{span(change.time - change.previous_heard)} after update {highest} and replaced it, so "
@@ -93,7 +94,7 @@ class Updates(Rules):
         if connection.flow is not None:
             finding.summary += " They travel over TCP, so the daemon failed to send them."
             finding.advice = f"Look for 'Failed to send' in {self.log(connection, CLIENT)}."
-        elif not self._datagrams.vouches_for_loss(connection, change.previous_heard, change.time, missing):
+        elif not self._datagrams.vouches_for_loss(connection, change.previous_heard, missing):
             self._datagrams.doubt(finding)
         self.docket.file(finding, connection.server)
 

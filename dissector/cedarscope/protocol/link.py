@@ -13,7 +13,7 @@ from cedarscope.protocol.events import Ended, LimitReached, Message, TransferEve
 from cedarscope.protocol.layout import UNKNOWN, FirstOf, Layout, Result, Shape
 from cedarscope.protocol.sandbox import Transfer
 from cedarscope.protocol.wants import NOT_OWED, PROMPTLY, Closed, Dialogue, OutOfStep, Want
-from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
+from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, End, Flow
 from cedarscope.streams.listener import StreamListener
 from cedarscope.wire import channel as outcomes
 from cedarscope.wire.boundary import opens_with_command
@@ -158,7 +158,7 @@ class Link(StreamListener):
         connection, want = self.connection, self._want
         client, server = connection.end(CLIENT), connection.end(SERVER)
         connecting = bool(self.flow.syns) and not self.flow.accepted and not client.sent and not server.packets
-        troubled = want.owed or client.unacked_since or server.unacked_since
+        troubled = want.owed or _is_held_up(client) or _is_held_up(server)
         if self._ended or not (connecting or (troubled and connection.cedar)):
             self._is_active = False
             self._active.discard(self)
@@ -294,6 +294,9 @@ class Link(StreamListener):
             self._count(side)
         if connection.cedar:
             context.observer.event(message)
+        else:  # its bytes count only if the connection turns out to be CEDAR
+            context.coverage.of(connection).unknown -= captured
+            channel.captured = captured
         return message
 
     def _count(self, side: int) -> None:
@@ -370,6 +373,10 @@ class Link(StreamListener):
 
     def _limit(self, name: str, detail: str) -> None:
         self.context.observer.event(LimitReached(name, detail, self.time, self.frame))
+
+
+def _is_held_up(end: End) -> bool:
+    return bool(end.unacked_since or end.zero_window_since)
 
 
 def _only_layout(shape: Shape) -> Layout | None:
