@@ -1,0 +1,1 @@
+"""The Wireshark dissector: tables exported from the protocol's declarations, around the Lua in runtime/."""

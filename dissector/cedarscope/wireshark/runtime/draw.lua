@@ -1,0 +1,126 @@
+-- Draws what the first pass recorded for a frame: the columns, a tree for each message, and the findings.
+
+local contents = require("contents")
+local declared = require("declared")
+local registry = require("fields")
+local text = require("text")
+local udp = require("udp")
+
+local F, L, proto = registry.fields, declared.layouts, registry.proto
+local MAX_IN_COLUMN = 12
+local MAX_COMMAND = 2147483647
+
+local dissector -- the form in which `referenced` takes a protocol
+
+local function info_of(records)
+  if not records[2] then return records[1].info end
+  local parts = {}
+  for index = 1, math.min(#records, MAX_IN_COLUMN) do parts[index] = records[index].info end
+  if #records > #parts then parts[#parts + 1] = "and " .. #records - #parts .. " more" end
+  return table.concat(parts, " | ")
+end
+
+local function is_command(number)
+  return number and number >= 0 and number <= MAX_COMMAND
+end
+
+-- What the connection says of a message.
+local function draw_context(item, record)
+  local number, command = record.number, record.command
+  if is_command(command) and (not number or (number == declared.DC_AUTHENTICATE and command ~= number)) then
+    item:add(F.command, command):set_generated()
+  end
+  if record.session then item:add(F.sid, text.safe(record.session)):set_generated() end
+  if record.side then item:add(F.sender, declared.SIDES[record.side]):set_generated() end
+  local file = record.file
+  if file and file.name then item:add(F.file_name, text.safe(file.name)):set_generated() end
+  if record.announces then item:add(F.file_size, UInt64(file.size)):set_generated() end
+end
+
+local function draw_packet_header(item, tvb, record)
+  local offset, mac_size = record.offset, record.header_size - declared.HEADER
+  item:add(F.last, tvb(offset, 1))
+  item:add(F.length, tvb(offset + 1, 4))
+  if mac_size > 0 then item:add(F.mac, tvb(offset + declared.HEADER, mac_size)) end
+end
+
+local function draw_fragment_header(item, tvb)
+  item:add(F.last, tvb(8, 1))
+  item:add(F.fragment, tvb(9, 2))
+  item:add(F.length, tvb(11, 2))
+  item:add(F.datagram, tvb(23, 2))
+end
+
+local function draw_datagram_header(item, tvb, record)
+  if record.envelope > 0 then item:add(F.envelope, tvb(0, record.envelope)) end
+  if record.greeting then
+    local greeting = item:add(F.greeting, tvb(record.envelope, record.greeting))
+    contents.draw(greeting, tvb, record.envelope, record.greeting, udp.GREETING, false)
+  end
+end
+
+-- A message from several packets or segments gets a tab of its own in the bytes pane.
+local function draw_body(item, tvb, record)
+  local offset = record.header_size or 0
+  if record.data then
+    tvb = ByteArray.new(record.data, true):tvb("Reassembled CEDAR")
+  else
+    offset = offset + record.offset
+  end
+  if is_command(record.number) then item:add(F.command, tvb(offset, 8), record.number) end
+  if record.envelope then draw_datagram_header(item, tvb, record) end
+  return not record.shape or contents.draw(item, tvb, offset, record.size, record.shape, record.keyed)
+end
+
+local function draw_message(item, tvb, record)
+  local layout = record.layout
+  item:add(F.type, layout.name):set_generated()
+  if record.packets then
+    item:add(F.packets, record.packets):set_generated()
+    item:add(F.first_frame, record.first_frame):set_generated()
+  elseif record.header_size and not record.envelope then
+    draw_packet_header(item, tvb, record)
+  end
+  if (record.shape or record.envelope) and contents.are_wanted(item, layout) then
+    if not draw_body(item, tvb, record) and layout ~= L.UNKNOWN then item:append_text(" [the rest fits no layout]") end
+  elseif is_command(record.number) then
+    item:add(F.command, record.number)
+  end
+  if record.sealed and not record.shape then
+    local sealed = record.offset and item:add(F.sealed, tvb(record.offset, record.extent)) or item:add(F.sealed)
+    sealed:append_text(": " .. text.bytes(record.size))
+  end
+end
+
+local function draw_record(tree, tvb, record, payload)
+  local range = record.offset and tvb(record.offset, record.extent) or (payload and payload:range()) or tvb(0, 0)
+  local item = tree:add(proto, range)
+  item:append_text(", " .. record.info)
+  if record.is_fragment then draw_fragment_header(item, tvb) end
+  draw_context(item, record)
+  if record.layout then draw_message(item, tvb, record) end
+  return item
+end
+
+local function draw_findings(item, findings, columns)
+  for _, finding in ipairs(findings) do
+    item:add_proto_expert_info(registry.experts[finding.name], finding.name .. ": " .. finding.detail)
+    columns.info:append(" [" .. finding.name .. "]")
+  end
+end
+
+-- The records' offsets are in `tvb`. `payload` is the TCP payload, if Wireshark handed it over.
+return function(tvb, pinfo, tree, records, findings, payload)
+  local columns, item = pinfo.cols, nil
+  if records then
+    columns.protocol, columns.info = "CEDAR", info_of(records)
+    dissector = dissector or Dissector.get("cedar")
+    local is_wanted = tree:referenced(dissector)
+    for index = 1, #records do
+      local record = records[index]
+      if is_wanted then item = draw_record(tree, tvb, record, payload) end
+      if record.layout == L.UNKNOWN then (item or tree):add_proto_expert_info(registry.experts.undecoded) end
+    end
+  end
+  if findings then draw_findings(item or tree:add(proto, tvb(0, 0)), findings, columns) end
+end

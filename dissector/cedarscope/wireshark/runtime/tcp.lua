@@ -1,0 +1,233 @@
+-- Puts each TCP connection's bytes in order, with explicit gaps, and hands them to its link.
+--
+-- Wireshark's own desegmentation tells a Lua dissector of neither lost bytes nor FIN and RST, and asking for tcp.seq
+-- forces a tree on every packet. Unframed file data and early closes need both, so the headers are read from the frame.
+
+local Link = require("link")
+local boundary = require("boundary")
+local capture = require("capture")
+local closes = require("closes")
+local conversation = require("conversation")
+local declared = require("declared")
+
+local byte, char, find, floor, sub = string.byte, string.char, string.find, math.floor, string.sub
+
+local tcp = {}
+
+local CLIENT, SERVER = declared.CLIENT, declared.SERVER
+local PORT_TYPE_TCP, PROTOCOL_TCP = 2, 6
+local FIN, SYN, RST, ACK = 1, 2, 4, 16
+local WRAP, HALF = 4294967296, 2147483648
+local MAX_HELD = 8192 -- segments that wait for a hole to be filled
+local MAX_HEADERS = 512 -- bytes before the TCP header
+local OPENING = declared.HEADER + 8
+
+-- How far sequence number `a` is ahead of `b`.
+local function ahead(a, b)
+  return (a - b + HALF) % WRAP - HALF
+end
+
+-- Finding the headers.
+
+-- Where the last frame had its IP header, its addresses and its TCP header. The next nearly always has the same.
+local ip_at, addresses_at, addresses_end, tcp_at = 1, 1, 1, 1
+
+local function is_ip_header(frame, at, ports_at)
+  local first, size = byte(frame, at), ports_at - at
+  if first == 0x40 + size / 4 then return byte(frame, at + 9) == PROTOCOL_TCP end
+  return size >= 40 and size % 8 == 0 and floor(first / 16) == 6 and (size > 40 or byte(frame, at + 6) == PROTOCOL_TCP)
+end
+
+-- Works under any link layer or tunnel: looks for the ports that Wireshark found, behind an IP header.
+local function locate(frame, pinfo)
+  local source, destination = pinfo.src_port, pinfo.dst_port
+  local ports = char(floor(source / 256), source % 256, floor(destination / 256), destination % 256)
+  local ports_at = find(frame, ports, 21, true)
+  while ports_at and ports_at < MAX_HEADERS do
+    for at = ports_at - 20, 1, -4 do
+      if is_ip_header(frame, at, ports_at) then
+        local is_ipv4 = byte(frame, at) < 0x60
+        ip_at, addresses_at, addresses_end = at, at + (is_ipv4 and 12 or 8), at + (is_ipv4 and 19 or 39)
+        tcp_at = ports_at
+        return true
+      end
+    end
+    ports_at = find(frame, ports, ports_at + 1, true)
+  end
+  return false
+end
+
+local function key_of(frame)
+  if addresses_end + 1 == tcp_at then return sub(frame, addresses_at, tcp_at + 3) end
+  return sub(frame, addresses_at, addresses_end) .. sub(frame, tcp_at, tcp_at + 3)
+end
+
+-- Where the IP packet ends, which excludes padding and includes what the snap length cut off.
+local function packet_end(frame, tvb)
+  local version, _, a, b, c, d = byte(frame, ip_at, ip_at + 5)
+  local length = version < 0x60 and a * 256 + b or c * 256 + d
+  if length == 0 then return tvb:reported_len() + 1 end -- left to the network card to fill in
+  return ip_at + length + (version < 0x60 and 0 or 40)
+end
+
+-- Connections.
+
+local function new_connection(key)
+  local half = (#key - 4) / 2
+  local source, destination = sub(key, 1, half), sub(key, half + 1, -5)
+  local flow = {}
+  local sender = { flow = flow, route = source .. destination }
+  local receiver = { flow = flow, route = destination .. source, other = sender }
+  sender.other = receiver
+  capture.senders[key], capture.senders[receiver.route .. sub(key, -2) .. sub(key, -4, -3)] = sender, receiver
+  return sender
+end
+
+-- Decides from the first bytes whether this can be CEDAR, and whether its start is in the capture.
+local function begin(sender, head, is_at_start, pinfo)
+  local flow = sender.flow
+  local from_start = is_at_start and flow.caller == sender
+  local opens = flow.caller ~= sender.other and boundary.opens_with_command(head, 1, from_start)
+  if from_start and #head == OPENING and not opens then
+    flow.foreign = true
+    return
+  end
+  local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
+  local caller = flow.caller or (calls and sender or sender.other)
+  flow.link = Link.new(conversation, closes, opens or from_start)
+  flow.link.route, caller.peer, caller.other.peer = caller.route, flow.link.peers[CLIENT], flow.link.peers[SERVER]
+end
+
+-- Ordering.
+
+local function skip_to(sender, link, sequence)
+  local size = ahead(sequence, sender.next)
+  if size > 0 and link.resume and not sender.finished then
+    sender.next = sequence
+    link:gap(sender.peer, size)
+  end
+end
+
+local function finish(sender, link)
+  if link.resume and not sender.finished then
+    sender.finished = true
+    link:finish(sender.peer)
+  end
+end
+
+-- The segment lies in `frame` from `at` to `stop`, which the frame may fall short of, and starts no later than is due.
+local function deliver(sender, link, sequence, frame, at, stop, is_last, base)
+  local captured, first = stop <= #frame and stop or #frame + 1, at + ahead(sender.next, sequence)
+  if first < captured and link.resume and not sender.finished then
+    sender.next = (sequence + captured - at) % WRAP
+    link:data(sender.peer, frame, first, captured, base)
+  end
+  if captured < stop then skip_to(sender, link, (sequence + stop - at) % WRAP) end
+  if is_last then finish(sender, link) end
+end
+
+-- Hands on the segments that wait, and gives up the holes before `limit`.
+local function release(sender, link, limit)
+  local held = sender.held
+  while held and held[1] do
+    local segment = held[1]
+    if ahead(segment.sequence, sender.next) > 0 and not (limit and ahead(limit, segment.sequence) >= 0) then break end
+    table.remove(held, 1)
+    skip_to(sender, link, segment.sequence)
+    deliver(sender, link, segment.sequence, segment.frame, segment.at, segment.stop, segment.is_last)
+  end
+  if held and not held[1] then sender.held = nil end
+  if limit then skip_to(sender, link, limit) end
+end
+
+local function release_all(sender, link)
+  if sender.held then release(sender, link, sender.held[#sender.held].sequence) end
+end
+
+local function hold(sender, link, segment)
+  local held = sender.held or {}
+  local index = #held
+  while index > 0 and ahead(held[index].sequence, segment.sequence) > 0 do index = index - 1 end
+  table.insert(held, index + 1, segment)
+  sender.held = held
+  if #held > MAX_HELD then release_all(sender, link) end
+end
+
+local function receive(sender, link, sequence, frame, at, stop, is_last)
+  sender.next = sender.next or sequence
+  if sequence ~= sender.next and ahead(sequence, sender.next) > 0 then
+    -- What the peer has acknowledged will not be sent again, and a peer that is not captured acknowledges nothing.
+    local acked = sender.acked or sequence
+    release(sender, link, ahead(acked, sequence) < 0 and acked or sequence)
+    if ahead(sequence, sender.next) > 0 then
+      return hold(sender, link, { sequence = sequence, frame = frame, at = at, stop = stop, is_last = is_last })
+    end
+  end
+  deliver(sender, link, sequence, frame, at, stop, is_last, -1)
+  if sender.held then release(sender, link) end
+end
+
+-- A bare ACK may be captured ahead of its data, so it proves a hole only if later data waits. An answer always does.
+local function acknowledge(other, link, acked, is_answer)
+  other.acked = acked
+  if not other.next then
+    other.next = is_answer and acked or nil
+  elseif acked ~= other.next and (is_answer or other.held) then
+    release(other, link, acked)
+  end
+end
+
+local function reset(sender, link)
+  release_all(sender, link)
+  release_all(sender.other, link)
+  finish(sender, link)
+  finish(sender.other, link)
+end
+
+local function synchronize(sender, key, sequence, is_reply)
+  if not sender or (sender.first ~= sequence and (sender.first or not is_reply)) then
+    sender = new_connection(key) -- the ports may be in use again
+  end
+  if not sender.first then
+    sender.first, sender.next = sequence, (sequence + 1) % WRAP
+    sender.flow.caller = is_reply and sender.other or sender
+  end
+end
+
+-- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
+function tcp.follow(tvb, pinfo, claimed)
+  local frame = tvb:raw()
+  local sender = capture.senders[key_of(frame)]
+  if not sender or not is_ip_header(frame, ip_at, tcp_at) then
+    if pinfo.port_type ~= PORT_TYPE_TCP or not locate(frame, pinfo) then return end
+    sender = capture.senders[key_of(frame)]
+  end
+  local s1, s2, s3, s4, a1, a2, a3, a4, words, flags = byte(frame, tcp_at + 4, tcp_at + 13)
+  if not flags or words < 0x50 then return end
+  local sequence = ((s1 * 256 + s2) * 256 + s3) * 256 + s4
+  local has_ack, is_last = flags % (2 * ACK) >= ACK, flags % 2 == FIN
+  if flags % (2 * SYN) >= SYN then return synchronize(sender, key_of(frame), sequence, has_ack) end
+
+  local at, stop = tcp_at + floor(words / 16) * 4, packet_end(frame, tvb)
+  local link = sender and sender.flow.link
+  if not link then
+    if not claimed or at >= stop or (sender and sender.flow.foreign) then return end
+    sender = sender or new_connection(key_of(frame))
+    begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)
+    link = sender.flow.link
+    if not link then return end
+  end
+
+  local is_reset = flags % (2 * RST) >= RST
+  if is_last or is_reset then link.closed_by = link.closed_by or sender.peer end
+  if is_reset then return reset(sender, link) end
+  if has_ack then acknowledge(sender.other, link, ((a1 * 256 + a2) * 256 + a3) * 256 + a4, at < stop or is_last) end
+  if at < stop or is_last then
+    local due = sender.next
+    receive(sender, link, sequence, frame, at, stop, is_last)
+    local is_new = at < stop and (sender.next ~= due or sender.held)
+    if is_new and not capture.records[capture.frame] then link:label_part(sender.peer) end
+  end
+end
+
+return tcp

@@ -1,0 +1,4284 @@
+-- A Wireshark dissector for CEDAR, the protocol of HTCondor. Written by `cedarscope lua`; do not edit.
+-- SPDX-License-Identifier: GPL-2.0-or-later
+
+set_plugin_info({ version = "0.1.0", description = "HTCondor CEDAR" })
+
+local modules = {}
+local function require(name) return modules[name] end
+
+modules.declared = (function()
+local L = {}
+local declared = { layouts = L }
+L.ACTIVATE_CLAIM = { name = "ACTIVATE_CLAIM", fields = { { kind = "secret", name = "claim_id" }, { kind = "int", name = "starter_version" }, { kind = "ad", name = "job" } } }
+L.ACTIVATE_CLAIM_REPLY = { name = "ACTIVATE_CLAIM_REPLY", fields = { { kind = "int", name = "code" }, { kind = "ad", name = "refusal", count = "?" } } }
+L.ACT_ON_JOBS = { name = "ACT_ON_JOBS", fields = { { kind = "ad", name = "request" } } }
+L.ACT_ON_JOBS_2 = { name = "ACT_ON_JOBS_2", fields = { { kind = "int", name = "proceed" } } }
+L.ACT_ON_JOBS_REPLY = { name = "ACT_ON_JOBS_REPLY", fields = { { kind = "ad", name = "results" } } }
+L.ACT_ON_JOBS_REPLY_2 = { name = "ACT_ON_JOBS_REPLY_2", fields = { { kind = "int", name = "committed" } } }
+L.ALIVE = { name = "ALIVE", fields = { { kind = "secret", name = "claim_id" } } }
+L.ALIVE_INTERVAL = { name = "ALIVE_INTERVAL", fields = { { kind = "int", name = "seconds" } } }
+L.ALIVE_REPLY = { name = "ALIVE_REPLY", fields = { { kind = "int", name = "result" } } }
+L.ATTEMPT_ACCESS = { name = "ATTEMPT_ACCESS", fields = {} }
+L.AUTH_CHALLENGE = { name = "AUTH_CHALLENGE", fields = { { kind = "int", name = "status" }, { kind = "int", name = "length" }, { kind = "str", name = "client" }, { kind = "int", name = "server_length" }, { kind = "str", name = "server" }, { kind = "blob", name = "client_nonce" }, { kind = "blob", name = "nonce" }, { kind = "blob", name = "proof" } } }
+L.AUTH_CHOICE = { name = "AUTH_CHOICE", fields = { { kind = "int", name = "method" } } }
+L.AUTH_DATA = { name = "AUTH_DATA", fields = { { kind = "rest", name = "data" } } }
+L.AUTH_DONE = { name = "AUTH_DONE", fields = { { kind = "int", name = "has_key" } } }
+L.AUTH_KEY = { name = "AUTH_KEY", fields = { { kind = "int", name = "length" }, { kind = "int", name = "cipher" }, { kind = "int", name = "duration" }, { kind = "blob", name = "key" } } }
+L.AUTH_MUNGE = { name = "AUTH_MUNGE", fields = { { kind = "int", name = "status" }, { kind = "hidden", name = "credential" } } }
+L.AUTH_NAME = { name = "AUTH_NAME", fields = { { kind = "int", name = "status" }, { kind = "str", name = "name", count = "?" } } }
+L.AUTH_OFFER = { name = "AUTH_OFFER", fields = { { kind = "int", name = "methods" } } }
+L.AUTH_PASSWORD = { name = "AUTH_PASSWORD", fields = { { kind = "int", name = "status" }, { kind = "int", name = "length" }, { kind = "str", name = "client" }, { kind = "blob", name = "nonce" } } }
+L.AUTH_PATH = { name = "AUTH_PATH", fields = { { kind = "str", name = "path" } } }
+L.AUTH_RECORD = { name = "AUTH_RECORD", fields = { { kind = "int", name = "status" }, { kind = "blob", name = "record" } } }
+L.AUTH_RESPONSE = { name = "AUTH_RESPONSE", fields = { { kind = "int", name = "status" }, { kind = "int", name = "length" }, { kind = "str", name = "client" }, { kind = "blob", name = "nonce" }, { kind = "blob", name = "proof" } } }
+L.AUTH_STATUS = { name = "AUTH_STATUS", fields = { { kind = "int", name = "status" } } }
+L.AUTH_TOKEN = { name = "AUTH_TOKEN", fields = { { kind = "int", name = "status" }, { kind = "int", name = "length" }, { kind = "str", name = "client" }, { kind = "str", name = "token" }, { kind = "blob", name = "nonce" } } }
+L.AbortTransaction = { name = "AbortTransaction", topic = "call", fields = {} }
+L.AbortTransaction_reply = { name = "AbortTransaction_reply", fields = { { kind = "int", name = "rval" } } }
+L.BeginTransaction = { name = "BeginTransaction", topic = "call", fields = {} }
+L.BeginTransaction_reply = { name = "BeginTransaction_reply", fields = { { kind = "int", name = "rval" } } }
+L.CALL_FAILED = { name = "CALL_FAILED", fields = { { kind = "int", name = "rval" }, { kind = "int", name = "errno", count = "?" }, { kind = "ad", name = "error", count = "?" } } }
+L.CANCEL_DRAIN_JOBS = { name = "CANCEL_DRAIN_JOBS", fields = { { kind = "ad", name = "request" } } }
+L.CANCEL_DRAIN_JOBS_REPLY = { name = "CANCEL_DRAIN_JOBS_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.CA_ACTIVATE_CLAIM = { name = "CA_ACTIVATE_CLAIM", fields = {} }
+L.CA_AUTH_CMD = { name = "CA_AUTH_CMD", fields = { { kind = "ad", name = "request" } } }
+L.CA_AUTH_CMD_REPLY = { name = "CA_AUTH_CMD_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.CA_BULK_REQUEST = { name = "CA_BULK_REQUEST", fields = {} }
+L.CA_CMD = { name = "CA_CMD", fields = { { kind = "ad", name = "request" } } }
+L.CA_CMD_REPLY = { name = "CA_CMD_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.CA_DEACTIVATE_CLAIM = { name = "CA_DEACTIVATE_CLAIM", fields = {} }
+L.CA_LOCATE_STARTER = { name = "CA_LOCATE_STARTER", fields = {} }
+L.CA_RECONNECT_JOB = { name = "CA_RECONNECT_JOB", fields = {} }
+L.CA_RELEASE_CLAIM = { name = "CA_RELEASE_CLAIM", fields = {} }
+L.CA_RENEW_LEASE_FOR_CLAIM = { name = "CA_RENEW_LEASE_FOR_CLAIM", fields = {} }
+L.CA_REQUEST_CLAIM = { name = "CA_REQUEST_CLAIM", fields = {} }
+L.CA_RESUME_CLAIM = { name = "CA_RESUME_CLAIM", fields = {} }
+L.CA_SUSPEND_CLAIM = { name = "CA_SUSPEND_CLAIM", fields = {} }
+L.CA_UPDATE_MACHINE_AD = { name = "CA_UPDATE_MACHINE_AD", fields = {} }
+L.CCB_MESSAGE = { name = "CCB_MESSAGE", fields = { { kind = "ad", name = "ad" } } }
+L.CCB_PROXY_CONNECT = { name = "CCB_PROXY_CONNECT", fields = { { kind = "ad", name = "request" } } }
+L.CCB_REGISTER = { name = "CCB_REGISTER", fields = { { kind = "ad", name = "request" } } }
+L.CCB_REQUEST = { name = "CCB_REQUEST", fields = { { kind = "ad", name = "request" } } }
+L.CCB_REVERSE_CONNECT = { name = "CCB_REVERSE_CONNECT", fields = { { kind = "ad", name = "hello" } } }
+L.CHILD_OFF = { name = "CHILD_OFF", fields = { { kind = "str", name = "subsystem" } } }
+L.CHILD_OFF_FAST = { name = "CHILD_OFF_FAST", fields = { { kind = "str", name = "subsystem" } } }
+L.CHILD_ON = { name = "CHILD_ON", fields = { { kind = "str", name = "subsystem" } } }
+L.CLEAR_DIRTY_JOB_ATTRS = { name = "CLEAR_DIRTY_JOB_ATTRS", fields = {} }
+L.COALESCE_SLOTS = { name = "COALESCE_SLOTS", fields = { { kind = "ad", name = "request" }, { kind = "ad", name = "resources" } } }
+L.COALESCE_SLOTS_REPLY = { name = "COALESCE_SLOTS_REPLY", fields = { { kind = "ad", name = "reply" }, { kind = "ad", name = "slot", count = "?" } } }
+L.COLLECTOR_TOKEN_REQUEST = { name = "COLLECTOR_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
+L.COLLECTOR_TOKEN_REQUEST_REPLY = { name = "COLLECTOR_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.COMMAND_DATA_SLOT = { name = "COMMAND_DATA_SLOT", fields = { { kind = "ad", name = "request" } } }
+L.COMMAND_DATA_SLOT_REPLY = { name = "COMMAND_DATA_SLOT_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.CONFIG_VAL = { name = "CONFIG_VAL", fields = { { kind = "str", name = "name" } } }
+L.CONFIG_VAL_REPLY = { name = "CONFIG_VAL_REPLY", fields = { { kind = "hidden", name = "values", count = "*" } } }
+L.CONTINUE_CLAIM = { name = "CONTINUE_CLAIM", fields = { { kind = "secret", name = "claim_id" } } }
+L.CREATE_JOB_OWNER_SEC_SESSION = { name = "CREATE_JOB_OWNER_SEC_SESSION", fields = { { kind = "ad", name = "request" } } }
+L.CREATE_JOB_OWNER_SEC_SESSION_REPLY = { name = "CREATE_JOB_OWNER_SEC_SESSION_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.CREATE_OCU_FOR_USERREC = { name = "CREATE_OCU_FOR_USERREC", fields = {} }
+L.CREATE_STARTUP_LIMIT = { name = "CREATE_STARTUP_LIMIT", fields = {} }
+L.CREDD_CHECK_CREDS = { name = "CREDD_CHECK_CREDS", fields = { { kind = "rest", name = "credential" } } }
+L.CREDD_CHECK_CREDS_REPLY = { name = "CREDD_CHECK_CREDS_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.CREDD_GET_CRED = { name = "CREDD_GET_CRED", fields = { { kind = "rest", name = "credential" } } }
+L.CREDD_GET_CRED_REPLY = { name = "CREDD_GET_CRED_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.CREDD_GET_PASSWD = { name = "CREDD_GET_PASSWD", fields = { { kind = "rest", name = "credential" } } }
+L.CREDD_GET_PASSWD_REPLY = { name = "CREDD_GET_PASSWD_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.CREDD_GET_TOKEN = { name = "CREDD_GET_TOKEN", fields = { { kind = "rest", name = "credential" } } }
+L.CREDD_GET_TOKEN_REPLY = { name = "CREDD_GET_TOKEN_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.CREDD_NOP = { name = "CREDD_NOP", fields = {} }
+L.CREDD_QUERY_CRED = { name = "CREDD_QUERY_CRED", fields = {} }
+L.CREDD_REFRESH_ALL = { name = "CREDD_REFRESH_ALL", fields = {} }
+L.CREDD_REMOVE_CRED = { name = "CREDD_REMOVE_CRED", fields = {} }
+L.CREDD_STORE_CRED = { name = "CREDD_STORE_CRED", fields = {} }
+L.CloseSocket = { name = "CloseSocket", topic = "call", fields = {} }
+L.CommitTransaction = { name = "CommitTransaction", topic = "call", fields = { { kind = "int", name = "flags" } } }
+L.CommitTransactionNoFlags = { name = "CommitTransactionNoFlags", topic = "call", fields = {} }
+L.CommitTransactionNoFlags_reply = { name = "CommitTransactionNoFlags_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "notes", count = "?" } } }
+L.CommitTransaction_reply = { name = "CommitTransaction_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "notes", count = "?" } } }
+L.DAEMONS_OFF = { name = "DAEMONS_OFF", fields = {} }
+L.DAEMONS_OFF_FAST = { name = "DAEMONS_OFF_FAST", fields = {} }
+L.DAEMONS_OFF_FLEX = { name = "DAEMONS_OFF_FLEX", fields = { { kind = "ad", name = "request" } } }
+L.DAEMONS_OFF_FLEX_REPLY = { name = "DAEMONS_OFF_FLEX_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.DAEMONS_OFF_PEACEFUL = { name = "DAEMONS_OFF_PEACEFUL", fields = {} }
+L.DAEMONS_ON = { name = "DAEMONS_ON", fields = {} }
+L.DAEMON_OFF = { name = "DAEMON_OFF", fields = { { kind = "str", name = "subsystem" } } }
+L.DAEMON_OFF_FAST = { name = "DAEMON_OFF_FAST", fields = { { kind = "str", name = "subsystem" } } }
+L.DAEMON_OFF_PEACEFUL = { name = "DAEMON_OFF_PEACEFUL", fields = { { kind = "str", name = "subsystem" } } }
+L.DAEMON_ON = { name = "DAEMON_ON", fields = { { kind = "str", name = "subsystem" } } }
+L.DAGMAN_GENERIC = { name = "DAGMAN_GENERIC", fields = {} }
+L.DC_APPROVE_TOKEN_REQUEST = { name = "DC_APPROVE_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
+L.DC_APPROVE_TOKEN_REQUEST_REPLY = { name = "DC_APPROVE_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.DC_AUTHENTICATE = { name = "DC_AUTHENTICATE", fields = { { kind = "ad", name = "policy" } } }
+L.DC_AUTO_APPROVE_TOKEN_REQUEST = { name = "DC_AUTO_APPROVE_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
+L.DC_AUTO_APPROVE_TOKEN_REQUEST_REPLY = { name = "DC_AUTO_APPROVE_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.DC_CHILDALIVE = { name = "DC_CHILDALIVE", fields = { { kind = "int", name = "pid" }, { kind = "int", name = "max_hang" }, { kind = "real", name = "lock_delay", count = "?" } } }
+L.DC_CONFIG_PERSIST = { name = "DC_CONFIG_PERSIST", fields = { { kind = "str", name = "name" }, { kind = "hidden", name = "assignment" } } }
+L.DC_CONFIG_PERSIST_REPLY = { name = "DC_CONFIG_PERSIST_REPLY", fields = { { kind = "int", name = "result" } } }
+L.DC_CONFIG_RUNTIME = { name = "DC_CONFIG_RUNTIME", fields = { { kind = "str", name = "name" }, { kind = "hidden", name = "assignment" } } }
+L.DC_CONFIG_RUNTIME_REPLY = { name = "DC_CONFIG_RUNTIME_REPLY", fields = { { kind = "int", name = "result" } } }
+L.DC_CONFIG_VAL = { name = "DC_CONFIG_VAL", fields = { { kind = "str", name = "name" } } }
+L.DC_CONFIG_VAL_REPLY = { name = "DC_CONFIG_VAL_REPLY", fields = { { kind = "hidden", name = "values", count = "*" } } }
+L.DC_EXCHANGE_SCITOKEN = { name = "DC_EXCHANGE_SCITOKEN", fields = { { kind = "rest", name = "credential" } } }
+L.DC_EXCHANGE_SCITOKEN_REPLY = { name = "DC_EXCHANGE_SCITOKEN_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.DC_FETCH_LOG = { name = "DC_FETCH_LOG", fields = { { kind = "int", name = "type" }, { kind = "str", name = "name" } } }
+L.DC_FETCH_LOG_REPLY = { name = "DC_FETCH_LOG_REPLY", fields = { { kind = "int", name = "result" }, { kind = "int", name = "size", count = "?" }, { kind = "int", name = "chunk", count = "?" } } }
+L.DC_FINISH_TOKEN_REQUEST = { name = "DC_FINISH_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
+L.DC_FINISH_TOKEN_REQUEST_REPLY = { name = "DC_FINISH_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.DC_GET_SESSION_TOKEN = { name = "DC_GET_SESSION_TOKEN", fields = { { kind = "rest", name = "credential" } } }
+L.DC_GET_SESSION_TOKEN_REPLY = { name = "DC_GET_SESSION_TOKEN_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.DC_INVALIDATE_KEY = { name = "DC_INVALIDATE_KEY", fields = { { kind = "str", name = "session" } } }
+L.DC_LIST_TOKEN_REQUEST = { name = "DC_LIST_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
+L.DC_LIST_TOKEN_REQUEST_REPLY = { name = "DC_LIST_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.DC_NOP = { name = "DC_NOP", fields = {} }
+L.DC_NOP_ADMINISTRATOR = { name = "DC_NOP_ADMINISTRATOR", fields = {} }
+L.DC_NOP_ADVERTISE_MASTER = { name = "DC_NOP_ADVERTISE_MASTER", fields = {} }
+L.DC_NOP_ADVERTISE_SCHEDD = { name = "DC_NOP_ADVERTISE_SCHEDD", fields = {} }
+L.DC_NOP_ADVERTISE_STARTD = { name = "DC_NOP_ADVERTISE_STARTD", fields = {} }
+L.DC_NOP_CONFIG = { name = "DC_NOP_CONFIG", fields = {} }
+L.DC_NOP_DAEMON = { name = "DC_NOP_DAEMON", fields = {} }
+L.DC_NOP_NEGOTIATOR = { name = "DC_NOP_NEGOTIATOR", fields = {} }
+L.DC_NOP_OWNER = { name = "DC_NOP_OWNER", fields = {} }
+L.DC_NOP_READ = { name = "DC_NOP_READ", fields = {} }
+L.DC_NOP_WRITE = { name = "DC_NOP_WRITE", fields = {} }
+L.DC_OFF_FAST = { name = "DC_OFF_FAST", fields = {} }
+L.DC_OFF_FORCE = { name = "DC_OFF_FORCE", fields = {} }
+L.DC_OFF_GRACEFUL = { name = "DC_OFF_GRACEFUL", fields = {} }
+L.DC_OFF_PEACEFUL = { name = "DC_OFF_PEACEFUL", fields = {} }
+L.DC_PURGE_LOG = { name = "DC_PURGE_LOG", fields = {} }
+L.DC_QUERY_INSTANCE = { name = "DC_QUERY_INSTANCE", fields = {} }
+L.DC_QUERY_INSTANCE_REPLY = { name = "DC_QUERY_INSTANCE_REPLY", fields = { { kind = "rest", name = "instance" } } }
+L.DC_QUERY_READY = { name = "DC_QUERY_READY", fields = { { kind = "ad", name = "request" } } }
+L.DC_QUERY_READY_REPLY = { name = "DC_QUERY_READY_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.DC_RAISESIGNAL = { name = "DC_RAISESIGNAL", fields = { { kind = "int", name = "signal" } } }
+L.DC_RECONFIG = { name = "DC_RECONFIG", fields = {} }
+L.DC_RECONFIG_FULL = { name = "DC_RECONFIG_FULL", fields = {} }
+L.DC_SEC_QUERY = { name = "DC_SEC_QUERY", fields = {} }
+L.DC_SEC_QUERY_REPLY = { name = "DC_SEC_QUERY_REPLY", fields = { { kind = "ad", name = "result" } } }
+L.DC_SERVICEWAITPIDS = { name = "DC_SERVICEWAITPIDS", fields = {} }
+L.DC_SET_FORCE_SHUTDOWN = { name = "DC_SET_FORCE_SHUTDOWN", fields = {} }
+L.DC_SET_PEACEFUL_SHUTDOWN = { name = "DC_SET_PEACEFUL_SHUTDOWN", fields = {} }
+L.DC_SET_READY = { name = "DC_SET_READY", fields = { { kind = "ad", name = "request" } } }
+L.DC_START_TOKEN_REQUEST = { name = "DC_START_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
+L.DC_START_TOKEN_REQUEST_REPLY = { name = "DC_START_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.DC_TIME_OFFSET = { name = "DC_TIME_OFFSET", fields = { { kind = "int", name = "times", count = "*" } } }
+L.DC_TIME_OFFSET_REPLY = { name = "DC_TIME_OFFSET_REPLY", fields = { { kind = "int", name = "times", count = "*" } } }
+L.DEACTIVATE_CLAIM = { name = "DEACTIVATE_CLAIM", fields = { { kind = "secret", name = "claim_id" } } }
+L.DEACTIVATE_CLAIM_FINAL_XFER = { name = "DEACTIVATE_CLAIM_FINAL_XFER", fields = { { kind = "secret", name = "claim_id" } } }
+L.DEACTIVATE_CLAIM_FINAL_XFER_REPLY = { name = "DEACTIVATE_CLAIM_FINAL_XFER_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.DEACTIVATE_CLAIM_FORCIBLY = { name = "DEACTIVATE_CLAIM_FORCIBLY", fields = { { kind = "secret", name = "claim_id" } } }
+L.DEACTIVATE_CLAIM_FORCIBLY_REPLY = { name = "DEACTIVATE_CLAIM_FORCIBLY_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.DEACTIVATE_CLAIM_JOB_DONE = { name = "DEACTIVATE_CLAIM_JOB_DONE", fields = { { kind = "secret", name = "claim_id" } } }
+L.DEACTIVATE_CLAIM_JOB_DONE_REPLY = { name = "DEACTIVATE_CLAIM_JOB_DONE_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.DEACTIVATE_CLAIM_REPLY = { name = "DEACTIVATE_CLAIM_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.DELEGATE_GSI_CRED_SCHEDD = { name = "DELEGATE_GSI_CRED_SCHEDD", fields = {} }
+L.DELEGATE_GSI_CRED_STARTD = { name = "DELEGATE_GSI_CRED_STARTD", fields = {} }
+L.DELEGATE_GSI_CRED_STARTER = { name = "DELEGATE_GSI_CRED_STARTER", fields = {} }
+L.DELEGATION = { name = "DELEGATION", fields = { { kind = "blob", name = "certificate" } } }
+L.DELETE_USER = { name = "DELETE_USER", fields = { { kind = "str", name = "submitter" } } }
+L.DELETE_USERREC = { name = "DELETE_USERREC", fields = { { kind = "int", name = "count" }, { kind = "ad", name = "users", count = "*" } } }
+L.DELETE_USERREC_REPLY = { name = "DELETE_USERREC_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.DIRECT_ATTACH = { name = "DIRECT_ATTACH", fields = {} }
+L.DISABLE_USERREC = { name = "DISABLE_USERREC", fields = { { kind = "int", name = "count" }, { kind = "ad", name = "users", count = "*" } } }
+L.DISABLE_USERREC_REPLY = { name = "DISABLE_USERREC_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.DONE = { name = "DONE", fields = { { kind = "int", name = "result" } } }
+L.DRAIN_JOBS = { name = "DRAIN_JOBS", fields = { { kind = "ad", name = "request" } } }
+L.DRAIN_JOBS_REPLY = { name = "DRAIN_JOBS_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.DeleteAttribute = { name = "DeleteAttribute", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" }, { kind = "str", name = "name" } } }
+L.DeleteAttribute_reply = { name = "DeleteAttribute_reply", fields = { { kind = "int", name = "rval" } } }
+L.DestroyCluster = { name = "DestroyCluster", topic = "call", fields = { { kind = "int", name = "cluster" } } }
+L.DestroyClusterByConstraint = { name = "DestroyClusterByConstraint", topic = "call", fields = { { kind = "str", name = "constraint" } } }
+L.DestroyClusterByConstraint_reply = { name = "DestroyClusterByConstraint_reply", fields = { { kind = "int", name = "rval" } } }
+L.DestroyCluster_reply = { name = "DestroyCluster_reply", fields = { { kind = "int", name = "rval" } } }
+L.DestroyProc = { name = "DestroyProc", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" } } }
+L.DestroyProc_reply = { name = "DestroyProc_reply", fields = { { kind = "int", name = "rval" } } }
+L.EDIT_USERREC = { name = "EDIT_USERREC", fields = { { kind = "int", name = "count" }, { kind = "ad", name = "users", count = "*" } } }
+L.EDIT_USERREC_REPLY = { name = "EDIT_USERREC_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.ENABLE_USERREC = { name = "ENABLE_USERREC", fields = { { kind = "int", name = "count" }, { kind = "ad", name = "users", count = "*" } } }
+L.ENABLE_USERREC_REPLY = { name = "ENABLE_USERREC_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.END_NEGOTIATE = { name = "END_NEGOTIATE", fields = {} }
+L.EXPORT_JOBS = { name = "EXPORT_JOBS", fields = { { kind = "ad", name = "request" } } }
+L.EXPORT_JOBS_REPLY = { name = "EXPORT_JOBS_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.FETCH_PROXY_DELEGATION = { name = "FETCH_PROXY_DELEGATION", fields = {} }
+L.FILETRANS_DOWNLOAD = { name = "FILETRANS_DOWNLOAD", fields = { { kind = "secret", name = "transfer_key" } } }
+L.FILETRANS_UPLOAD = { name = "FILETRANS_UPLOAD", fields = { { kind = "secret", name = "transfer_key" } } }
+L.FILE_DATA = { name = "FILE_DATA", fields = { { kind = "int", name = "delivered" } } }
+L.FILE_EMPTY = { name = "FILE_EMPTY", fields = { { kind = "int", name = "marker" } } }
+L.FILE_MODE = { name = "FILE_MODE", fields = { { kind = "int", name = "mode" } } }
+L.FILE_NAME = { name = "FILE_NAME", fields = { { kind = "str", name = "name" }, { kind = "int", name = "mode_or_size", count = "?" }, { kind = "int", name = "chunk", count = "?" } } }
+L.FILE_SIZE = { name = "FILE_SIZE", fields = { { kind = "int", name = "size" }, { kind = "int", name = "chunk", count = "?" } } }
+L.FILE_URL = { name = "FILE_URL", fields = { { kind = "str", name = "url" } } }
+L.GET_CEILING = { name = "GET_CEILING", fields = {} }
+L.GET_CONTACT_INFO = { name = "GET_CONTACT_INFO", fields = { { kind = "ad", name = "request" } } }
+L.GET_CONTACT_INFO_REPLY = { name = "GET_CONTACT_INFO_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.GET_FLOOR = { name = "GET_FLOOR", fields = {} }
+L.GET_HISTORY = { name = "GET_HISTORY", topic = "query", fields = { { kind = "ad", name = "request" } } }
+L.GET_HISTORY_REPLY = { name = "GET_HISTORY_REPLY", fields = { { kind = "ad", name = "ads", count = "*" } } }
+L.GET_JOB_CONNECT_INFO = { name = "GET_JOB_CONNECT_INFO", fields = { { kind = "ad", name = "request" } } }
+L.GET_JOB_CONNECT_INFO_REPLY = { name = "GET_JOB_CONNECT_INFO_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.GET_PRIORITY = { name = "GET_PRIORITY", fields = {} }
+L.GET_PRIORITY_REPLY = { name = "GET_PRIORITY_REPLY", fields = { { kind = "bare", name = "priorities" } } }
+L.GET_PRIORITY_ROLLUP = { name = "GET_PRIORITY_ROLLUP", fields = {} }
+L.GET_PRIORITY_ROLLUP_REPLY = { name = "GET_PRIORITY_ROLLUP_REPLY", fields = { { kind = "bare", name = "priorities" } } }
+L.GET_RESLIST = { name = "GET_RESLIST", fields = { { kind = "str", name = "submitter" } } }
+L.GET_RESLIST_REPLY = { name = "GET_RESLIST_REPLY", fields = { { kind = "bare", name = "resources" } } }
+L.GIVE_MATCHES = { name = "GIVE_MATCHES", fields = {} }
+L.GIVE_STATE = { name = "GIVE_STATE", fields = {} }
+L.GIVE_STATE_REPLY = { name = "GIVE_STATE_REPLY", fields = { { kind = "str", name = "state" } } }
+L.GIVE_TOTALS_CLASSAD = { name = "GIVE_TOTALS_CLASSAD", fields = {} }
+L.GIVE_TOTALS_CLASSAD_REPLY = { name = "GIVE_TOTALS_CLASSAD_REPLY", fields = { { kind = "ad", name = "totals" } } }
+L.GO_AHEAD = { name = "GO_AHEAD", fields = { { kind = "ad", name = "ad" } } }
+L.GRIDMAN_CHECK_LEASES = { name = "GRIDMAN_CHECK_LEASES", fields = {} }
+L.GetAllJobsByConstraint = { name = "GetAllJobsByConstraint", topic = "call", fields = { { kind = "str", name = "constraint" }, { kind = "str", name = "projection" } } }
+L.GetAllJobsByConstraint_reply = { name = "GetAllJobsByConstraint_reply", fields = { { kind = "ad", name = "jobs", count = "[", tag = 0 }, { kind = "int", name = "rval" }, { kind = "int", name = "errno" } } }
+L.GetAttributeExpr = { name = "GetAttributeExpr", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" }, { kind = "str", name = "name" } } }
+L.GetAttributeExpr_reply = { name = "GetAttributeExpr_reply", fields = { { kind = "int", name = "rval" }, { kind = "hidden", name = "value" } } }
+L.GetAttributeFloat = { name = "GetAttributeFloat", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" }, { kind = "str", name = "name" } } }
+L.GetAttributeFloat_reply = { name = "GetAttributeFloat_reply", fields = { { kind = "int", name = "rval" }, { kind = "real", name = "value" } } }
+L.GetAttributeInt = { name = "GetAttributeInt", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" }, { kind = "str", name = "name" } } }
+L.GetAttributeInt_reply = { name = "GetAttributeInt_reply", fields = { { kind = "int", name = "rval" }, { kind = "int", name = "value" } } }
+L.GetAttributeString = { name = "GetAttributeString", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" }, { kind = "str", name = "name" } } }
+L.GetAttributeString_reply = { name = "GetAttributeString_reply", fields = { { kind = "int", name = "rval" }, { kind = "hidden", name = "value" } } }
+L.GetCapabilities = { name = "GetCapabilities", topic = "call", fields = { { kind = "int", name = "mask" } } }
+L.GetCapabilities_reply = { name = "GetCapabilities_reply", fields = { { kind = "ad", name = "capabilities" } } }
+L.GetDirtyAttributes = { name = "GetDirtyAttributes", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" } } }
+L.GetDirtyAttributes_reply = { name = "GetDirtyAttributes_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "job" } } }
+L.GetJobAd = { name = "GetJobAd", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" } } }
+L.GetJobAd_reply = { name = "GetJobAd_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "job" } } }
+L.GetJobByConstraint = { name = "GetJobByConstraint", topic = "call", fields = { { kind = "str", name = "constraint" } } }
+L.GetJobByConstraint_reply = { name = "GetJobByConstraint_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "job" } } }
+L.GetNextDirtyJobByConstraint = { name = "GetNextDirtyJobByConstraint", topic = "call", fields = { { kind = "int", name = "first" }, { kind = "str", name = "constraint" } } }
+L.GetNextDirtyJobByConstraint_reply = { name = "GetNextDirtyJobByConstraint_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "job" } } }
+L.GetNextJob = { name = "GetNextJob", topic = "call", fields = { { kind = "int", name = "first" } } }
+L.GetNextJobByConstraint = { name = "GetNextJobByConstraint", topic = "call", fields = { { kind = "int", name = "first" }, { kind = "str", name = "constraint" } } }
+L.GetNextJobByConstraint_reply = { name = "GetNextJobByConstraint_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "job" } } }
+L.GetNextJob_reply = { name = "GetNextJob_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "job" } } }
+L.HAD_AFTER_ELECTION_STATE = { name = "HAD_AFTER_ELECTION_STATE", fields = {} }
+L.HAD_AFTER_LEADER_STATE = { name = "HAD_AFTER_LEADER_STATE", fields = {} }
+L.HAD_ALIVE_CMD = { name = "HAD_ALIVE_CMD", fields = {} }
+L.HAD_BEFORE_PASSIVE_STATE = { name = "HAD_BEFORE_PASSIVE_STATE", fields = {} }
+L.HAD_IN_LEADER_STATE = { name = "HAD_IN_LEADER_STATE", fields = {} }
+L.HAD_SEND_ID_CMD = { name = "HAD_SEND_ID_CMD", fields = {} }
+L.IMPERSONATION_TOKEN_REQUEST = { name = "IMPERSONATION_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
+L.IMPERSONATION_TOKEN_REQUEST_REPLY = { name = "IMPERSONATION_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.IMPORT_EXPORTED_JOB_RESULTS = { name = "IMPORT_EXPORTED_JOB_RESULTS", fields = { { kind = "ad", name = "request" } } }
+L.IMPORT_EXPORTED_JOB_RESULTS_REPLY = { name = "IMPORT_EXPORTED_JOB_RESULTS_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.INVALIDATE_ACCOUNTING_ADS = { name = "INVALIDATE_ACCOUNTING_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_ADS_GENERIC = { name = "INVALIDATE_ADS_GENERIC", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_CKPT_SRVR_ADS = { name = "INVALIDATE_CKPT_SRVR_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_COLLECTOR_ADS = { name = "INVALIDATE_COLLECTOR_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_GRID_ADS = { name = "INVALIDATE_GRID_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_HAD_ADS = { name = "INVALIDATE_HAD_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_LICENSE_ADS = { name = "INVALIDATE_LICENSE_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_MASTER_ADS = { name = "INVALIDATE_MASTER_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_NEGOTIATOR_ADS = { name = "INVALIDATE_NEGOTIATOR_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_SCHEDD_ADS = { name = "INVALIDATE_SCHEDD_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_STARTD_ADS = { name = "INVALIDATE_STARTD_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_STORAGE_ADS = { name = "INVALIDATE_STORAGE_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.INVALIDATE_SUBMITTOR_ADS = { name = "INVALIDATE_SUBMITTOR_ADS", topic = "invalidate", fields = { { kind = "ad", name = "ad" } } }
+L.InitializeConnection = { name = "InitializeConnection", topic = "call", fields = {} }
+L.InitializeReadOnlyConnection = { name = "InitializeReadOnlyConnection", topic = "call", fields = {} }
+L.JOB_INFO = { name = "JOB_INFO", fields = { { kind = "ad", name = "job" } } }
+L.LOCAL_STATUS = { name = "LOCAL_STATUS", fields = {} }
+L.MANAGE_CEILING = { name = "MANAGE_CEILING", fields = { { kind = "ad", name = "request" } } }
+L.MANAGE_CEILING_REPLY = { name = "MANAGE_CEILING_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.MANAGE_FLOOR = { name = "MANAGE_FLOOR", fields = { { kind = "ad", name = "request" } } }
+L.MANAGE_FLOOR_REPLY = { name = "MANAGE_FLOOR_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.MANAGE_PRIORITY_FACTOR = { name = "MANAGE_PRIORITY_FACTOR", fields = { { kind = "ad", name = "request" } } }
+L.MANAGE_PRIORITY_FACTOR_REPLY = { name = "MANAGE_PRIORITY_FACTOR_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.MASTER_OFF = { name = "MASTER_OFF", fields = {} }
+L.MASTER_OFF_FAST = { name = "MASTER_OFF_FAST", fields = {} }
+L.MATCH_INFO = { name = "MATCH_INFO", fields = { { kind = "secret", name = "claim_id" } } }
+L.MERGE_STARTD_AD = { name = "MERGE_STARTD_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.MPI_START_COMRADE = { name = "MPI_START_COMRADE", fields = {} }
+L.NEGOTIATE = { name = "NEGOTIATE", fields = { { kind = "ad", name = "request" } } }
+L.NEGOTIATE_OWNER = { name = "NEGOTIATE_OWNER", fields = { { kind = "str", name = "owner" } } }
+L.NEGOTIATE_WITH_SIGATTRS = { name = "NEGOTIATE_WITH_SIGATTRS", fields = { { kind = "str", name = "owner" }, { kind = "str", name = "attributes" } } }
+L.NO_MORE_JOBS = { name = "NO_MORE_JOBS", fields = {} }
+L.NewCluster = { name = "NewCluster", topic = "call", fields = {} }
+L.NewCluster_reply = { name = "NewCluster_reply", fields = { { kind = "int", name = "rval" } } }
+L.NewProc = { name = "NewProc", topic = "call", fields = { { kind = "int", name = "cluster" } } }
+L.NewProc_reply = { name = "NewProc_reply", fields = { { kind = "int", name = "rval" } } }
+L.PERMISSION = { name = "PERMISSION", fields = { { kind = "secret", name = "claim_id" } } }
+L.PERMISSION_AND_AD = { name = "PERMISSION_AND_AD", fields = { { kind = "secret", name = "claim_id" }, { kind = "ad", name = "slot" } } }
+L.PLACEMENT_QUERY_AUTHORIZATIONS = { name = "PLACEMENT_QUERY_AUTHORIZATIONS", fields = {} }
+L.PLACEMENT_QUERY_TOKENS = { name = "PLACEMENT_QUERY_TOKENS", fields = {} }
+L.PLACEMENT_QUERY_USERS = { name = "PLACEMENT_QUERY_USERS", fields = {} }
+L.PLACEMENT_USER_LOGIN = { name = "PLACEMENT_USER_LOGIN", fields = {} }
+L.POLICY = { name = "POLICY", fields = { { kind = "ad", name = "policy" } } }
+L.QMGMT_READ_CMD = { name = "QMGMT_READ_CMD", fields = {} }
+L.QMGMT_WRITE_CMD = { name = "QMGMT_WRITE_CMD", fields = {} }
+L.QUERY_ACCOUNTING_ADS = { name = "QUERY_ACCOUNTING_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_ACCOUNTING_ADS_REPLY = { name = "QUERY_ACCOUNTING_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_ANY_ADS = { name = "QUERY_ANY_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_ANY_ADS_REPLY = { name = "QUERY_ANY_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_CKPT_SRVR_ADS = { name = "QUERY_CKPT_SRVR_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_CKPT_SRVR_ADS_REPLY = { name = "QUERY_CKPT_SRVR_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_COLLECTOR_ADS = { name = "QUERY_COLLECTOR_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_COLLECTOR_ADS_REPLY = { name = "QUERY_COLLECTOR_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_GENERIC_ADS = { name = "QUERY_GENERIC_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_GENERIC_ADS_REPLY = { name = "QUERY_GENERIC_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_GRID_ADS = { name = "QUERY_GRID_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_GRID_ADS_REPLY = { name = "QUERY_GRID_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_HAD_ADS = { name = "QUERY_HAD_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_HAD_ADS_REPLY = { name = "QUERY_HAD_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_HIST_CKPTSRVR = { name = "QUERY_HIST_CKPTSRVR", fields = {} }
+L.QUERY_HIST_CKPTSRVR_LIST = { name = "QUERY_HIST_CKPTSRVR_LIST", fields = {} }
+L.QUERY_HIST_GROUPS = { name = "QUERY_HIST_GROUPS", fields = {} }
+L.QUERY_HIST_GROUPS_LIST = { name = "QUERY_HIST_GROUPS_LIST", fields = {} }
+L.QUERY_HIST_STARTD = { name = "QUERY_HIST_STARTD", fields = {} }
+L.QUERY_HIST_STARTD_LIST = { name = "QUERY_HIST_STARTD_LIST", fields = {} }
+L.QUERY_HIST_SUBMITTOR = { name = "QUERY_HIST_SUBMITTOR", fields = {} }
+L.QUERY_HIST_SUBMITTORGROUPS = { name = "QUERY_HIST_SUBMITTORGROUPS", fields = {} }
+L.QUERY_HIST_SUBMITTORGROUPS_LIST = { name = "QUERY_HIST_SUBMITTORGROUPS_LIST", fields = {} }
+L.QUERY_HIST_SUBMITTOR_LIST = { name = "QUERY_HIST_SUBMITTOR_LIST", fields = {} }
+L.QUERY_JOB_ADS = { name = "QUERY_JOB_ADS", topic = "query", fields = { { kind = "ad", name = "request" } } }
+L.QUERY_JOB_ADS_REPLY = { name = "QUERY_JOB_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "*" } } }
+L.QUERY_JOB_ADS_WITH_AUTH = { name = "QUERY_JOB_ADS_WITH_AUTH", topic = "query", fields = { { kind = "ad", name = "request" } } }
+L.QUERY_JOB_ADS_WITH_AUTH_REPLY = { name = "QUERY_JOB_ADS_WITH_AUTH_REPLY", fields = { { kind = "ad", name = "ads", count = "*" } } }
+L.QUERY_LICENSE_ADS = { name = "QUERY_LICENSE_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_LICENSE_ADS_REPLY = { name = "QUERY_LICENSE_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_MASTER_ADS = { name = "QUERY_MASTER_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_MASTER_ADS_REPLY = { name = "QUERY_MASTER_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_MULTIPLE_ADS = { name = "QUERY_MULTIPLE_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_MULTIPLE_ADS_REPLY = { name = "QUERY_MULTIPLE_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_MULTIPLE_PVT_ADS = { name = "QUERY_MULTIPLE_PVT_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_MULTIPLE_PVT_ADS_REPLY = { name = "QUERY_MULTIPLE_PVT_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_NEGOTIATOR_ADS = { name = "QUERY_NEGOTIATOR_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_NEGOTIATOR_ADS_REPLY = { name = "QUERY_NEGOTIATOR_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_OCU_FROM_USERREC = { name = "QUERY_OCU_FROM_USERREC", fields = {} }
+L.QUERY_SCHEDD_ADS = { name = "QUERY_SCHEDD_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_SCHEDD_ADS_REPLY = { name = "QUERY_SCHEDD_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_SCHEDD_HISTORY = { name = "QUERY_SCHEDD_HISTORY", topic = "query", fields = { { kind = "ad", name = "request" } } }
+L.QUERY_SCHEDD_HISTORY_REPLY = { name = "QUERY_SCHEDD_HISTORY_REPLY", fields = { { kind = "ad", name = "ads", count = "*" } } }
+L.QUERY_STARTD_ADS = { name = "QUERY_STARTD_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_STARTD_ADS_REPLY = { name = "QUERY_STARTD_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_STARTD_PVT_ADS = { name = "QUERY_STARTD_PVT_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_STARTD_PVT_ADS_REPLY = { name = "QUERY_STARTD_PVT_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_STARTUP_LIMITS = { name = "QUERY_STARTUP_LIMITS", fields = {} }
+L.QUERY_STORAGE_ADS = { name = "QUERY_STORAGE_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_STORAGE_ADS_REPLY = { name = "QUERY_STORAGE_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_SUBMITTOR_ADS = { name = "QUERY_SUBMITTOR_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
+L.QUERY_SUBMITTOR_ADS_REPLY = { name = "QUERY_SUBMITTOR_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
+L.QUERY_USERREC_ADS = { name = "QUERY_USERREC_ADS", topic = "query", fields = { { kind = "ad", name = "request" } } }
+L.QUERY_USERREC_ADS_REPLY = { name = "QUERY_USERREC_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "*" } } }
+L.REACTIVATE_CLAIM_CHECK = { name = "REACTIVATE_CLAIM_CHECK", fields = { { kind = "secret", name = "claim_id" } } }
+L.REACTIVATE_CLAIM_CHECK_REPLY = { name = "REACTIVATE_CLAIM_CHECK_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.REASSIGN_SLOT = { name = "REASSIGN_SLOT", fields = { { kind = "ad", name = "request" } } }
+L.REASSIGN_SLOT_REPLY = { name = "REASSIGN_SLOT_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.RECYCLE_SHADOW = { name = "RECYCLE_SHADOW", fields = { { kind = "int", name = "pid" }, { kind = "int", name = "exit_reason" } } }
+L.RECYCLE_SHADOW_2 = { name = "RECYCLE_SHADOW_2", fields = { { kind = "int", name = "ok" } } }
+L.RECYCLE_SHADOW_REPLY = { name = "RECYCLE_SHADOW_REPLY", fields = { { kind = "int", name = "found" }, { kind = "ad", name = "job", count = "?" } } }
+L.REHOME = { name = "REHOME", fields = { { kind = "ad", name = "request" } } }
+L.REHOME_REPLY = { name = "REHOME_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.REJECTED = { name = "REJECTED", fields = {} }
+L.REJECTED_WITH_REASON = { name = "REJECTED_WITH_REASON", fields = { { kind = "str", name = "reason" }, { kind = "ad", name = "details", count = "?" } } }
+L.RELEASE_CLAIM = { name = "RELEASE_CLAIM", fields = { { kind = "secret", name = "claim_id" } } }
+L.RELEASE_CLAIM_REPLY = { name = "RELEASE_CLAIM_REPLY", fields = { { kind = "int", name = "result" } } }
+L.REMOVE_OCU_FROM_USERREC = { name = "REMOVE_OCU_FROM_USERREC", fields = {} }
+L.REPLICATION_GIVING_UP_VERSION = { name = "REPLICATION_GIVING_UP_VERSION", fields = {} }
+L.REPLICATION_LEADER_VERSION = { name = "REPLICATION_LEADER_VERSION", fields = {} }
+L.REPLICATION_NEWLY_JOINED_VERSION = { name = "REPLICATION_NEWLY_JOINED_VERSION", fields = {} }
+L.REPLICATION_SOLICIT_VERSION = { name = "REPLICATION_SOLICIT_VERSION", fields = {} }
+L.REPLICATION_SOLICIT_VERSION_REPLY = { name = "REPLICATION_SOLICIT_VERSION_REPLY", fields = {} }
+L.REPLICATION_TRANSFER_FILE = { name = "REPLICATION_TRANSFER_FILE", fields = {} }
+L.REPLICATION_TRANSFER_FILE_NEW = { name = "REPLICATION_TRANSFER_FILE_NEW", fields = {} }
+L.REQUEST_CLAIM = { name = "REQUEST_CLAIM", fields = { { kind = "secret", name = "claim_id" }, { kind = "ad", name = "job" }, { kind = "str", name = "schedd", count = "?" }, { kind = "int", name = "alive_interval", count = "?" }, { kind = "int", name = "count", count = "?" }, { kind = "secret", name = "extra_claims", count = "*" } } }
+L.REQUEST_CLAIM_REPLY = { name = "REQUEST_CLAIM_REPLY", fields = { { kind = "claim", name = "slots", count = "[", tag = 7 }, { kind = "int", name = "code" }, { kind = "claim", name = "leftovers", count = "?" } } }
+L.REQUEST_SANDBOX_LOCATION = { name = "REQUEST_SANDBOX_LOCATION", fields = {} }
+L.RESCHEDULE = { name = "RESCHEDULE", fields = {} }
+L.RESET_ALL_USAGE = { name = "RESET_ALL_USAGE", fields = {} }
+L.RESET_USAGE = { name = "RESET_USAGE", fields = { { kind = "str", name = "submitter" } } }
+L.RESET_USERREC = { name = "RESET_USERREC", fields = { { kind = "int", name = "count" }, { kind = "ad", name = "users", count = "*" } } }
+L.RESET_USERREC_REPLY = { name = "RESET_USERREC_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.RESTART = { name = "RESTART", fields = {} }
+L.RESTART_PEACEFUL = { name = "RESTART_PEACEFUL", fields = {} }
+L.RESUMED = { name = "RESUMED", fields = { { kind = "ad", name = "reply" } } }
+L.SANDBOX_COUNT = { name = "SANDBOX_COUNT", fields = { { kind = "int", name = "count" } } }
+L.SANDBOX_JOB = { name = "SANDBOX_JOB", fields = { { kind = "ad", name = "job" } } }
+L.SEALED = { name = "SEALED", fields = {} }
+L.SEND_JOB_INFO = { name = "SEND_JOB_INFO", fields = {} }
+L.SEND_RESOURCE_REQUEST_LIST = { name = "SEND_RESOURCE_REQUEST_LIST", fields = { { kind = "int", name = "count" } } }
+L.SESSION = { name = "SESSION", fields = { { kind = "ad", name = "session" } } }
+L.SET_ACCUMUSAGE = { name = "SET_ACCUMUSAGE", fields = { { kind = "str", name = "submitter" }, { kind = "real", name = "value" } } }
+L.SET_BEGINTIME = { name = "SET_BEGINTIME", fields = { { kind = "str", name = "submitter" }, { kind = "int", name = "value" } } }
+L.SET_CEILING = { name = "SET_CEILING", fields = { { kind = "str", name = "submitter" }, { kind = "int", name = "value" } } }
+L.SET_FLOOR = { name = "SET_FLOOR", fields = { { kind = "str", name = "submitter" }, { kind = "int", name = "value" } } }
+L.SET_LASTTIME = { name = "SET_LASTTIME", fields = { { kind = "str", name = "submitter" }, { kind = "int", name = "value" } } }
+L.SET_PRIORITY = { name = "SET_PRIORITY", fields = { { kind = "str", name = "submitter" }, { kind = "real", name = "value" } } }
+L.SET_PRIORITYFACTOR = { name = "SET_PRIORITYFACTOR", fields = { { kind = "str", name = "submitter" }, { kind = "real", name = "value" } } }
+L.SET_PRIORITYFACTOR_REPLY = { name = "SET_PRIORITYFACTOR_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.SET_SHUTDOWN_PROGRAM = { name = "SET_SHUTDOWN_PROGRAM", fields = { { kind = "str", name = "program" } } }
+L.SHADOW_UPDATEINFO = { name = "SHADOW_UPDATEINFO", fields = { { kind = "ad", name = "update" } } }
+L.SHARED_PORT_CONNECT = { name = "SHARED_PORT_CONNECT", fields = { { kind = "str", name = "id" }, { kind = "str", name = "client" }, { kind = "int", name = "deadline", count = "?" }, { kind = "int", name = "count", count = "?" }, { kind = "str", name = "more", count = "*" } } }
+L.SHARED_PORT_PASS_SOCK = { name = "SHARED_PORT_PASS_SOCK", fields = {} }
+L.SPOOL_JOBS = { name = "SPOOL_JOBS", fields = { { kind = "int", name = "ids", count = "*" } } }
+L.SPOOL_JOB_FILES = { name = "SPOOL_JOB_FILES", fields = { { kind = "int", name = "count" } } }
+L.SPOOL_JOB_FILES_WITH_PERMS = { name = "SPOOL_JOB_FILES_WITH_PERMS", fields = { { kind = "str", name = "version" }, { kind = "int", name = "count" } } }
+L.SQUAWK = { name = "SQUAWK", fields = {} }
+L.STARTER_PEEK = { name = "STARTER_PEEK", fields = { { kind = "ad", name = "request" } } }
+L.STARTER_PEEK_REPLY = { name = "STARTER_PEEK_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.STARTER_VACATE_JOB = { name = "STARTER_VACATE_JOB", fields = { { kind = "str", name = "reason" }, { kind = "int", name = "code" }, { kind = "int", name = "subcode" }, { kind = "int", name = "soft" } } }
+L.STARTER_VACATE_JOB_REPLY = { name = "STARTER_VACATE_JOB_REPLY", fields = { { kind = "int", name = "success" } } }
+L.START_AGENT = { name = "START_AGENT", fields = {} }
+L.START_SSHD = { name = "START_SSHD", fields = { { kind = "ad", name = "request" } } }
+L.START_SSHD_REPLY = { name = "START_SSHD_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.STORE_CRED = { name = "STORE_CRED", fields = { { kind = "rest", name = "credential" } } }
+L.STORE_CRED_REPLY = { name = "STORE_CRED_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.STORE_POOL_CRED = { name = "STORE_POOL_CRED", fields = { { kind = "rest", name = "credential" } } }
+L.STORE_POOL_CRED_REPLY = { name = "STORE_POOL_CRED_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.SUSPEND_CLAIM = { name = "SUSPEND_CLAIM", fields = { { kind = "secret", name = "claim_id" } } }
+L.SendJobQueueAd = { name = "SendJobQueueAd", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "type" }, { kind = "int", name = "flags" }, { kind = "ad", name = "ad" } } }
+L.SendJobQueueAd_reply = { name = "SendJobQueueAd_reply", fields = { { kind = "int", name = "rval" } } }
+L.SendMaterializeData = { name = "SendMaterializeData", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "flags" }, { kind = "rest", name = "data" } } }
+L.SendMaterializeData_reply = { name = "SendMaterializeData_reply", fields = { { kind = "str", name = "file" }, { kind = "int", name = "count" }, { kind = "int", name = "rval" }, { kind = "int", name = "errno", count = "?" } } }
+L.SendSpoolFile = { name = "SendSpoolFile", topic = "call", fields = { { kind = "str", name = "name" } } }
+L.SendSpoolFileIfNeeded = { name = "SendSpoolFileIfNeeded", topic = "call", fields = { { kind = "ad", name = "request" } } }
+L.SendSpoolFileIfNeeded_reply = { name = "SendSpoolFileIfNeeded_reply", fields = { { kind = "int", name = "rval" } } }
+L.SendSpoolFile_reply = { name = "SendSpoolFile_reply", fields = { { kind = "int", name = "rval" } } }
+L.SetAllowProtectedAttrChanges = { name = "SetAllowProtectedAttrChanges", topic = "call", fields = { { kind = "int", name = "allow" } } }
+L.SetAllowProtectedAttrChanges_reply = { name = "SetAllowProtectedAttrChanges_reply", fields = { { kind = "int", name = "rval" } } }
+L.SetAttribute = { name = "SetAttribute", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" }, { kind = "str", name = "value" }, { kind = "str", name = "name" } } }
+L.SetAttribute2 = { name = "SetAttribute2", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" }, { kind = "str", name = "value" }, { kind = "str", name = "name" }, { kind = "byte", name = "flags" } } }
+L.SetAttribute2_reply = { name = "SetAttribute2_reply", fields = { { kind = "int", name = "rval" } } }
+L.SetAttributeByConstraint = { name = "SetAttributeByConstraint", topic = "call", fields = { { kind = "str", name = "constraint" }, { kind = "str", name = "value" }, { kind = "str", name = "name" } } }
+L.SetAttributeByConstraint2 = { name = "SetAttributeByConstraint2", topic = "call", fields = { { kind = "str", name = "constraint" }, { kind = "str", name = "value" }, { kind = "str", name = "name" }, { kind = "byte", name = "flags" } } }
+L.SetAttributeByConstraint2_reply = { name = "SetAttributeByConstraint2_reply", fields = { { kind = "int", name = "rval" } } }
+L.SetAttributeByConstraint_reply = { name = "SetAttributeByConstraint_reply", fields = { { kind = "int", name = "rval" } } }
+L.SetAttribute_reply = { name = "SetAttribute_reply", fields = { { kind = "int", name = "rval" } } }
+L.SetEffectiveOwner = { name = "SetEffectiveOwner", topic = "call", fields = { { kind = "str", name = "owner" } } }
+L.SetEffectiveOwner_reply = { name = "SetEffectiveOwner_reply", fields = { { kind = "int", name = "rval" } } }
+L.SetJobFactory = { name = "SetJobFactory", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "count" }, { kind = "str", name = "file" }, { kind = "hidden", name = "text" } } }
+L.SetJobFactory_reply = { name = "SetJobFactory_reply", fields = { { kind = "int", name = "rval" } } }
+L.SetTimerAttribute = { name = "SetTimerAttribute", topic = "call", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" }, { kind = "str", name = "name" }, { kind = "int", name = "seconds" } } }
+L.SetTimerAttribute_reply = { name = "SetTimerAttribute_reply", fields = { { kind = "int", name = "rval" } } }
+L.TRANSFER_ACK = { name = "TRANSFER_ACK", fields = { { kind = "ad", name = "ad" } } }
+L.TRANSFER_DATA = { name = "TRANSFER_DATA", fields = { { kind = "str", name = "constraint" } } }
+L.TRANSFER_DATA_WITH_PERMS = { name = "TRANSFER_DATA_WITH_PERMS", fields = { { kind = "str", name = "version" }, { kind = "str", name = "constraint" } } }
+L.TRANSFER_ITEM = { name = "TRANSFER_ITEM", fields = { { kind = "int", name = "item" } } }
+L.TRANSFER_OTHER = { name = "TRANSFER_OTHER", fields = { { kind = "ad", name = "ad" } } }
+L.TRANSFER_QUEUE_REQUEST = { name = "TRANSFER_QUEUE_REQUEST", fields = { { kind = "ad", name = "request" } } }
+L.TRANSFER_QUEUE_REQUEST_2 = { name = "TRANSFER_QUEUE_REQUEST_2", fields = { { kind = "str", name = "report" } } }
+L.TRANSFER_QUEUE_REQUEST_REPLY = { name = "TRANSFER_QUEUE_REQUEST_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.TRANSFER_SANDBOX_AND_RM_JOB = { name = "TRANSFER_SANDBOX_AND_RM_JOB", fields = {} }
+L.TRANSFER_START = { name = "TRANSFER_START", fields = { { kind = "int", name = "final" }, { kind = "ad", name = "info", count = "?" } } }
+L.UNEXPORT_JOBS = { name = "UNEXPORT_JOBS", fields = { { kind = "ad", name = "request" } } }
+L.UNEXPORT_JOBS_REPLY = { name = "UNEXPORT_JOBS_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.UNKNOWN = { name = "UNKNOWN", fields = {} }
+L.UPDATE_ACCOUNTING_AD = { name = "UPDATE_ACCOUNTING_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_AD_GENERIC = { name = "UPDATE_AD_GENERIC", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_CKPT_SRVR_AD = { name = "UPDATE_CKPT_SRVR_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_COLLECTOR_AD = { name = "UPDATE_COLLECTOR_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_GRID_AD = { name = "UPDATE_GRID_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_GSI_CRED = { name = "UPDATE_GSI_CRED", fields = {} }
+L.UPDATE_HAD_AD = { name = "UPDATE_HAD_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_JOBAD = { name = "UPDATE_JOBAD", fields = {} }
+L.UPDATE_LICENSE_AD = { name = "UPDATE_LICENSE_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_MASTER_AD = { name = "UPDATE_MASTER_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_NEGOTIATOR_AD = { name = "UPDATE_NEGOTIATOR_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_OWN_SUBMITTOR_AD = { name = "UPDATE_OWN_SUBMITTOR_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_SCHEDD_AD = { name = "UPDATE_SCHEDD_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_STARTD_AD = { name = "UPDATE_STARTD_AD", topic = "update", fields = { { kind = "ad", name = "ad" }, { kind = "ad", name = "private", count = "?" } } }
+L.UPDATE_STARTD_AD_WITH_ACK = { name = "UPDATE_STARTD_AD_WITH_ACK", topic = "update", fields = { { kind = "ad", name = "ad" }, { kind = "ad", name = "private", count = "?" } } }
+L.UPDATE_STARTD_AD_WITH_ACK_REPLY = { name = "UPDATE_STARTD_AD_WITH_ACK_REPLY", fields = { { kind = "int", name = "ack" } } }
+L.UPDATE_STORAGE_AD = { name = "UPDATE_STORAGE_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.UPDATE_SUBMITTOR_AD = { name = "UPDATE_SUBMITTOR_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
+L.VACATE_ALL_CLAIMS = { name = "VACATE_ALL_CLAIMS", fields = {} }
+L.VACATE_ALL_FAST = { name = "VACATE_ALL_FAST", fields = {} }
+L.VACATE_CLAIM = { name = "VACATE_CLAIM", fields = { { kind = "str", name = "slot" } } }
+L.VACATE_CLAIM_FAST = { name = "VACATE_CLAIM_FAST", fields = { { kind = "str", name = "slot" } } }
+L.VM_UNIV_GAHP_ERROR = { name = "VM_UNIV_GAHP_ERROR", fields = {} }
+L.VM_UNIV_GUEST_IP = { name = "VM_UNIV_GUEST_IP", fields = {} }
+L.VM_UNIV_GUEST_MAC = { name = "VM_UNIV_GUEST_MAC", fields = {} }
+L.VM_UNIV_VMPID = { name = "VM_UNIV_VMPID", fields = {} }
+L.X_EVENT_NOTIFICATION = { name = "X_EVENT_NOTIFICATION", fields = {} }
+L.access = { name = "access", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "mode" } } }
+L.access_reply = { name = "access_reply", fields = { { kind = "int", name = "rval" } } }
+L.begin_execution = { name = "begin_execution", topic = "call", fields = {} }
+L.begin_execution_reply = { name = "begin_execution_reply", fields = { { kind = "int", name = "rval" } } }
+L.chmod = { name = "chmod", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "mode" } } }
+L.chmod_reply = { name = "chmod_reply", fields = { { kind = "int", name = "rval" } } }
+L.chown = { name = "chown", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "uid" }, { kind = "int", name = "gid" } } }
+L.chown_reply = { name = "chown_reply", fields = { { kind = "int", name = "rval" } } }
+L.close = { name = "close", topic = "call", fields = { { kind = "int", name = "fd" } } }
+L.close_reply = { name = "close_reply", fields = { { kind = "int", name = "rval" } } }
+L.constrain = { name = "constrain", topic = "call", fields = { { kind = "str", name = "constraint" } } }
+L.constrain_reply = { name = "constrain_reply", fields = { { kind = "int", name = "rval" } } }
+L.dprintf_stats = { name = "dprintf_stats", topic = "call", fields = { { kind = "str", name = "line" } } }
+L.dprintf_stats_reply = { name = "dprintf_stats_reply", fields = { { kind = "int", name = "rval" } } }
+L.event_notification = { name = "event_notification", topic = "call", fields = { { kind = "ad", name = "event" } } }
+L.event_notification_reply = { name = "event_notification_reply", fields = { { kind = "int", name = "rval" } } }
+L.fchmod = { name = "fchmod", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "mode" } } }
+L.fchmod_reply = { name = "fchmod_reply", fields = { { kind = "int", name = "rval" } } }
+L.fchown = { name = "fchown", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "uid" }, { kind = "int", name = "gid" } } }
+L.fchown_reply = { name = "fchown_reply", fields = { { kind = "int", name = "rval" } } }
+L.fstat = { name = "fstat", topic = "call", fields = { { kind = "int", name = "fd" } } }
+L.fstat_reply = { name = "fstat_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.fstatfs = { name = "fstatfs", topic = "call", fields = { { kind = "int", name = "fd" } } }
+L.fstatfs_reply = { name = "fstatfs_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.fsync = { name = "fsync", topic = "call", fields = { { kind = "int", name = "fd" } } }
+L.fsync_reply = { name = "fsync_reply", fields = { { kind = "int", name = "rval" } } }
+L.ftruncate = { name = "ftruncate", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "length" } } }
+L.ftruncate_reply = { name = "ftruncate_reply", fields = { { kind = "int", name = "rval" } } }
+L.get_delegated_proxy = { name = "get_delegated_proxy", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "expiry" } } }
+L.get_docker_creds = { name = "get_docker_creds", topic = "call", fields = { { kind = "ad", name = "request" } } }
+L.get_docker_creds_reply = { name = "get_docker_creds_reply", fields = { { kind = "rest", name = "credentials" } } }
+L.get_executable = { name = "get_executable", topic = "call", fields = {} }
+L.get_executable_reply = { name = "get_executable_reply", fields = { { kind = "int", name = "rval" }, { kind = "str", name = "path" } } }
+L.get_file_info_new = { name = "get_file_info_new", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.get_file_info_new_reply = { name = "get_file_info_new_reply", fields = { { kind = "int", name = "rval" }, { kind = "str", name = "result" } } }
+L.get_job_attr = { name = "get_job_attr", topic = "call", fields = { { kind = "str", name = "name" } } }
+L.get_job_attr_reply = { name = "get_job_attr_reply", fields = { { kind = "int", name = "rval" }, { kind = "hidden", name = "value" } } }
+L.get_job_info = { name = "get_job_info", topic = "call", fields = {} }
+L.get_job_info_reply = { name = "get_job_info_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "job" } } }
+L.get_sec_session_info = { name = "get_sec_session_info", topic = "call", fields = { { kind = "encrypt", name = "on" }, { kind = "str", name = "reconnect_info" }, { kind = "str", name = "transfer_info" } } }
+L.get_sec_session_info_reply = { name = "get_sec_session_info_reply", fields = { { kind = "int", name = "rval" }, { kind = "str", name = "reconnect_id" }, { kind = "str", name = "reconnect_info" }, { kind = "hidden", name = "reconnect_key" }, { kind = "str", name = "transfer_id" }, { kind = "str", name = "transfer_info" }, { kind = "hidden", name = "transfer_key" } } }
+L.get_user_info = { name = "get_user_info", topic = "call", fields = {} }
+L.get_user_info_reply = { name = "get_user_info_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "user" } } }
+L.getcreds = { name = "getcreds", topic = "call", fields = { { kind = "str", name = "unused" } } }
+L.getcreds_reply = { name = "getcreds_reply", fields = { { kind = "rest", name = "credentials" } } }
+L.getdir = { name = "getdir", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.getdir_reply = { name = "getdir_reply", fields = { { kind = "int", name = "rval" }, { kind = "str", name = "result" } } }
+L.getfile = { name = "getfile", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.getfile_reply = { name = "getfile_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.getlongdir = { name = "getlongdir", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.getlongdir_reply = { name = "getlongdir_reply", fields = { { kind = "int", name = "rval" }, { kind = "str", name = "result" } } }
+L.job_exit = { name = "job_exit", topic = "call", fields = { { kind = "int", name = "status" }, { kind = "int", name = "reason" }, { kind = "ad", name = "ad", count = "?" } } }
+L.job_exit_reply = { name = "job_exit_reply", fields = { { kind = "int", name = "rval" } } }
+L.job_termination = { name = "job_termination", topic = "call", fields = { { kind = "ad", name = "ad" } } }
+L.job_termination_reply = { name = "job_termination_reply", fields = { { kind = "int", name = "rval" } } }
+L.lchown = { name = "lchown", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "uid" }, { kind = "int", name = "gid" } } }
+L.lchown_reply = { name = "lchown_reply", fields = { { kind = "int", name = "rval" } } }
+L.link = { name = "link", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "str", name = "new_path" } } }
+L.link_reply = { name = "link_reply", fields = { { kind = "int", name = "rval" } } }
+L.lseek = { name = "lseek", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "offset" }, { kind = "int", name = "whence" } } }
+L.lseek_reply = { name = "lseek_reply", fields = { { kind = "int", name = "rval" } } }
+L.lstat = { name = "lstat", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.lstat_reply = { name = "lstat_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.mkdir = { name = "mkdir", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "mode" } } }
+L.mkdir_reply = { name = "mkdir_reply", fields = { { kind = "int", name = "rval" } } }
+L.open = { name = "open", topic = "call", fields = { { kind = "int", name = "flags" }, { kind = "int", name = "mode" }, { kind = "str", name = "path" } } }
+L.open_reply = { name = "open_reply", fields = { { kind = "int", name = "rval" } } }
+L.pread = { name = "pread", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "length" }, { kind = "int", name = "offset" } } }
+L.pread_reply = { name = "pread_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.putfile = { name = "putfile", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "mode" }, { kind = "int", name = "length" } } }
+L.putfile_data = { name = "putfile_data", fields = { { kind = "rest", name = "data" } } }
+L.putfile_reply = { name = "putfile_reply", fields = { { kind = "int", name = "rval" } } }
+L.pwrite = { name = "pwrite", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "length" }, { kind = "int", name = "offset" }, { kind = "rest", name = "data" } } }
+L.pwrite_reply = { name = "pwrite_reply", fields = { { kind = "int", name = "rval" } } }
+L.read = { name = "read", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "length" } } }
+L.read_reply = { name = "read_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.readlink = { name = "readlink", topic = "call", fields = { { kind = "str", name = "name" }, { kind = "int", name = "length" } } }
+L.readlink_reply = { name = "readlink_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.register_job_info = { name = "register_job_info", topic = "call", fields = { { kind = "ad", name = "ad" } } }
+L.register_job_info_reply = { name = "register_job_info_reply", fields = { { kind = "int", name = "rval" } } }
+L.register_machine_info = { name = "register_machine_info", topic = "call", fields = { { kind = "str", name = "uid_domain" }, { kind = "str", name = "filesystem_domain" }, { kind = "str", name = "starter" }, { kind = "str", name = "host" }, { kind = "int", name = "key", count = "?" } } }
+L.register_machine_info_reply = { name = "register_machine_info_reply", fields = { { kind = "int", name = "rval" } } }
+L.register_mpi_master_info = { name = "register_mpi_master_info", topic = "call", fields = { { kind = "ad", name = "ad" } } }
+L.register_mpi_master_info_reply = { name = "register_mpi_master_info_reply", fields = { { kind = "int", name = "rval" } } }
+L.register_starter_info = { name = "register_starter_info", topic = "call", fields = { { kind = "ad", name = "ad" } } }
+L.register_starter_info_reply = { name = "register_starter_info_reply", fields = { { kind = "int", name = "rval" } } }
+L.rename = { name = "rename", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "str", name = "new_path" } } }
+L.rename_reply = { name = "rename_reply", fields = { { kind = "int", name = "rval" } } }
+L.request_guidance = { name = "request_guidance", topic = "call", fields = { { kind = "ad", name = "request" } } }
+L.request_guidance_reply = { name = "request_guidance_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "guidance" } } }
+L.rmall = { name = "rmall", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.rmall_reply = { name = "rmall_reply", fields = { { kind = "int", name = "rval" } } }
+L.rmdir = { name = "rmdir", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.rmdir_reply = { name = "rmdir_reply", fields = { { kind = "int", name = "rval" } } }
+L.set_job_attr = { name = "set_job_attr", topic = "call", fields = { { kind = "str", name = "value" }, { kind = "str", name = "name" } } }
+L.set_job_attr_reply = { name = "set_job_attr_reply", fields = { { kind = "int", name = "rval" } } }
+L.sread = { name = "sread", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "length" }, { kind = "int", name = "offset" }, { kind = "int", name = "stride_length" }, { kind = "int", name = "stride_skip" } } }
+L.sread_reply = { name = "sread_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.stat = { name = "stat", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.stat_reply = { name = "stat_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.statfs = { name = "statfs", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.statfs_reply = { name = "statfs_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.swrite = { name = "swrite", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "length" }, { kind = "int", name = "offset" }, { kind = "int", name = "stride_length" }, { kind = "int", name = "stride_skip" }, { kind = "rest", name = "data" } } }
+L.swrite_reply = { name = "swrite_reply", fields = { { kind = "int", name = "rval" } } }
+L.symlink = { name = "symlink", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "str", name = "new_path" } } }
+L.symlink_reply = { name = "symlink_reply", fields = { { kind = "int", name = "rval" } } }
+L.truncate = { name = "truncate", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "length" } } }
+L.truncate_reply = { name = "truncate_reply", fields = { { kind = "int", name = "rval" } } }
+L.ulog = { name = "ulog", topic = "call", fields = { { kind = "ad", name = "event" } } }
+L.unlink = { name = "unlink", topic = "call", fields = { { kind = "str", name = "path" } } }
+L.unlink_reply = { name = "unlink_reply", fields = { { kind = "int", name = "rval" } } }
+L.utime = { name = "utime", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "accessed" }, { kind = "int", name = "modified" } } }
+L.utime_reply = { name = "utime_reply", fields = { { kind = "int", name = "rval" } } }
+L.whoami = { name = "whoami", topic = "call", fields = { { kind = "int", name = "length" } } }
+L.whoami_reply = { name = "whoami_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.whoareyou = { name = "whoareyou", topic = "call", fields = { { kind = "str", name = "name" }, { kind = "int", name = "length" } } }
+L.whoareyou_reply = { name = "whoareyou_reply", fields = { { kind = "int", name = "rval" }, { kind = "rest", name = "data" } } }
+L.write = { name = "write", topic = "call", fields = { { kind = "int", name = "fd" }, { kind = "int", name = "length" }, { kind = "rest", name = "data" } } }
+L.write_reply = { name = "write_reply", fields = { { kind = "int", name = "rval" } } }
+declared.NO_SHAPE = {}
+declared.SIDES = {
+  [0] = "client",
+  [1] = "server",
+}
+declared.HEADER = 5
+declared.SIGNED_HEADER = 21
+declared.MAX_PACKET = 1048576
+declared.MAX_MESSAGE = 536870912
+declared.AES = "AES"
+declared.IV_SIZE = 16
+declared.TAG_SIZE = 16
+declared.MAX_ATTRIBUTES = 1000000
+declared.SECRET_MARKER = "ZKM"
+declared.FRAGMENT_MAGIC = "MaGic6.0"
+declared.FRAGMENT_HEADER = 25
+declared.SECURITY_MAGIC = "CRAP"
+declared.SECURITY_HEADER = 10
+declared.SIGNED = 1
+declared.ENCRYPTED = 2
+declared.MAC_SIZE = 16
+declared.PATIENCE = 10.0
+declared.HIDDEN = "(hidden)"
+declared.PRIVATE_PREFIX = "_condor_priv"
+declared.PRIVATE_ATTRIBUTES = { ["args"] = true, ["arguments"] = true, ["capability"] = true, ["childclaimids"] = true, ["claimid"] = true, ["claimidlist"] = true, ["claimids"] = true, ["cookie"] = true, ["env"] = true, ["environment"] = true, ["pairedclaimid"] = true, ["preemptdslotclaims"] = true, ["splitclaimid"] = true, ["sshprivateclientkey"] = true, ["token"] = true, ["transferkey"] = true }
+declared.CLIENT = 0
+declared.SERVER = 1
+declared.UPDATE = "update"
+declared.REVERSE_CONNECT = 69
+declared.SHARED_PORT_CONNECT = 75
+declared.PROXY_CONNECT = 82
+declared.DC_AUTHENTICATE = 60010
+declared.FILETRANS_UPLOAD = 61000
+declared.GET_DELEGATED_PROXY = 303
+declared.PUTFILE = 294
+declared.SET_ATTRIBUTE_2 = 10027
+declared.NO_ACK = 2
+declared.SEND_SPOOL_FILE = { [10017] = true, [10029] = true }
+declared.SYSCALL = { selector = { kind = "int", name = "call" } }
+declared.SYSCALL.table = {
+  [-63] = L.get_job_info,
+  [-76] = L.get_user_info,
+  [-77] = L.register_starter_info,
+  [-81] = L.register_job_info,
+  [-82] = L.job_termination,
+  [-75] = L.register_mpi_master_info,
+  [-62] = L.register_machine_info,
+  [-64] = L.get_executable,
+  [-78] = L.begin_execution,
+  [-84] = L.dprintf_stats,
+  [-65] = L.job_exit,
+  [284] = L.ulog,
+  [304] = L.event_notification,
+  [305] = L.request_guidance,
+  [288] = L.get_sec_session_info,
+  [302] = L.getcreds,
+  [-85] = L.get_docker_creds,
+  [303] = L.get_delegated_proxy,
+  [66] = L.open,
+  [10] = L.close,
+  [26] = L.fsync,
+  [54] = L.lseek,
+  [71] = L.read,
+  [289] = L.pread,
+  [299] = L.sread,
+  [120] = L.write,
+  [290] = L.pwrite,
+  [291] = L.swrite,
+  [115] = L.unlink,
+  [79] = L.rmdir,
+  [292] = L.rmall,
+  [78] = L.rename,
+  [52] = L.link,
+  [111] = L.symlink,
+  [58] = L.mkdir,
+  [1] = L.access,
+  [7] = L.chmod,
+  [113] = L.truncate,
+  [8] = L.chown,
+  [251] = L.lchown,
+  [242] = L.utime,
+  [19] = L.fchmod,
+  [27] = L.ftruncate,
+  [20] = L.fchown,
+  [108] = L.stat,
+  [55] = L.lstat,
+  [109] = L.statfs,
+  [293] = L.getfile,
+  [24] = L.fstat,
+  [25] = L.fstatfs,
+  [72] = L.readlink,
+  [298] = L.whoareyou,
+  [297] = L.whoami,
+  [294] = L.putfile,
+  [296] = L.getdir,
+  [295] = L.getlongdir,
+  [-74] = L.get_file_info_new,
+  [285] = L.get_job_attr,
+  [286] = L.set_job_attr,
+  [287] = L.constrain,
+}
+declared.QUEUE_CALL = { selector = { kind = "int", name = "call" } }
+declared.QUEUE_CALL.table = {
+  [10001] = L.InitializeConnection,
+  [10022] = L.InitializeReadOnlyConnection,
+  [10028] = L.CloseSocket,
+  [10036] = L.GetCapabilities,
+  [10030] = L.SetEffectiveOwner,
+  [10035] = L.SetAllowProtectedAttrChanges,
+  [10023] = L.BeginTransaction,
+  [10024] = L.AbortTransaction,
+  [10002] = L.NewCluster,
+  [10003] = L.NewProc,
+  [10004] = L.DestroyCluster,
+  [10005] = L.DestroyProc,
+  [10016] = L.DestroyClusterByConstraint,
+  [10006] = L.SetAttribute,
+  [10027] = L.SetAttribute2,
+  [10021] = L.SetAttributeByConstraint,
+  [10032] = L.SetAttributeByConstraint2,
+  [10025] = L.SetTimerAttribute,
+  [10012] = L.DeleteAttribute,
+  [10008] = L.GetAttributeFloat,
+  [10009] = L.GetAttributeInt,
+  [10010] = L.GetAttributeString,
+  [10011] = L.GetAttributeExpr,
+  [10018] = L.GetJobAd,
+  [10033] = L.GetDirtyAttributes,
+  [10019] = L.GetJobByConstraint,
+  [10013] = L.GetNextJob,
+  [10020] = L.GetNextJobByConstraint,
+  [10034] = L.GetNextDirtyJobByConstraint,
+  [10026] = L.GetAllJobsByConstraint,
+  [10037] = L.SetJobFactory,
+  [10039] = L.SendMaterializeData,
+  [10040] = L.SendJobQueueAd,
+  [10017] = L.SendSpoolFile,
+  [10029] = L.SendSpoolFileIfNeeded,
+  [10007] = L.CommitTransactionNoFlags,
+  [10031] = L.CommitTransaction,
+}
+declared.EXPORT_MARK = "CedarscopeExport"
+declared.METHODS = {
+  [2] = "CLAIMTOBE",
+  [4] = "FS",
+  [8] = "FS_REMOTE",
+  [16] = "NTSSPI",
+  [32] = "GSI",
+  [64] = "KERBEROS",
+  [128] = "ANONYMOUS",
+  [256] = "SSL",
+  [512] = "PASSWORD",
+  [1024] = "MUNGE",
+  [2048] = "TOKEN",
+  [4096] = "SCITOKENS",
+}
+declared.OMITTED = -1
+declared.COMMAND = { selector = { kind = "int", name = "command" } }
+declared.COMMAND.table = {
+  [60010] = L.DC_AUTHENTICATE,
+  [75] = L.SHARED_PORT_CONNECT,
+  [69] = L.CCB_REVERSE_CONNECT,
+  [67] = L.CCB_REGISTER,
+  [68] = L.CCB_REQUEST,
+  [82] = L.CCB_PROXY_CONNECT,
+  [60014] = L.DC_INVALIDATE_KEY,
+  [60040] = L.DC_SEC_QUERY,
+  [0] = L.UPDATE_STARTD_AD,
+  [60] = L.UPDATE_STARTD_AD_WITH_ACK,
+  [13] = L.INVALIDATE_STARTD_ADS,
+  [2] = L.UPDATE_MASTER_AD,
+  [15] = L.INVALIDATE_MASTER_ADS,
+  [1] = L.UPDATE_SCHEDD_AD,
+  [11] = L.UPDATE_SUBMITTOR_AD,
+  [14] = L.INVALIDATE_SCHEDD_ADS,
+  [18] = L.INVALIDATE_SUBMITTOR_ADS,
+  [49] = L.UPDATE_NEGOTIATOR_AD,
+  [73] = L.MERGE_STARTD_AD,
+  [77] = L.UPDATE_ACCOUNTING_AD,
+  [51] = L.INVALIDATE_NEGOTIATOR_ADS,
+  [79] = L.INVALIDATE_ACCOUNTING_ADS,
+  [4] = L.UPDATE_CKPT_SRVR_AD,
+  [19] = L.UPDATE_COLLECTOR_AD,
+  [42] = L.UPDATE_LICENSE_AD,
+  [45] = L.UPDATE_STORAGE_AD,
+  [55] = L.UPDATE_HAD_AD,
+  [58] = L.UPDATE_AD_GENERIC,
+  [70] = L.UPDATE_GRID_AD,
+  [80] = L.UPDATE_OWN_SUBMITTOR_AD,
+  [17] = L.INVALIDATE_CKPT_SRVR_ADS,
+  [21] = L.INVALIDATE_COLLECTOR_ADS,
+  [44] = L.INVALIDATE_LICENSE_ADS,
+  [47] = L.INVALIDATE_STORAGE_ADS,
+  [57] = L.INVALIDATE_HAD_ADS,
+  [59] = L.INVALIDATE_ADS_GENERIC,
+  [72] = L.INVALIDATE_GRID_ADS,
+  [10] = L.QUERY_STARTD_PVT_ADS,
+  [54] = L.QUERY_MULTIPLE_PVT_ADS,
+  [5] = L.QUERY_STARTD_ADS,
+  [6] = L.QUERY_SCHEDD_ADS,
+  [7] = L.QUERY_MASTER_ADS,
+  [9] = L.QUERY_CKPT_SRVR_ADS,
+  [12] = L.QUERY_SUBMITTOR_ADS,
+  [20] = L.QUERY_COLLECTOR_ADS,
+  [43] = L.QUERY_LICENSE_ADS,
+  [46] = L.QUERY_STORAGE_ADS,
+  [48] = L.QUERY_ANY_ADS,
+  [50] = L.QUERY_NEGOTIATOR_ADS,
+  [53] = L.QUERY_MULTIPLE_ADS,
+  [56] = L.QUERY_HAD_ADS,
+  [71] = L.QUERY_GRID_ADS,
+  [74] = L.QUERY_GENERIC_ADS,
+  [78] = L.QUERY_ACCOUNTING_ADS,
+  [416] = { alternatives = { L.NEGOTIATE, L.NEGOTIATE_OWNER } },
+  [493] = L.NEGOTIATE_WITH_SIGATTRS,
+  [417] = L.SEND_JOB_INFO,
+  [418] = L.NO_MORE_JOBS,
+  [425] = L.END_NEGOTIATE,
+  [426] = L.REJECTED,
+  [419] = L.JOB_INFO,
+  [518] = L.SEND_RESOURCE_REQUEST_LIST,
+  [407] = L.PERMISSION,
+  [472] = L.PERMISSION_AND_AD,
+  [476] = L.REJECTED_WITH_REASON,
+  [421] = L.RESCHEDULE,
+  [451] = L.GET_PRIORITY,
+  [514] = L.GET_PRIORITY_ROLLUP,
+  [463] = L.GET_RESLIST,
+  [460] = L.RESET_ALL_USAGE,
+  [458] = L.RESET_USAGE,
+  [482] = L.DELETE_USER,
+  [449] = L.SET_PRIORITY,
+  [494] = L.SET_ACCUMUSAGE,
+  [459] = L.SET_PRIORITYFACTOR,
+  [495] = L.SET_BEGINTIME,
+  [496] = L.SET_LASTTIME,
+  [525] = L.SET_CEILING,
+  [530] = L.SET_FLOOR,
+  [532] = L.MANAGE_CEILING,
+  [533] = L.MANAGE_FLOOR,
+  [534] = L.MANAGE_PRIORITY_FACTOR,
+  [440] = L.MATCH_INFO,
+  [442] = L.REQUEST_CLAIM,
+  [444] = L.ACTIVATE_CLAIM,
+  [403] = L.DEACTIVATE_CLAIM,
+  [404] = L.DEACTIVATE_CLAIM_FORCIBLY,
+  [413] = L.DEACTIVATE_CLAIM_JOB_DONE,
+  [554] = L.REACTIVATE_CLAIM_CHECK,
+  [561] = L.DEACTIVATE_CLAIM_FINAL_XFER,
+  [441] = L.ALIVE,
+  [443] = L.RELEASE_CLAIM,
+  [401] = L.CONTINUE_CLAIM,
+  [402] = L.SUSPEND_CLAIM,
+  [1000] = { alternatives = { L.CA_AUTH_CMD, L.AUTH_OFFER } },
+  [1200] = L.CA_CMD,
+  [510] = { alternatives = { L.RECYCLE_SHADOW, L.AUTH_OFFER } },
+  [465] = L.VACATE_CLAIM,
+  [475] = L.VACATE_CLAIM_FAST,
+  [447] = L.VACATE_ALL_CLAIMS,
+  [474] = L.VACATE_ALL_FAST,
+  [512] = L.DRAIN_JOBS,
+  [513] = L.CANCEL_DRAIN_JOBS,
+  [562] = L.REHOME,
+  [448] = L.GIVE_STATE,
+  [470] = L.GIVE_TOTALS_CLASSAD,
+  [1500] = L.STARTER_VACATE_JOB,
+  [563] = L.COMMAND_DATA_SLOT,
+  [1501] = L.CREATE_JOB_OWNER_SEC_SESSION,
+  [522] = L.COALESCE_SLOTS,
+  [1502] = L.START_SSHD,
+  [1503] = L.STARTER_PEEK,
+  [71000] = L.SHADOW_UPDATEINFO,
+  [61000] = L.FILETRANS_UPLOAD,
+  [61001] = L.FILETRANS_DOWNLOAD,
+  [480] = { alternatives = { L.SPOOL_JOB_FILES, L.AUTH_OFFER } },
+  [488] = { alternatives = { L.SPOOL_JOB_FILES_WITH_PERMS, L.AUTH_OFFER } },
+  [486] = { alternatives = { L.TRANSFER_DATA, L.AUTH_OFFER } },
+  [489] = { alternatives = { L.TRANSFER_DATA_WITH_PERMS, L.AUTH_OFFER } },
+  [507] = L.TRANSFER_QUEUE_REQUEST,
+  [1111] = { alternatives = { declared.QUEUE_CALL, L.AUTH_OFFER } },
+  [1112] = { alternatives = { declared.QUEUE_CALL, L.AUTH_OFFER } },
+  [429] = L.GET_HISTORY,
+  [515] = L.QUERY_SCHEDD_HISTORY,
+  [516] = L.QUERY_JOB_ADS,
+  [519] = L.QUERY_JOB_ADS_WITH_AUTH,
+  [540] = L.QUERY_USERREC_ADS,
+  [478] = { alternatives = { L.ACT_ON_JOBS, L.AUTH_OFFER } },
+  [509] = L.GET_JOB_CONNECT_INFO,
+  [521] = L.REASSIGN_SLOT,
+  [526] = L.EXPORT_JOBS,
+  [527] = L.IMPORT_EXPORTED_JOB_RESULTS,
+  [528] = L.UNEXPORT_JOBS,
+  [550] = L.GET_CONTACT_INFO,
+  [541] = L.ENABLE_USERREC,
+  [542] = L.DISABLE_USERREC,
+  [543] = L.EDIT_USERREC,
+  [544] = L.RESET_USERREC,
+  [549] = L.DELETE_USERREC,
+  [453] = L.RESTART,
+  [454] = L.DAEMONS_OFF,
+  [455] = L.DAEMONS_ON,
+  [456] = L.MASTER_OFF,
+  [461] = L.DAEMONS_OFF_FAST,
+  [462] = L.MASTER_OFF_FAST,
+  [484] = L.DAEMONS_OFF_PEACEFUL,
+  [485] = L.RESTART_PEACEFUL,
+  [467] = L.DAEMON_OFF,
+  [468] = L.DAEMON_OFF_FAST,
+  [469] = L.DAEMON_ON,
+  [483] = L.DAEMON_OFF_PEACEFUL,
+  [490] = L.CHILD_ON,
+  [491] = L.CHILD_OFF,
+  [492] = L.CHILD_OFF_FAST,
+  [508] = L.SET_SHUTDOWN_PROGRAM,
+  [452] = L.DAEMONS_OFF_FLEX,
+  [60000] = L.DC_RAISESIGNAL,
+  [60008] = L.DC_CHILDALIVE,
+  [60002] = L.DC_CONFIG_PERSIST,
+  [60003] = L.DC_CONFIG_RUNTIME,
+  [457] = L.CONFIG_VAL,
+  [60007] = L.DC_CONFIG_VAL,
+  [60004] = L.DC_RECONFIG,
+  [60005] = L.DC_OFF_GRACEFUL,
+  [60006] = L.DC_OFF_FAST,
+  [60012] = L.DC_RECONFIG_FULL,
+  [60015] = L.DC_OFF_PEACEFUL,
+  [60016] = L.DC_SET_PEACEFUL_SHUTDOWN,
+  [60041] = L.DC_SET_FORCE_SHUTDOWN,
+  [60042] = L.DC_OFF_FORCE,
+  [60013] = L.DC_FETCH_LOG,
+  [60011] = L.DC_NOP,
+  [60020] = L.DC_NOP_READ,
+  [60021] = L.DC_NOP_WRITE,
+  [60022] = L.DC_NOP_NEGOTIATOR,
+  [60023] = L.DC_NOP_ADMINISTRATOR,
+  [60024] = L.DC_NOP_OWNER,
+  [60025] = L.DC_NOP_CONFIG,
+  [60026] = L.DC_NOP_DAEMON,
+  [60027] = L.DC_NOP_ADVERTISE_STARTD,
+  [60028] = L.DC_NOP_ADVERTISE_SCHEDD,
+  [60029] = L.DC_NOP_ADVERTISE_MASTER,
+  [60017] = L.DC_TIME_OFFSET,
+  [60043] = L.DC_SET_READY,
+  [60044] = L.DC_QUERY_READY,
+  [60045] = L.DC_QUERY_INSTANCE,
+  [81] = L.IMPERSONATION_TOKEN_REQUEST,
+  [479] = L.STORE_CRED,
+  [497] = L.STORE_POOL_CRED,
+  [523] = L.COLLECTOR_TOKEN_REQUEST,
+  [60046] = L.DC_GET_SESSION_TOKEN,
+  [60047] = L.DC_START_TOKEN_REQUEST,
+  [60048] = L.DC_FINISH_TOKEN_REQUEST,
+  [60049] = L.DC_LIST_TOKEN_REQUEST,
+  [60050] = L.DC_APPROVE_TOKEN_REQUEST,
+  [60051] = L.DC_AUTO_APPROVE_TOKEN_REQUEST,
+  [60052] = L.DC_EXCHANGE_SCITOKEN,
+  [81001] = L.CREDD_GET_CRED,
+  [81004] = L.CREDD_GET_TOKEN,
+  [81030] = L.CREDD_CHECK_CREDS,
+  [81099] = L.CREDD_GET_PASSWD,
+}
+declared.LATER_UPDATE = { selector = { kind = "int", name = "command" } }
+declared.LATER_UPDATE.table = {
+  [60011] = L.DC_NOP,
+  [0] = L.UPDATE_STARTD_AD,
+  [13] = L.INVALIDATE_STARTD_ADS,
+  [2] = L.UPDATE_MASTER_AD,
+  [15] = L.INVALIDATE_MASTER_ADS,
+  [1] = L.UPDATE_SCHEDD_AD,
+  [11] = L.UPDATE_SUBMITTOR_AD,
+  [14] = L.INVALIDATE_SCHEDD_ADS,
+  [18] = L.INVALIDATE_SUBMITTOR_ADS,
+  [49] = L.UPDATE_NEGOTIATOR_AD,
+  [73] = L.MERGE_STARTD_AD,
+  [77] = L.UPDATE_ACCOUNTING_AD,
+  [51] = L.INVALIDATE_NEGOTIATOR_ADS,
+  [79] = L.INVALIDATE_ACCOUNTING_ADS,
+  [4] = L.UPDATE_CKPT_SRVR_AD,
+  [19] = L.UPDATE_COLLECTOR_AD,
+  [42] = L.UPDATE_LICENSE_AD,
+  [45] = L.UPDATE_STORAGE_AD,
+  [55] = L.UPDATE_HAD_AD,
+  [58] = L.UPDATE_AD_GENERIC,
+  [70] = L.UPDATE_GRID_AD,
+  [80] = L.UPDATE_OWN_SUBMITTOR_AD,
+  [17] = L.INVALIDATE_CKPT_SRVR_ADS,
+  [21] = L.INVALIDATE_COLLECTOR_ADS,
+  [44] = L.INVALIDATE_LICENSE_ADS,
+  [47] = L.INVALIDATE_STORAGE_ADS,
+  [57] = L.INVALIDATE_HAD_ADS,
+  [59] = L.INVALIDATE_ADS_GENERIC,
+  [72] = L.INVALIDATE_GRID_ADS,
+}
+declared.NEGOTIATOR_SAYS = { selector = { kind = "int", name = "command" } }
+declared.NEGOTIATOR_SAYS.table = {
+  [407] = L.PERMISSION,
+  [416] = { alternatives = { L.NEGOTIATE, L.NEGOTIATE_OWNER } },
+  [417] = L.SEND_JOB_INFO,
+  [425] = L.END_NEGOTIATE,
+  [426] = L.REJECTED,
+  [472] = L.PERMISSION_AND_AD,
+  [476] = L.REJECTED_WITH_REASON,
+  [493] = L.NEGOTIATE_WITH_SIGATTRS,
+  [518] = L.SEND_RESOURCE_REQUEST_LIST,
+}
+declared.SCHEDD_SAYS = { selector = { kind = "int", name = "command" } }
+declared.SCHEDD_SAYS.table = {
+  [418] = L.NO_MORE_JOBS,
+  [419] = L.JOB_INFO,
+}
+declared.TELLTALE = { alternatives = { declared.LATER_UPDATE, declared.NEGOTIATOR_SAYS, declared.SCHEDD_SAYS, declared.SYSCALL, declared.QUEUE_CALL, L.CCB_MESSAGE } }
+declared.ACCEPTED = 1
+declared.FINISHED = 0
+declared.FILE_ITEMS = { [1] = true, [2] = true, [3] = true }
+declared.CREDENTIAL = 4
+declared.URL = 5
+declared.DIRECTORY = 6
+declared.OTHER = 999
+declared.ITEMS = { [0] = true, [1] = true, [2] = true, [3] = true, [4] = true, [5] = true, [6] = true, [999] = true }
+declared.ANSWERED_SUBCOMMANDS = { [8] = true, [9] = true }
+declared.KEEP_WAITING = 0
+declared.ALWAYS = 2
+declared.EMPTY_MARKER = 666
+declared.MAX_MODE = 511
+declared.NUMBER = 8
+declared.SIZE = 16
+declared.CHUNK = 262144
+declared.commands = {
+  [0] = { name = "UPDATE_STARTD_AD", dialogue = "updates", has_request = true, steps = {} },
+  [1] = { name = "UPDATE_SCHEDD_AD", dialogue = "updates", has_request = true, steps = {} },
+  [2] = { name = "UPDATE_MASTER_AD", dialogue = "updates", has_request = true, steps = {} },
+  [4] = { name = "UPDATE_CKPT_SRVR_AD", dialogue = "updates", has_request = true, steps = {} },
+  [5] = { name = "QUERY_STARTD_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_STARTD_ADS_REPLY, owed = true } } },
+  [6] = { name = "QUERY_SCHEDD_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_SCHEDD_ADS_REPLY, owed = true } } },
+  [7] = { name = "QUERY_MASTER_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_MASTER_ADS_REPLY, owed = true } } },
+  [9] = { name = "QUERY_CKPT_SRVR_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_CKPT_SRVR_ADS_REPLY, owed = true } } },
+  [10] = { name = "QUERY_STARTD_PVT_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_STARTD_PVT_ADS_REPLY, owed = true } } },
+  [11] = { name = "UPDATE_SUBMITTOR_AD", dialogue = "updates", has_request = true, steps = {} },
+  [12] = { name = "QUERY_SUBMITTOR_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_SUBMITTOR_ADS_REPLY, owed = true } } },
+  [13] = { name = "INVALIDATE_STARTD_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [14] = { name = "INVALIDATE_SCHEDD_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [15] = { name = "INVALIDATE_MASTER_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [17] = { name = "INVALIDATE_CKPT_SRVR_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [18] = { name = "INVALIDATE_SUBMITTOR_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [19] = { name = "UPDATE_COLLECTOR_AD", dialogue = "updates", has_request = true, steps = {} },
+  [20] = { name = "QUERY_COLLECTOR_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_COLLECTOR_ADS_REPLY, owed = true } } },
+  [21] = { name = "INVALIDATE_COLLECTOR_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [22] = { name = "QUERY_HIST_STARTD", steps = {} },
+  [23] = { name = "QUERY_HIST_STARTD_LIST", steps = {} },
+  [24] = { name = "QUERY_HIST_SUBMITTOR", steps = {} },
+  [25] = { name = "QUERY_HIST_SUBMITTOR_LIST", steps = {} },
+  [26] = { name = "QUERY_HIST_GROUPS", steps = {} },
+  [27] = { name = "QUERY_HIST_GROUPS_LIST", steps = {} },
+  [28] = { name = "QUERY_HIST_SUBMITTORGROUPS", steps = {} },
+  [29] = { name = "QUERY_HIST_SUBMITTORGROUPS_LIST", steps = {} },
+  [30] = { name = "QUERY_HIST_CKPTSRVR", steps = {} },
+  [31] = { name = "QUERY_HIST_CKPTSRVR_LIST", steps = {} },
+  [42] = { name = "UPDATE_LICENSE_AD", dialogue = "updates", has_request = true, steps = {} },
+  [43] = { name = "QUERY_LICENSE_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_LICENSE_ADS_REPLY, owed = true } } },
+  [44] = { name = "INVALIDATE_LICENSE_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [45] = { name = "UPDATE_STORAGE_AD", dialogue = "updates", has_request = true, steps = {} },
+  [46] = { name = "QUERY_STORAGE_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_STORAGE_ADS_REPLY, owed = true } } },
+  [47] = { name = "INVALIDATE_STORAGE_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [48] = { name = "QUERY_ANY_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_ANY_ADS_REPLY, owed = true } } },
+  [49] = { name = "UPDATE_NEGOTIATOR_AD", dialogue = "updates", has_request = true, steps = {} },
+  [50] = { name = "QUERY_NEGOTIATOR_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_NEGOTIATOR_ADS_REPLY, owed = true } } },
+  [51] = { name = "INVALIDATE_NEGOTIATOR_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [53] = { name = "QUERY_MULTIPLE_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_MULTIPLE_ADS_REPLY, owed = true } } },
+  [54] = { name = "QUERY_MULTIPLE_PVT_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_MULTIPLE_PVT_ADS_REPLY, owed = true } } },
+  [55] = { name = "UPDATE_HAD_AD", dialogue = "updates", has_request = true, steps = {} },
+  [56] = { name = "QUERY_HAD_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_HAD_ADS_REPLY, owed = true } } },
+  [57] = { name = "INVALIDATE_HAD_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [58] = { name = "UPDATE_AD_GENERIC", dialogue = "updates", has_request = true, steps = {} },
+  [59] = { name = "INVALIDATE_ADS_GENERIC", dialogue = "updates", has_request = true, steps = {} },
+  [60] = { name = "UPDATE_STARTD_AD_WITH_ACK", has_request = true, steps = { { side = 1, layout = L.UPDATE_STARTD_AD_WITH_ACK_REPLY, owed = true } } },
+  [67] = { name = "CCB_REGISTER", dialogue = "ccb_register", has_request = true, steps = {} },
+  [68] = { name = "CCB_REQUEST", dialogue = "ccb_request", has_request = true, steps = {} },
+  [69] = { name = "CCB_REVERSE_CONNECT", has_request = true, steps = {} },
+  [70] = { name = "UPDATE_GRID_AD", dialogue = "updates", has_request = true, steps = {} },
+  [71] = { name = "QUERY_GRID_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_GRID_ADS_REPLY, owed = true } } },
+  [72] = { name = "INVALIDATE_GRID_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [73] = { name = "MERGE_STARTD_AD", dialogue = "updates", has_request = true, steps = {} },
+  [74] = { name = "QUERY_GENERIC_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_GENERIC_ADS_REPLY, owed = true } } },
+  [75] = { name = "SHARED_PORT_CONNECT", has_request = true, steps = {} },
+  [76] = { name = "SHARED_PORT_PASS_SOCK", steps = {} },
+  [77] = { name = "UPDATE_ACCOUNTING_AD", dialogue = "updates", has_request = true, steps = {} },
+  [78] = { name = "QUERY_ACCOUNTING_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_ACCOUNTING_ADS_REPLY, owed = true } } },
+  [79] = { name = "INVALIDATE_ACCOUNTING_ADS", dialogue = "updates", has_request = true, steps = {} },
+  [80] = { name = "UPDATE_OWN_SUBMITTOR_AD", dialogue = "updates", has_request = true, steps = {} },
+  [81] = { name = "IMPERSONATION_TOKEN_REQUEST", has_request = true, steps = { { side = 1, layout = L.IMPERSONATION_TOKEN_REQUEST_REPLY, repeats = true } } },
+  [82] = { name = "CCB_PROXY_CONNECT", dialogue = "ccb_request", has_request = true, steps = {} },
+  [401] = { name = "CONTINUE_CLAIM", has_request = true, steps = {} },
+  [402] = { name = "SUSPEND_CLAIM", has_request = true, steps = {} },
+  [403] = { name = "DEACTIVATE_CLAIM", has_request = true, steps = { { side = 1, layout = L.DEACTIVATE_CLAIM_REPLY } } },
+  [404] = { name = "DEACTIVATE_CLAIM_FORCIBLY", has_request = true, steps = { { side = 1, layout = L.DEACTIVATE_CLAIM_FORCIBLY_REPLY } } },
+  [405] = { name = "LOCAL_STATUS", steps = {} },
+  [407] = { name = "PERMISSION", has_request = true, steps = {} },
+  [413] = { name = "DEACTIVATE_CLAIM_JOB_DONE", has_request = true, steps = { { side = 1, layout = L.DEACTIVATE_CLAIM_JOB_DONE_REPLY } } },
+  [416] = { name = "NEGOTIATE", dialogue = "negotiation", has_request = true, steps = {} },
+  [417] = { name = "SEND_JOB_INFO", steps = {} },
+  [418] = { name = "NO_MORE_JOBS", steps = {} },
+  [419] = { name = "JOB_INFO", has_request = true, steps = {} },
+  [421] = { name = "RESCHEDULE", steps = {} },
+  [425] = { name = "END_NEGOTIATE", steps = {} },
+  [426] = { name = "REJECTED", steps = {} },
+  [427] = { name = "X_EVENT_NOTIFICATION", steps = {} },
+  [429] = { name = "GET_HISTORY", has_request = true, steps = { { side = 1, layout = L.GET_HISTORY_REPLY, owed = true, repeats = true } } },
+  [440] = { name = "MATCH_INFO", has_request = true, steps = {} },
+  [441] = { name = "ALIVE", has_request = true, steps = { { side = 1, layout = L.ALIVE_REPLY } } },
+  [442] = { name = "REQUEST_CLAIM", has_request = true, steps = { { side = 1, layout = L.REQUEST_CLAIM_REPLY, owed = true } } },
+  [443] = { name = "RELEASE_CLAIM", has_request = true, steps = { { side = 1, layout = L.RELEASE_CLAIM_REPLY } } },
+  [444] = { name = "ACTIVATE_CLAIM", dialogue = "activation", has_request = true, steps = { { side = 1, layout = L.ACTIVATE_CLAIM_REPLY, owed = true } } },
+  [447] = { name = "VACATE_ALL_CLAIMS", steps = {} },
+  [448] = { name = "GIVE_STATE", steps = { { side = 1, layout = L.GIVE_STATE_REPLY, owed = true } } },
+  [449] = { name = "SET_PRIORITY", has_request = true, steps = {} },
+  [451] = { name = "GET_PRIORITY", steps = { { side = 1, layout = L.GET_PRIORITY_REPLY, owed = true } } },
+  [452] = { name = "DAEMONS_OFF_FLEX", has_request = true, steps = { { side = 1, layout = L.DAEMONS_OFF_FLEX_REPLY } } },
+  [453] = { name = "RESTART", steps = {} },
+  [454] = { name = "DAEMONS_OFF", steps = {} },
+  [455] = { name = "DAEMONS_ON", steps = {} },
+  [456] = { name = "MASTER_OFF", steps = {} },
+  [457] = { name = "CONFIG_VAL", has_request = true, steps = { { side = 1, layout = L.CONFIG_VAL_REPLY, owed = true } } },
+  [458] = { name = "RESET_USAGE", has_request = true, steps = {} },
+  [459] = { name = "SET_PRIORITYFACTOR", has_request = true, steps = { { side = 1, layout = L.SET_PRIORITYFACTOR_REPLY } } },
+  [460] = { name = "RESET_ALL_USAGE", steps = {} },
+  [461] = { name = "DAEMONS_OFF_FAST", steps = {} },
+  [462] = { name = "MASTER_OFF_FAST", steps = {} },
+  [463] = { name = "GET_RESLIST", has_request = true, steps = { { side = 1, layout = L.GET_RESLIST_REPLY, owed = true } } },
+  [464] = { name = "ATTEMPT_ACCESS", steps = {} },
+  [465] = { name = "VACATE_CLAIM", has_request = true, steps = {} },
+  [467] = { name = "DAEMON_OFF", has_request = true, steps = {} },
+  [468] = { name = "DAEMON_OFF_FAST", has_request = true, steps = {} },
+  [469] = { name = "DAEMON_ON", has_request = true, steps = {} },
+  [470] = { name = "GIVE_TOTALS_CLASSAD", steps = { { side = 1, layout = L.GIVE_TOTALS_CLASSAD_REPLY } } },
+  [472] = { name = "PERMISSION_AND_AD", has_request = true, steps = {} },
+  [474] = { name = "VACATE_ALL_FAST", steps = {} },
+  [475] = { name = "VACATE_CLAIM_FAST", has_request = true, steps = {} },
+  [476] = { name = "REJECTED_WITH_REASON", has_request = true, steps = {} },
+  [477] = { name = "START_AGENT", steps = {} },
+  [478] = { name = "ACT_ON_JOBS", has_request = true, steps = { { side = 1, layout = L.ACT_ON_JOBS_REPLY, owed = true }, { side = 0, layout = L.ACT_ON_JOBS_2 }, { side = 1, layout = L.ACT_ON_JOBS_REPLY_2 } } },
+  [479] = { name = "STORE_CRED", has_request = true, steps = { { side = 1, layout = L.STORE_CRED_REPLY, repeats = true } } },
+  [480] = { name = "SPOOL_JOB_FILES", dialogue = "spool", has_request = true, steps = {} },
+  [482] = { name = "DELETE_USER", has_request = true, steps = {} },
+  [483] = { name = "DAEMON_OFF_PEACEFUL", has_request = true, steps = {} },
+  [484] = { name = "DAEMONS_OFF_PEACEFUL", steps = {} },
+  [485] = { name = "RESTART_PEACEFUL", steps = {} },
+  [486] = { name = "TRANSFER_DATA", dialogue = "retrieve", has_request = true, steps = {} },
+  [487] = { name = "UPDATE_GSI_CRED", steps = {} },
+  [488] = { name = "SPOOL_JOB_FILES_WITH_PERMS", dialogue = "spool", has_request = true, steps = {} },
+  [489] = { name = "TRANSFER_DATA_WITH_PERMS", dialogue = "retrieve", has_request = true, steps = {} },
+  [490] = { name = "CHILD_ON", has_request = true, steps = {} },
+  [491] = { name = "CHILD_OFF", has_request = true, steps = {} },
+  [492] = { name = "CHILD_OFF_FAST", has_request = true, steps = {} },
+  [493] = { name = "NEGOTIATE_WITH_SIGATTRS", dialogue = "negotiation", has_request = true, steps = {} },
+  [494] = { name = "SET_ACCUMUSAGE", has_request = true, steps = {} },
+  [495] = { name = "SET_BEGINTIME", has_request = true, steps = {} },
+  [496] = { name = "SET_LASTTIME", has_request = true, steps = {} },
+  [497] = { name = "STORE_POOL_CRED", has_request = true, steps = { { side = 1, layout = L.STORE_POOL_CRED_REPLY, repeats = true } } },
+  [499] = { name = "DELEGATE_GSI_CRED_SCHEDD", steps = {} },
+  [500] = { name = "DELEGATE_GSI_CRED_STARTER", steps = {} },
+  [501] = { name = "DELEGATE_GSI_CRED_STARTD", steps = {} },
+  [502] = { name = "REQUEST_SANDBOX_LOCATION", steps = {} },
+  [503] = { name = "VM_UNIV_GAHP_ERROR", steps = {} },
+  [504] = { name = "VM_UNIV_VMPID", steps = {} },
+  [505] = { name = "VM_UNIV_GUEST_IP", steps = {} },
+  [506] = { name = "VM_UNIV_GUEST_MAC", steps = {} },
+  [507] = { name = "TRANSFER_QUEUE_REQUEST", has_request = true, steps = { { side = 1, layout = L.TRANSFER_QUEUE_REQUEST_REPLY }, { side = 0, layout = L.TRANSFER_QUEUE_REQUEST_2, repeats = true } } },
+  [508] = { name = "SET_SHUTDOWN_PROGRAM", has_request = true, steps = {} },
+  [509] = { name = "GET_JOB_CONNECT_INFO", has_request = true, steps = { { side = 1, layout = L.GET_JOB_CONNECT_INFO_REPLY, owed = true } } },
+  [510] = { name = "RECYCLE_SHADOW", has_request = true, steps = { { side = 1, layout = L.RECYCLE_SHADOW_REPLY, owed = true }, { side = 0, layout = L.RECYCLE_SHADOW_2 } } },
+  [511] = { name = "CLEAR_DIRTY_JOB_ATTRS", steps = {} },
+  [512] = { name = "DRAIN_JOBS", has_request = true, steps = { { side = 1, layout = L.DRAIN_JOBS_REPLY, owed = true } } },
+  [513] = { name = "CANCEL_DRAIN_JOBS", has_request = true, steps = { { side = 1, layout = L.CANCEL_DRAIN_JOBS_REPLY, owed = true } } },
+  [514] = { name = "GET_PRIORITY_ROLLUP", steps = { { side = 1, layout = L.GET_PRIORITY_ROLLUP_REPLY, owed = true } } },
+  [515] = { name = "QUERY_SCHEDD_HISTORY", has_request = true, steps = { { side = 1, layout = L.QUERY_SCHEDD_HISTORY_REPLY, owed = true, repeats = true } } },
+  [516] = { name = "QUERY_JOB_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_JOB_ADS_REPLY, owed = true, repeats = true } } },
+  [518] = { name = "SEND_RESOURCE_REQUEST_LIST", has_request = true, steps = {} },
+  [519] = { name = "QUERY_JOB_ADS_WITH_AUTH", has_request = true, steps = { { side = 1, layout = L.QUERY_JOB_ADS_WITH_AUTH_REPLY, owed = true, repeats = true } } },
+  [520] = { name = "FETCH_PROXY_DELEGATION", steps = {} },
+  [521] = { name = "REASSIGN_SLOT", has_request = true, steps = { { side = 1, layout = L.REASSIGN_SLOT_REPLY, owed = true } } },
+  [522] = { name = "COALESCE_SLOTS", has_request = true, steps = { { side = 1, layout = L.COALESCE_SLOTS_REPLY, owed = true } } },
+  [523] = { name = "COLLECTOR_TOKEN_REQUEST", has_request = true, steps = { { side = 1, layout = L.COLLECTOR_TOKEN_REQUEST_REPLY, repeats = true } } },
+  [524] = { name = "GET_CEILING", steps = {} },
+  [525] = { name = "SET_CEILING", has_request = true, steps = {} },
+  [526] = { name = "EXPORT_JOBS", has_request = true, steps = { { side = 1, layout = L.EXPORT_JOBS_REPLY, owed = true } } },
+  [527] = { name = "IMPORT_EXPORTED_JOB_RESULTS", has_request = true, steps = { { side = 1, layout = L.IMPORT_EXPORTED_JOB_RESULTS_REPLY, owed = true } } },
+  [528] = { name = "UNEXPORT_JOBS", has_request = true, steps = { { side = 1, layout = L.UNEXPORT_JOBS_REPLY, owed = true } } },
+  [529] = { name = "GET_FLOOR", steps = {} },
+  [530] = { name = "SET_FLOOR", has_request = true, steps = {} },
+  [531] = { name = "DIRECT_ATTACH", steps = {} },
+  [532] = { name = "MANAGE_CEILING", has_request = true, steps = { { side = 1, layout = L.MANAGE_CEILING_REPLY, owed = true } } },
+  [533] = { name = "MANAGE_FLOOR", has_request = true, steps = { { side = 1, layout = L.MANAGE_FLOOR_REPLY, owed = true } } },
+  [534] = { name = "MANAGE_PRIORITY_FACTOR", has_request = true, steps = { { side = 1, layout = L.MANAGE_PRIORITY_FACTOR_REPLY, owed = true } } },
+  [540] = { name = "QUERY_USERREC_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_USERREC_ADS_REPLY, owed = true, repeats = true } } },
+  [541] = { name = "ENABLE_USERREC", has_request = true, steps = { { side = 1, layout = L.ENABLE_USERREC_REPLY, owed = true } } },
+  [542] = { name = "DISABLE_USERREC", has_request = true, steps = { { side = 1, layout = L.DISABLE_USERREC_REPLY, owed = true } } },
+  [543] = { name = "EDIT_USERREC", has_request = true, steps = { { side = 1, layout = L.EDIT_USERREC_REPLY, owed = true } } },
+  [544] = { name = "RESET_USERREC", has_request = true, steps = { { side = 1, layout = L.RESET_USERREC_REPLY, owed = true } } },
+  [549] = { name = "DELETE_USERREC", has_request = true, steps = { { side = 1, layout = L.DELETE_USERREC_REPLY, owed = true } } },
+  [550] = { name = "GET_CONTACT_INFO", has_request = true, steps = { { side = 1, layout = L.GET_CONTACT_INFO_REPLY, owed = true } } },
+  [551] = { name = "CREATE_OCU_FOR_USERREC", steps = {} },
+  [552] = { name = "REMOVE_OCU_FROM_USERREC", steps = {} },
+  [553] = { name = "QUERY_OCU_FROM_USERREC", steps = {} },
+  [554] = { name = "REACTIVATE_CLAIM_CHECK", has_request = true, steps = { { side = 1, layout = L.REACTIVATE_CLAIM_CHECK_REPLY } } },
+  [555] = { name = "PLACEMENT_USER_LOGIN", steps = {} },
+  [556] = { name = "PLACEMENT_QUERY_USERS", steps = {} },
+  [557] = { name = "PLACEMENT_QUERY_TOKENS", steps = {} },
+  [558] = { name = "PLACEMENT_QUERY_AUTHORIZATIONS", steps = {} },
+  [559] = { name = "CREATE_STARTUP_LIMIT", steps = {} },
+  [560] = { name = "QUERY_STARTUP_LIMITS", steps = {} },
+  [561] = { name = "DEACTIVATE_CLAIM_FINAL_XFER", has_request = true, steps = { { side = 1, layout = L.DEACTIVATE_CLAIM_FINAL_XFER_REPLY } } },
+  [562] = { name = "REHOME", has_request = true, steps = { { side = 1, layout = L.REHOME_REPLY, owed = true } } },
+  [563] = { name = "COMMAND_DATA_SLOT", has_request = true, steps = { { side = 1, layout = L.COMMAND_DATA_SLOT_REPLY, owed = true } } },
+  [700] = { name = "HAD_ALIVE_CMD", steps = {} },
+  [701] = { name = "HAD_SEND_ID_CMD", steps = {} },
+  [703] = { name = "HAD_BEFORE_PASSIVE_STATE", steps = {} },
+  [704] = { name = "HAD_AFTER_ELECTION_STATE", steps = {} },
+  [705] = { name = "HAD_AFTER_LEADER_STATE", steps = {} },
+  [706] = { name = "HAD_IN_LEADER_STATE", steps = {} },
+  [800] = { name = "REPLICATION_TRANSFER_FILE", steps = {} },
+  [801] = { name = "REPLICATION_LEADER_VERSION", steps = {} },
+  [802] = { name = "REPLICATION_NEWLY_JOINED_VERSION", steps = {} },
+  [803] = { name = "REPLICATION_GIVING_UP_VERSION", steps = {} },
+  [804] = { name = "REPLICATION_SOLICIT_VERSION", steps = {} },
+  [805] = { name = "REPLICATION_SOLICIT_VERSION_REPLY", steps = {} },
+  [806] = { name = "REPLICATION_TRANSFER_FILE_NEW", steps = {} },
+  [1000] = { name = "CA_AUTH_CMD", dialogue = "reconnect", has_request = true, steps = { { side = 1, layout = L.CA_AUTH_CMD_REPLY, owed = true } } },
+  [1001] = { name = "CA_REQUEST_CLAIM", steps = {} },
+  [1002] = { name = "CA_RELEASE_CLAIM", steps = {} },
+  [1003] = { name = "CA_ACTIVATE_CLAIM", steps = {} },
+  [1004] = { name = "CA_DEACTIVATE_CLAIM", steps = {} },
+  [1005] = { name = "CA_SUSPEND_CLAIM", steps = {} },
+  [1006] = { name = "CA_RESUME_CLAIM", steps = {} },
+  [1007] = { name = "CA_RENEW_LEASE_FOR_CLAIM", steps = {} },
+  [1009] = { name = "CA_UPDATE_MACHINE_AD", steps = {} },
+  [1010] = { name = "CA_BULK_REQUEST", steps = {} },
+  [1111] = { name = "QMGMT_READ_CMD", dialogue = "queue", steps = {} },
+  [1112] = { name = "QMGMT_WRITE_CMD", dialogue = "queue", steps = {} },
+  [1200] = { name = "CA_CMD", dialogue = "reconnect", has_request = true, steps = { { side = 1, layout = L.CA_CMD_REPLY, owed = true } } },
+  [1201] = { name = "CA_LOCATE_STARTER", steps = {} },
+  [1202] = { name = "CA_RECONNECT_JOB", steps = {} },
+  [1500] = { name = "STARTER_VACATE_JOB", has_request = true, steps = { { side = 1, layout = L.STARTER_VACATE_JOB_REPLY, owed = true } } },
+  [1501] = { name = "CREATE_JOB_OWNER_SEC_SESSION", has_request = true, steps = { { side = 1, layout = L.CREATE_JOB_OWNER_SEC_SESSION_REPLY, owed = true } } },
+  [1502] = { name = "START_SSHD", has_request = true, steps = { { side = 1, layout = L.START_SSHD_REPLY, owed = true } } },
+  [1503] = { name = "STARTER_PEEK", dialogue = "peek", has_request = true, steps = { { side = 1, layout = L.STARTER_PEEK_REPLY, owed = true } } },
+  [60000] = { name = "DC_RAISESIGNAL", has_request = true, steps = {} },
+  [60002] = { name = "DC_CONFIG_PERSIST", has_request = true, steps = { { side = 1, layout = L.DC_CONFIG_PERSIST_REPLY, owed = true } } },
+  [60003] = { name = "DC_CONFIG_RUNTIME", has_request = true, steps = { { side = 1, layout = L.DC_CONFIG_RUNTIME_REPLY, owed = true } } },
+  [60004] = { name = "DC_RECONFIG", steps = {} },
+  [60005] = { name = "DC_OFF_GRACEFUL", steps = {} },
+  [60006] = { name = "DC_OFF_FAST", steps = {} },
+  [60007] = { name = "DC_CONFIG_VAL", has_request = true, steps = { { side = 1, layout = L.DC_CONFIG_VAL_REPLY, owed = true } } },
+  [60008] = { name = "DC_CHILDALIVE", has_request = true, steps = {} },
+  [60009] = { name = "DC_SERVICEWAITPIDS", steps = {} },
+  [60010] = { name = "DC_AUTHENTICATE", has_request = true, steps = {} },
+  [60011] = { name = "DC_NOP", steps = {} },
+  [60012] = { name = "DC_RECONFIG_FULL", steps = {} },
+  [60013] = { name = "DC_FETCH_LOG", dialogue = "fetch_log", has_request = true, steps = {} },
+  [60014] = { name = "DC_INVALIDATE_KEY", has_request = true, steps = {} },
+  [60015] = { name = "DC_OFF_PEACEFUL", steps = {} },
+  [60016] = { name = "DC_SET_PEACEFUL_SHUTDOWN", steps = {} },
+  [60017] = { name = "DC_TIME_OFFSET", has_request = true, steps = { { side = 1, layout = L.DC_TIME_OFFSET_REPLY, owed = true } } },
+  [60018] = { name = "DC_PURGE_LOG", steps = {} },
+  [60020] = { name = "DC_NOP_READ", steps = {} },
+  [60021] = { name = "DC_NOP_WRITE", steps = {} },
+  [60022] = { name = "DC_NOP_NEGOTIATOR", steps = {} },
+  [60023] = { name = "DC_NOP_ADMINISTRATOR", steps = {} },
+  [60024] = { name = "DC_NOP_OWNER", steps = {} },
+  [60025] = { name = "DC_NOP_CONFIG", steps = {} },
+  [60026] = { name = "DC_NOP_DAEMON", steps = {} },
+  [60027] = { name = "DC_NOP_ADVERTISE_STARTD", steps = {} },
+  [60028] = { name = "DC_NOP_ADVERTISE_SCHEDD", steps = {} },
+  [60029] = { name = "DC_NOP_ADVERTISE_MASTER", steps = {} },
+  [60040] = { name = "DC_SEC_QUERY", steps = { { side = 1, layout = L.DC_SEC_QUERY_REPLY } } },
+  [60041] = { name = "DC_SET_FORCE_SHUTDOWN", steps = {} },
+  [60042] = { name = "DC_OFF_FORCE", steps = {} },
+  [60043] = { name = "DC_SET_READY", has_request = true, steps = {} },
+  [60044] = { name = "DC_QUERY_READY", has_request = true, steps = { { side = 1, layout = L.DC_QUERY_READY_REPLY, owed = true } } },
+  [60045] = { name = "DC_QUERY_INSTANCE", steps = { { side = 1, layout = L.DC_QUERY_INSTANCE_REPLY, owed = true } } },
+  [60046] = { name = "DC_GET_SESSION_TOKEN", has_request = true, steps = { { side = 1, layout = L.DC_GET_SESSION_TOKEN_REPLY, repeats = true } } },
+  [60047] = { name = "DC_START_TOKEN_REQUEST", has_request = true, steps = { { side = 1, layout = L.DC_START_TOKEN_REQUEST_REPLY, repeats = true } } },
+  [60048] = { name = "DC_FINISH_TOKEN_REQUEST", has_request = true, steps = { { side = 1, layout = L.DC_FINISH_TOKEN_REQUEST_REPLY, repeats = true } } },
+  [60049] = { name = "DC_LIST_TOKEN_REQUEST", has_request = true, steps = { { side = 1, layout = L.DC_LIST_TOKEN_REQUEST_REPLY, repeats = true } } },
+  [60050] = { name = "DC_APPROVE_TOKEN_REQUEST", has_request = true, steps = { { side = 1, layout = L.DC_APPROVE_TOKEN_REQUEST_REPLY, repeats = true } } },
+  [60051] = { name = "DC_AUTO_APPROVE_TOKEN_REQUEST", has_request = true, steps = { { side = 1, layout = L.DC_AUTO_APPROVE_TOKEN_REQUEST_REPLY, repeats = true } } },
+  [60052] = { name = "DC_EXCHANGE_SCITOKEN", has_request = true, steps = { { side = 1, layout = L.DC_EXCHANGE_SCITOKEN_REPLY, repeats = true } } },
+  [61000] = { name = "FILETRANS_UPLOAD", dialogue = "transfer", has_request = true, steps = {} },
+  [61001] = { name = "FILETRANS_DOWNLOAD", dialogue = "transfer", has_request = true, steps = {} },
+  [61500] = { name = "DAGMAN_GENERIC", steps = {} },
+  [71000] = { name = "SHADOW_UPDATEINFO", has_request = true, steps = {} },
+  [71002] = { name = "MPI_START_COMRADE", steps = {} },
+  [71003] = { name = "GIVE_MATCHES", steps = {} },
+  [71005] = { name = "UPDATE_JOBAD", steps = {} },
+  [71006] = { name = "TRANSFER_SANDBOX_AND_RM_JOB", steps = {} },
+  [72000] = { name = "SQUAWK", steps = {} },
+  [73000] = { name = "GRIDMAN_CHECK_LEASES", steps = {} },
+  [81000] = { name = "CREDD_STORE_CRED", steps = {} },
+  [81001] = { name = "CREDD_GET_CRED", has_request = true, steps = { { side = 1, layout = L.CREDD_GET_CRED_REPLY, repeats = true } } },
+  [81002] = { name = "CREDD_REMOVE_CRED", steps = {} },
+  [81003] = { name = "CREDD_QUERY_CRED", steps = {} },
+  [81004] = { name = "CREDD_GET_TOKEN", has_request = true, steps = { { side = 1, layout = L.CREDD_GET_TOKEN_REPLY, repeats = true } } },
+  [81020] = { name = "CREDD_REFRESH_ALL", steps = {} },
+  [81030] = { name = "CREDD_CHECK_CREDS", has_request = true, steps = { { side = 1, layout = L.CREDD_CHECK_CREDS_REPLY, repeats = true } } },
+  [81099] = { name = "CREDD_GET_PASSWD", has_request = true, steps = { { side = 1, layout = L.CREDD_GET_PASSWD_REPLY, repeats = true } } },
+  [81100] = { name = "CREDD_NOP", steps = {} },
+}
+declared.syscall_replies = {
+  [-63] = { success = L.get_job_info_reply, failure = L.CALL_FAILED },
+  [-76] = { success = L.get_user_info_reply, failure = L.CALL_FAILED },
+  [-77] = { success = L.register_starter_info_reply, failure = L.CALL_FAILED },
+  [-81] = { success = L.register_job_info_reply, failure = L.CALL_FAILED },
+  [-82] = { success = L.job_termination_reply, failure = L.CALL_FAILED },
+  [-75] = { success = L.register_mpi_master_info_reply, failure = L.CALL_FAILED },
+  [-62] = { success = L.register_machine_info_reply, failure = L.CALL_FAILED },
+  [-64] = { success = L.get_executable_reply, failure = L.CALL_FAILED },
+  [-78] = { success = L.begin_execution_reply, failure = L.CALL_FAILED },
+  [-84] = { success = L.dprintf_stats_reply, failure = L.CALL_FAILED },
+  [-65] = { success = L.job_exit_reply, failure = L.CALL_FAILED },
+  [304] = L.event_notification_reply,
+  [305] = L.request_guidance_reply,
+  [288] = { success = L.get_sec_session_info_reply, failure = L.CALL_FAILED },
+  [302] = L.getcreds_reply,
+  [-85] = L.get_docker_creds_reply,
+  [66] = { success = L.open_reply, failure = L.CALL_FAILED },
+  [10] = { success = L.close_reply, failure = L.CALL_FAILED },
+  [26] = { success = L.fsync_reply, failure = L.CALL_FAILED },
+  [54] = { success = L.lseek_reply, failure = L.CALL_FAILED },
+  [71] = { success = L.read_reply, failure = L.CALL_FAILED },
+  [289] = { success = L.pread_reply, failure = L.CALL_FAILED },
+  [299] = { success = L.sread_reply, failure = L.CALL_FAILED },
+  [120] = { success = L.write_reply, failure = L.CALL_FAILED },
+  [290] = { success = L.pwrite_reply, failure = L.CALL_FAILED },
+  [291] = { success = L.swrite_reply, failure = L.CALL_FAILED },
+  [115] = { success = L.unlink_reply, failure = L.CALL_FAILED },
+  [79] = { success = L.rmdir_reply, failure = L.CALL_FAILED },
+  [292] = { success = L.rmall_reply, failure = L.CALL_FAILED },
+  [78] = { success = L.rename_reply, failure = L.CALL_FAILED },
+  [52] = { success = L.link_reply, failure = L.CALL_FAILED },
+  [111] = { success = L.symlink_reply, failure = L.CALL_FAILED },
+  [58] = { success = L.mkdir_reply, failure = L.CALL_FAILED },
+  [1] = { success = L.access_reply, failure = L.CALL_FAILED },
+  [7] = { success = L.chmod_reply, failure = L.CALL_FAILED },
+  [113] = { success = L.truncate_reply, failure = L.CALL_FAILED },
+  [8] = { success = L.chown_reply, failure = L.CALL_FAILED },
+  [251] = { success = L.lchown_reply, failure = L.CALL_FAILED },
+  [242] = { success = L.utime_reply, failure = L.CALL_FAILED },
+  [19] = { success = L.fchmod_reply, failure = L.CALL_FAILED },
+  [27] = { success = L.ftruncate_reply, failure = L.CALL_FAILED },
+  [20] = { success = L.fchown_reply, failure = L.CALL_FAILED },
+  [108] = { success = L.stat_reply, failure = L.CALL_FAILED },
+  [55] = { success = L.lstat_reply, failure = L.CALL_FAILED },
+  [109] = { success = L.statfs_reply, failure = L.CALL_FAILED },
+  [293] = { success = L.getfile_reply, failure = L.CALL_FAILED },
+  [24] = { success = L.fstat_reply, failure = L.CALL_FAILED },
+  [25] = { success = L.fstatfs_reply, failure = L.CALL_FAILED },
+  [72] = { success = L.readlink_reply, failure = L.CALL_FAILED },
+  [298] = { success = L.whoareyou_reply, failure = L.CALL_FAILED },
+  [297] = { success = L.whoami_reply, failure = L.CALL_FAILED },
+  [294] = { success = L.putfile_reply, failure = L.CALL_FAILED },
+  [296] = { success = L.getdir_reply, failure = L.CALL_FAILED },
+  [295] = { success = L.getlongdir_reply, failure = L.CALL_FAILED },
+  [-74] = { success = L.get_file_info_new_reply, failure = L.CALL_FAILED },
+  [285] = { success = L.get_job_attr_reply, failure = L.CALL_FAILED },
+  [286] = { success = L.set_job_attr_reply, failure = L.CALL_FAILED },
+  [287] = { success = L.constrain_reply, failure = L.CALL_FAILED },
+}
+declared.queue_replies = {
+  [10036] = L.GetCapabilities_reply,
+  [10030] = { success = L.SetEffectiveOwner_reply, failure = L.CALL_FAILED },
+  [10035] = { success = L.SetAllowProtectedAttrChanges_reply, failure = L.CALL_FAILED },
+  [10023] = { success = L.BeginTransaction_reply, failure = L.CALL_FAILED },
+  [10024] = { success = L.AbortTransaction_reply, failure = L.CALL_FAILED },
+  [10002] = { success = L.NewCluster_reply, failure = L.CALL_FAILED },
+  [10003] = { success = L.NewProc_reply, failure = L.CALL_FAILED },
+  [10004] = { success = L.DestroyCluster_reply, failure = L.CALL_FAILED },
+  [10005] = { success = L.DestroyProc_reply, failure = L.CALL_FAILED },
+  [10016] = { success = L.DestroyClusterByConstraint_reply, failure = L.CALL_FAILED },
+  [10006] = { success = L.SetAttribute_reply, failure = L.CALL_FAILED },
+  [10027] = { success = L.SetAttribute2_reply, failure = L.CALL_FAILED },
+  [10021] = { success = L.SetAttributeByConstraint_reply, failure = L.CALL_FAILED },
+  [10032] = { success = L.SetAttributeByConstraint2_reply, failure = L.CALL_FAILED },
+  [10025] = { success = L.SetTimerAttribute_reply, failure = L.CALL_FAILED },
+  [10012] = { success = L.DeleteAttribute_reply, failure = L.CALL_FAILED },
+  [10008] = { success = L.GetAttributeFloat_reply, failure = L.CALL_FAILED },
+  [10009] = { success = L.GetAttributeInt_reply, failure = L.CALL_FAILED },
+  [10010] = { success = L.GetAttributeString_reply, failure = L.CALL_FAILED },
+  [10011] = { success = L.GetAttributeExpr_reply, failure = L.CALL_FAILED },
+  [10018] = { success = L.GetJobAd_reply, failure = L.CALL_FAILED },
+  [10033] = { success = L.GetDirtyAttributes_reply, failure = L.CALL_FAILED },
+  [10019] = { success = L.GetJobByConstraint_reply, failure = L.CALL_FAILED },
+  [10013] = { success = L.GetNextJob_reply, failure = L.CALL_FAILED },
+  [10020] = { success = L.GetNextJobByConstraint_reply, failure = L.CALL_FAILED },
+  [10034] = { success = L.GetNextDirtyJobByConstraint_reply, failure = L.CALL_FAILED },
+  [10026] = L.GetAllJobsByConstraint_reply,
+  [10037] = { success = L.SetJobFactory_reply, failure = L.CALL_FAILED },
+  [10039] = L.SendMaterializeData_reply,
+  [10040] = { success = L.SendJobQueueAd_reply, failure = L.CALL_FAILED },
+  [10017] = { success = L.SendSpoolFile_reply, failure = L.CALL_FAILED },
+  [10029] = { success = L.SendSpoolFileIfNeeded_reply, failure = L.CALL_FAILED },
+  [10007] = { success = L.CommitTransactionNoFlags_reply, failure = L.CALL_FAILED },
+  [10031] = { success = L.CommitTransaction_reply, failure = L.CALL_FAILED },
+}
+declared.value_types = {
+  ["accessed"] = "int64",
+  ["ack"] = "int64",
+  ["alive_interval"] = "int64",
+  ["allow"] = "int64",
+  ["assignment"] = "string",
+  ["attributes"] = "string",
+  ["certificate"] = "string",
+  ["chunk"] = "int64",
+  ["cipher"] = "int64",
+  ["claim_id"] = "string",
+  ["client"] = "string",
+  ["client_nonce"] = "string",
+  ["cluster"] = "int64",
+  ["code"] = "int64",
+  ["committed"] = "int64",
+  ["constraint"] = "string",
+  ["count"] = "int64",
+  ["credential"] = "string",
+  ["credentials"] = "string",
+  ["data"] = "string",
+  ["deadline"] = "int64",
+  ["delivered"] = "int64",
+  ["duration"] = "int64",
+  ["end"] = "int64",
+  ["errno"] = "int64",
+  ["exit_reason"] = "int64",
+  ["expiry"] = "int64",
+  ["extra_claims"] = "string",
+  ["fd"] = "int64",
+  ["file"] = "string",
+  ["filesystem_domain"] = "string",
+  ["final"] = "int64",
+  ["first"] = "int64",
+  ["flags"] = "int64",
+  ["found"] = "int64",
+  ["gid"] = "int64",
+  ["has_key"] = "int64",
+  ["host"] = "string",
+  ["id"] = "string",
+  ["ids"] = "int64",
+  ["instance"] = "string",
+  ["item"] = "int64",
+  ["key"] = "string",
+  ["leftovers"] = "string",
+  ["length"] = "int64",
+  ["line"] = "string",
+  ["lock_delay"] = "double",
+  ["marker"] = "int64",
+  ["mask"] = "int64",
+  ["max_hang"] = "int64",
+  ["method"] = "int64",
+  ["methods"] = "int64",
+  ["mode"] = "int64",
+  ["mode_or_size"] = "int64",
+  ["modified"] = "int64",
+  ["more"] = "string",
+  ["name"] = "string",
+  ["new_path"] = "string",
+  ["nonce"] = "string",
+  ["offset"] = "int64",
+  ["ok"] = "int64",
+  ["owner"] = "string",
+  ["path"] = "string",
+  ["pid"] = "int64",
+  ["proc"] = "int64",
+  ["proceed"] = "int64",
+  ["program"] = "string",
+  ["projection"] = "string",
+  ["proof"] = "string",
+  ["reason"] = "string",
+  ["reconnect_id"] = "string",
+  ["reconnect_info"] = "string",
+  ["reconnect_key"] = "string",
+  ["record"] = "string",
+  ["reply"] = "string",
+  ["report"] = "string",
+  ["result"] = "string",
+  ["rval"] = "int64",
+  ["schedd"] = "string",
+  ["seconds"] = "int64",
+  ["server"] = "string",
+  ["server_length"] = "int64",
+  ["session"] = "string",
+  ["signal"] = "int64",
+  ["size"] = "int64",
+  ["slot"] = "string",
+  ["slots"] = "string",
+  ["soft"] = "int64",
+  ["starter"] = "string",
+  ["starter_version"] = "int64",
+  ["state"] = "string",
+  ["status"] = "int64",
+  ["stride_length"] = "int64",
+  ["stride_skip"] = "int64",
+  ["subcode"] = "int64",
+  ["submitter"] = "string",
+  ["subsystem"] = "string",
+  ["success"] = "int64",
+  ["text"] = "string",
+  ["times"] = "int64",
+  ["token"] = "string",
+  ["transfer_id"] = "string",
+  ["transfer_info"] = "string",
+  ["transfer_key"] = "string",
+  ["type"] = "int64",
+  ["uid"] = "int64",
+  ["uid_domain"] = "string",
+  ["unused"] = "string",
+  ["url"] = "string",
+  ["value"] = "string",
+  ["values"] = "string",
+  ["version"] = "string",
+  ["whence"] = "int64",
+}
+declared.findings = {
+  ["partial-get"] = { severity = "error", rule = "The sender closes before a file has reached its announced size" },
+  ["early-close"] = { severity = "error", rule = "A FIN or reset comes while a message is still owed: a receiver aborts a transfer, a job's exit is never acknowledged, a reply is left unfinished" },
+  ["transfer-failed"] = { severity = "error", rule = "One side of a transfer reports a failure to the other" },
+  ["reordered-update"] = { severity = "warning", rule = "An older update of one daemon run arrives after a newer one, and replaces it" },
+  ["lost-update"] = { severity = "warning", rule = "A gap in an ad's sequence numbers stays open for `gap_seconds`, or a UDP message lacks a fragment" },
+  ["auth-failed"] = { severity = "error", rule = "Every authentication method failed" },
+  ["permission-denied"] = { severity = "error", rule = "The server answers DENIED; or, sealed, it answers once and closes on a command that owes a payload" },
+  ["stale-session"] = { severity = "note", rule = "A server does not know a client's session. A warning once one client meets it `stale_repeats` times" },
+}
+return declared
+end)()
+
+modules.layout = (function()
+-- Reads a message by its declared shape, as protocol/layout.py does. Every reader returns nil if the bytes do not fit.
+--
+-- Finding the end of an ad means visiting each attribute, and no dialogue needs what follows one. So the first pass
+-- skims: it stops at the first ad. Only drawing reads a message to its end.
+
+local declared = require("declared")
+
+local byte, find, sub = string.byte, string.find, string.sub
+
+local layout = {}
+
+local SKIMMED, SEALED = "skimmed", "sealed"
+local NULL_STRING, FRACTION = 0xAD, 2147483647
+local MARKER = declared.SECRET_MARKER
+
+-- The message being read.
+local data, size, at
+local keyed -- its session has a key, which may encrypt each secret by itself
+local spans -- where each value lies; nil when skimming
+local stopped -- why the rest is not read
+
+function layout.integer_at(bytes, from)
+  local a, b, c, d, e, f, g, h = byte(bytes, from, from + 7)
+  if not h then return nil end
+  if a > 127 then a = a - 256 end
+  return (((a * 256 + b) * 256 + c) * 256 + d) * 4294967296 + ((e * 256 + f) * 256 + g) * 256 + h
+end
+local integer_at = layout.integer_at
+
+-- Nearly every message opens with a small integer, and ciphertext does once in 2^39.
+function layout.starts_with_integer(bytes, from)
+  local head = sub(bytes, from, from + 4)
+  return head == "\0\0\0\0\0" or head == "\255\255\255\255\255"
+end
+
+local function at_ciphertext()
+  if not keyed or size - at < 7 then return false end
+  local _, last = find(data, "^[ -~][ -~][ -~][ -~]+", at)
+  return not last or byte(data, last + 1) ~= 0
+end
+
+local function skip(count)
+  if not count or count < 0 or at + count > size + 1 then return nil end
+  at = at + count
+  return count
+end
+
+local read = {}
+
+function read.int()
+  at = at + 8
+  return integer_at(data, at - 8)
+end
+
+function read.byte()
+  at = at + 1
+  return byte(data, at - 1)
+end
+
+function read.real()
+  local fraction, exponent = read.int(), read.int()
+  if not exponent or math.abs(fraction) > FRACTION or math.abs(exponent) > 1023 then return nil end
+  return fraction / FRACTION * 2 ^ exponent
+end
+
+function read.str()
+  local start = at
+  if byte(data, start) == NULL_STRING then return skip(1) and "" end
+  local stop = find(data, "\0", start, true)
+  if not stop then return nil end
+  at = stop + 1
+  return sub(data, start, stop - 1)
+end
+read.hidden = read.str
+
+function read.secret()
+  if not at_ciphertext() then return read.str() end
+  stopped = SEALED
+  return nil
+end
+
+function read.blob()
+  return skip(read.int())
+end
+
+function read.rest()
+  return skip(size + 1 - at)
+end
+
+-- Stops early, with `stopped` set, at a private line that is encrypted.
+local function skip_lines(count)
+  local text, from = data, at
+  for _ = 1, count do
+    local stop = find(text, "\0", from, true)
+    if not stop then return false end
+    if stop - from <= #MARKER then
+      at = stop + 1
+      if sub(text, from, stop - 1) == MARKER then
+        if not read.secret() then return stopped end
+        stop = at - 1
+      elseif not find(sub(text, from, stop), "=", 1, true) then
+        return false
+      end
+    end
+    from = stop + 1
+  end
+  at = from
+  return true
+end
+
+function read.bare()
+  local count, first = read.int(), at
+  if not count or count < 0 or count > declared.MAX_ATTRIBUTES or count > size + 1 - at then return nil end
+  if count > 0 and not spans then
+    if not find(data, "^[ -<>-~]+=", at) and sub(data, at, at + #MARKER) ~= MARKER .. "\0" then return nil end
+    stopped = SKIMMED
+    return { text = data, first = first }
+  end
+  if not skip_lines(count) then return nil end
+  return { text = sub(data, first, at - 1), first = 1, count = count, is_cut = stopped }
+end
+
+function read.ad()
+  local ad = read.bare()
+  if not ad or stopped then return ad end
+  ad.my_type, ad.target_type = read.str(), read.str()
+  return ad.my_type and ad.target_type and ad
+end
+
+local function read_value(field, kind, fields)
+  if kind == "claim" then return read_value(field, "secret", {}) and read_value(field, "ad", fields) end
+  local start = at
+  local value = read[kind]()
+  if value == nil then return false end
+  fields[field.name] = value
+  if spans then
+    spans[#spans + 1] = { field = field, kind = kind, value = value, offset = start - 1, size = at - start }
+  end
+  return true
+end
+
+local function read_field(field, fields)
+  local count, kind = field.count, field.kind
+  if kind == "encrypt" then
+    if at_ciphertext() and not layout.starts_with_integer(data, at) then stopped = SEALED end
+  elseif not count then
+    return read_value(field, kind, fields)
+  elseif count == "?" then
+    return at > size or read_value(field, kind, fields)
+  else
+    while at <= size and not stopped and (not field.tag or integer_at(data, at) == field.tag) do
+      if field.tag then at = at + 8 end
+      if not read_value(field, kind, fields) then return false end
+    end
+  end
+  return true
+end
+
+local read_shape
+
+local function read_first_of(alternatives, fields)
+  local start, span_count, command, call = at, spans and #spans, fields.command, fields.call
+  for index = 1, #alternatives do
+    local found = read_shape(alternatives[index], fields)
+    if found then return found end
+    for name in pairs(fields) do fields[name] = nil end
+    while spans and #spans > span_count do spans[#spans] = nil end
+    at, fields.command, fields.call = start, command, call
+  end
+  return nil
+end
+
+function read_shape(shape, fields)
+  local declaration = shape.fields
+  if declaration then
+    for index = 1, #declaration do
+      local fits = read_field(declaration[index], fields)
+      if stopped then return shape end
+      if not fits then return nil end
+    end
+    return at == size + 1 and shape or nil
+  elseif shape.selector then
+    local selected = read_value(shape.selector, "int", fields) and shape.table[fields[shape.selector.name]]
+    return selected and read_shape(selected, fields) or nil
+  elseif shape.alternatives then
+    return read_first_of(shape.alternatives, fields)
+  elseif shape.success then
+    return read_shape(sub(data, at, at + 3) == "\255\255\255\255" and shape.failure or shape.success, fields)
+  end
+  return nil
+end
+
+-- Returns the message's layout or nil, its fields, and the offset of its sealed end if it has one.
+-- With a list for `found_spans` it reads all, and adds each value's place to the list.
+function layout.read(shape, message, has_key, found_spans)
+  data, size, at, keyed, spans, stopped = message, #message, 1, has_key, found_spans, nil
+  local fields = {}
+  local found = read_shape(shape, fields)
+  return found, fields, stopped == SEALED and at - 1 or nil
+end
+
+-- Reads the start of a message, to its last ad's end. Returns the fields and their size.
+function layout.read_start(shape, message)
+  data, size, at, keyed, spans, stopped = message, #message, 1, false, {}, nil
+  local fields = {}
+  for _, field in ipairs(shape.fields) do
+    if not read_field(field, fields) then return nil end
+  end
+  return fields, at - 1
+end
+
+-- What a sealed message must be, going by its place in the conversation.
+function layout.only(shape)
+  if shape.alternatives and shape ~= declared.TELLTALE then return layout.only(shape.alternatives[1]) end
+  return shape.success or (shape.fields and shape)
+end
+
+return layout
+end)()
+
+modules.boundary = (function()
+-- Tells CEDAR from other bytes, and finds a packet boundary in mid-stream, as wire/boundary.py does.
+
+local declared = require("declared")
+local layout = require("layout")
+
+local byte, find, sub = string.byte, string.find, string.sub
+
+local boundary = {}
+
+local HEADER = declared.HEADER
+local FULL_PACKET = 4000 -- only a packet that fills the 4 KiB send buffer is followed by more of its message
+local MAX_CANDIDATES = 32
+local NUL = "[^\1-\255]"
+local FULL_HEADER = NUL:rep(3) .. "[\15-\255]"
+local GREETINGS = { [declared.SHARED_PORT_CONNECT] = true, [declared.DC_AUTHENTICATE] = true }
+local NO, MAYBE, YES = 0, 1, 2
+
+-- The payload length in the header at `at`, or 0 if no sender would write that header.
+local function plausible_length(data, at)
+  local flag, a, b, c, d = byte(data, at, at + 4)
+  if not d then return 0 end
+  local length = ((a * 256 + b) * 256 + c) * 256 + d
+  return flag <= 1 and length <= declared.MAX_PACKET and (flag == 1 or length >= FULL_PACKET) and length or 0
+end
+
+-- Whether there is a header and a command number: any at a connection's start, and otherwise a greeting.
+function boundary.opens_with_command(data, at, first_bytes)
+  local number = plausible_length(data, at) >= 8 and layout.integer_at(data, at + HEADER)
+  return number and (GREETINGS[number] or (first_bytes and number >= 0 and number < 2 ^ 24)) or false
+end
+
+-- Whether a segment's first bytes can only be CEDAR: a greeting, or a command or call that fits its layout.
+function boundary.is_telltale(head)
+  if boundary.opens_with_command(head, 1, false) then return true end
+  local length = plausible_length(head, 1)
+  if length < 8 then return false end
+  local message = sub(head, HEADER + 1, HEADER + length)
+  if not find(message, "[\1-\255]") then return false end
+  return (layout.read(declared.COMMAND, message) or layout.read(declared.TELLTALE, message)) ~= nil
+end
+
+-- Whether a message shows what ciphertext does not: a small integer, or nothing but text.
+function boundary.looks_plain(data)
+  if sub(data, 1, 3) == "\0\0\0" or layout.starts_with_integer(data, 1) then return true end
+  if find(sub(data, 1, 4096), "\0\0\0\0\0", 1, true) then return true end
+  if (byte(data, -1) ~= 0 and #data <= 64) or find(data, "[\1-\8\11\12\14-\31\127]") then return false end
+  return not find(data:gsub("[\194-\244][\128-\191][\128-\191]?[\128-\191]?", ""), "[\128-\255]")
+end
+
+local function chains(buffer, at, header_size, needed)
+  local size, packets = #buffer, 0
+  while at + HEADER <= size and packets <= needed do
+    local length = plausible_length(buffer, at + 1)
+    if length == 0 then return NO end
+    at, packets = at + header_size + length, packets + 1
+  end
+  -- Either the packets end just where the segment does, or one more header than needed has followed.
+  return (packets > needed or (at == size and packets == needed)) and YES or MAYBE
+end
+
+local Hunter = {}
+Hunter.__index = Hunter
+
+-- Collects segments until headers chain from some offset. `at_boundary` says that only their size is in question.
+function boundary.hunter(header_sizes, at_boundary)
+  local hunter = { header_sizes = header_sizes, at_boundary = at_boundary, skipped = 0, buffer = "", candidates = {} }
+  return setmetatable(hunter, Hunter)
+end
+
+function Hunter:propose(segment)
+  local start, candidates = #self.buffer, self.candidates
+  -- A sender that keeps up starts a segment with each packet, so those offsets need the least proof.
+  candidates[#candidates + 1] = { offset = start, needed = 1 }
+  local at = find(segment, FULL_HEADER, 2)
+  while at and #candidates < MAX_CANDIDATES do
+    candidates[#candidates + 1] = { offset = start + at - 1, needed = 2 }
+    at = find(segment, FULL_HEADER, at + 4)
+  end
+  self.buffer = self.buffer .. segment
+end
+
+-- Returns the bytes from the boundary on, and the size of a header, once they are found.
+function Hunter:add(segment)
+  self:propose(segment)
+  local alive = {}
+  for _, candidate in ipairs(self.candidates) do
+    local possible = false
+    for _, size in ipairs(self.header_sizes) do
+      local verdict = chains(self.buffer, candidate.offset, size, candidate.needed)
+      if verdict == YES then return sub(self.buffer, candidate.offset + 1), size end
+      possible = possible or verdict == MAYBE
+    end
+    if possible and #alive < MAX_CANDIDATES then alive[#alive + 1] = candidate end
+  end
+  local dropped = alive[1] and alive[1].offset or #self.buffer
+  if dropped > 0 then self.buffer = sub(self.buffer, dropped + 1) end
+  for _, candidate in ipairs(alive) do candidate.offset = candidate.offset - dropped end
+  self.skipped, self.candidates = self.skipped + dropped, alive
+  return nil
+end
+
+return boundary
+end)()
+
+modules.capture = (function()
+-- What is known of the capture file. The first pass writes it; every pass draws from it, so they all show the same.
+
+local capture = {}
+
+function capture.reset()
+  capture.records = {} -- by frame: the messages that end in it, or the one that it is a part of
+  capture.findings = {} -- by frame
+  capture.sessions = {} -- by id
+  capture.senders = {} -- the directions of TCP connections, by addresses and ports
+  capture.datagrams = {} -- what each UDP sender has under way
+  capture.advertisers = {} -- by collector, command and name
+end
+
+function capture.begin_frame(number, pinfo)
+  capture.frame, capture.pinfo = number, pinfo
+  -- Under a read filter, a frame that is left out passes its number on to the next.
+  capture.records[number], capture.findings[number] = nil, nil
+end
+
+function capture.time()
+  return capture.pinfo.abs_ts
+end
+
+local function append(lists, item)
+  local list = lists[capture.frame]
+  if list then
+    list[#list + 1] = item
+  else
+    lists[capture.frame] = { item }
+  end
+end
+
+function capture.record(record)
+  append(capture.records, record)
+end
+
+function capture.raise(name, detail)
+  append(capture.findings, { name = name, detail = detail })
+end
+
+capture.reset()
+
+return capture
+end)()
+
+modules.classad = (function()
+-- Looks attributes up in an ad without taking it apart. An ad is {text, first}: its lines, from an offset in a string.
+
+local byte, find, sub = string.byte, string.find, string.sub
+
+local classad = {}
+
+local needles = setmetatable({}, { __index = function(known, name)
+  known[name] = name .. " = "
+  return known[name]
+end })
+
+function classad.expression(ad, name)
+  if not ad then return nil end
+  local text, from, needle = ad.text, ad.first, needles[name]
+  while true do
+    local start, stop = find(text, needle, from, true)
+    if not start then return nil end
+    if start == ad.first or byte(text, start - 1) == 0 then
+      return sub(text, stop + 1, (find(text, "\0", stop, true) or 0) - 1)
+    end
+    from = stop
+  end
+end
+
+function classad.unquoted(expression)
+  if not expression or #expression < 2 or byte(expression) ~= 34 or byte(expression, -1) ~= 34 then return nil end
+  local body = sub(expression, 2, -2)
+  return find(body, '\\"', 1, true) and (body:gsub('\\"', '"')) or body
+end
+
+function classad.string(ad, name)
+  return classad.unquoted(classad.expression(ad, name))
+end
+
+function classad.integer(ad, name)
+  local expression = classad.expression(ad, name)
+  return expression and #expression < 16 and find(expression, "^-?%d+$") and tonumber(expression) or nil
+end
+
+function classad.is_true(ad, name)
+  local expression = classad.expression(ad, name)
+  return expression == "true" or expression == "TRUE" or expression == "1"
+end
+
+return classad
+end)()
+
+modules.fields = (function()
+-- The protocol, with its filter fields and expert items.
+
+local declared = require("declared")
+
+local proto = Proto("cedar", "HTCondor CEDAR")
+
+local function names_of(numbered)
+  local names = {}
+  for number, entry in pairs(numbered) do names[number] = entry.name end
+  return names
+end
+
+local fields = {
+  type = ProtoField.string("cedar.type", "Message"),
+  command = ProtoField.int32("cedar.command", "Command", base.DEC, names_of(declared.commands)),
+  call = ProtoField.string("cedar.call", "Call"),
+  sid = ProtoField.string("cedar.sid", "Session"),
+  sender = ProtoField.string("cedar.sender", "Sent by"),
+  last = ProtoField.bool("cedar.last", "Ends the message"),
+  length = ProtoField.uint32("cedar.length", "Length"),
+  mac = ProtoField.bytes("cedar.mac", "MAC"),
+  packets = ProtoField.uint32("cedar.packets", "Packets"),
+  first_frame = ProtoField.framenum("cedar.first_frame", "Begun in frame"),
+  sealed = ProtoField.none("cedar.sealed", "Sealed"),
+  fragment = ProtoField.uint16("cedar.fragment", "Fragment"),
+  datagram = ProtoField.uint16("cedar.datagram", "UDP message"),
+  envelope = ProtoField.none("cedar.envelope", "Security header"),
+  greeting = ProtoField.none("cedar.greeting", "DC_AUTHENTICATE"),
+  ad = ProtoField.none("cedar.ad", "ClassAd"),
+  ad_name = ProtoField.string("cedar.ad.name", "Name"),
+  ad_type = ProtoField.string("cedar.ad.type", "Type"),
+  ad_attr = ProtoField.string("cedar.ad.attr", "Attribute"),
+  file_name = ProtoField.string("cedar.file.name", "File"),
+  file_size = ProtoField.uint64("cedar.file.size", "File size"),
+}
+
+-- One field for each name in the layouts.
+local values = {}
+for name, kind in pairs(declared.value_types) do
+  values[name] = { field = ProtoField[kind]("cedar.value." .. name, name), is_text = kind == "string" }
+end
+
+local SEVERITIES = { error = expert.severity.ERROR, warning = expert.severity.WARN, note = expert.severity.NOTE }
+local experts = {
+  undecoded = ProtoExpert.new(
+    "cedar.undecoded", "The message is incomplete or fits no known layout", expert.group.UNDECODED, SEVERITIES.note
+  ),
+}
+for name, finding in pairs(declared.findings) do
+  local filter = "cedar.finding." .. name:gsub("-", "_")
+  experts[name] = ProtoExpert.new(filter, finding.rule, expert.group.SEQUENCE, SEVERITIES[finding.severity])
+end
+
+local function listed(items)
+  local list = {}
+  for _, item in pairs(items) do list[#list + 1] = item end
+  return list
+end
+
+local all = listed(fields)
+for _, value in pairs(values) do all[#all + 1] = value.field end
+proto.fields, proto.experts = all, listed(experts)
+
+return { proto = proto, fields = fields, values = values, experts = experts }
+end)()
+
+modules.text = (function()
+-- Text from the wire, made fit to show: secrets masked as in wire/secrets.py, and control characters escaped.
+
+local declared = require("declared")
+
+local find, gsub, match, sub = string.find, string.gsub, string.match, string.sub
+
+local text = {}
+
+local KEY_DIGITS = 32
+local EMPTY = { ['""'] = true, ["{  }"] = true, undefined = true }
+local PRINTABLE_UTF8 = {
+  "^\194[\160-\191]$", "^[\195-\223].$", "^\224[\160-\191].$", "^[\225-\236\238\239]..$", "^\237[\128-\159].$",
+  "^\240[\144-\191]..$", "^[\241-\243]...$", "^\244[\128-\143]..$",
+}
+
+local function escape_byte(character)
+  return string.format("\\x%02x", character:byte())
+end
+
+local function escape_sequence(sequence)
+  for _, pattern in ipairs(PRINTABLE_UTF8) do
+    if find(sequence, pattern) then return sequence end
+  end
+  return (gsub(sequence, ".", escape_byte))
+end
+
+function text.printable(value)
+  if find(value, "^[ -~]*$") then return value end
+  return (gsub(value, "[^ -~][\128-\191]*", escape_sequence))
+end
+
+-- 4296162111 as 4,296,162,111.
+function text.grouped(number)
+  local digits, commas = string.format("%.0f", number), 1
+  while commas > 0 and #digits > 3 do
+    digits, commas = gsub(digits, "^(-?%d+)(%d%d%d)", "%1,%2")
+  end
+  return digits
+end
+
+function text.bytes(count)
+  return count == 1 and "1 byte" or text.grouped(count) .. " bytes"
+end
+
+function text.is_private(name)
+  local lowered = name:lower()
+  return declared.PRIVATE_ATTRIBUTES[lowered] or sub(lowered, 1, #declared.PRIVATE_PREFIX) == declared.PRIVATE_PREFIX
+end
+
+-- Keeps only the public part of each claim id in a value that is secret as a whole.
+function text.mask_secret(value)
+  if value == "" then return value end
+  local sessions = {}
+  for first, after in value:gmatch("()<[^<>]*>()#") do
+    local start, stop = sub(value, math.max(first - 6, 1), first - 1) == "admin_" and first - 6 or first, after
+    while find(value, "^#%d+#", stop) do
+      stop = match(value, "^#%d+()", stop)
+    end
+    sessions[#sessions + 1] = sub(value, start, stop) .. "..."
+  end
+  return sessions[1] and table.concat(sessions, " ") or declared.HIDDEN
+end
+
+local function mask_key(digits)
+  return #digits >= KEY_DIGITS and "#..."
+end
+
+local function mask_query(url)
+  return (gsub(url, "%?.+", "?..."))
+end
+
+-- The safety net for any other text: claim keys, token signatures and credentials in URLs.
+function text.mask(value)
+  if find(value, "#", 1, true) then
+    value = gsub(gsub(value, "#%[[^%]#]*%](%x+)", mask_key), "#(%x+)", mask_key)
+  end
+  if find(value, "eyJ", 1, true) then
+    value = gsub(value, "%f[%w_-](eyJ[%w_-]+%.[%w_-]+)%.[%w_-]+", "%1....")
+  end
+  if find(value, "://", 1, true) then
+    value = gsub(gsub(value, '://[^%s/"]+@', "://...@"), '://[^%s"]*', mask_query)
+  end
+  return value
+end
+
+-- Where the string that opens at `at` ends.
+local function closing_quote(expression, at)
+  repeat
+    at = find(expression, '"', at + 1, true)
+  until not at or sub(expression, at - 1, at - 1) ~= "\\"
+  return at or #expression
+end
+
+-- Masks the private attributes of ads within an expression.
+local function mask_nested(expression)
+  local parts, from = {}, 1
+  while true do
+    local _, opening, name = find(expression, "[%[;]%s*'?([%w_]+)'?%s*=%s*\"", from)
+    if not opening then return table.concat(parts) .. sub(expression, from) end
+    local closing = closing_quote(expression, opening)
+    local value = sub(expression, opening, closing)
+    parts[#parts + 1] = sub(expression, from, opening - 1)
+    parts[#parts + 1], from = text.is_private(name) and text.mask_attribute(name, value) or value, closing + 1
+  end
+end
+
+function text.mask_attribute(name, expression, private)
+  if (private or text.is_private(name)) and not EMPTY[expression] then
+    return '"' .. text.mask_secret(expression) .. '"'
+  end
+  if find(expression, "[", 1, true) and sub(expression, 1, 1) ~= '"' then expression = mask_nested(expression) end
+  return text.mask(expression)
+end
+
+-- Whether a string field of a message is secret as a whole.
+function text.is_secret(field, fields)
+  return field.kind ~= "str" or (field.name == "value" and text.is_private(fields.name or ""))
+end
+
+function text.safe(value)
+  return text.printable(text.mask(value))
+end
+
+return text
+end)()
+
+modules.contents = (function()
+-- Draws the values and ads of a readable message.
+
+local classad = require("classad")
+local declared = require("declared")
+local layout = require("layout")
+local registry = require("fields")
+local text = require("text")
+
+local find, match, sub = string.find, string.match, string.sub
+
+local contents = {}
+
+local F, proto = registry.fields, registry.proto
+local BYTES = { blob = true, rest = true }
+local UNTYPED = { [""] = true, ["(unknown type)"] = true }
+
+-- A canvas is a message's place: {tvb, offset, tree, show_secrets, attributes}.
+
+local function range_of(canvas, offset, size)
+  return canvas.tvb(canvas.offset + offset, size)
+end
+
+local function shown_line(line, private, show_secrets)
+  local name, expression = match(line, "^%s*([^=%s]*)%s*=?%s*(.*)")
+  if not show_secrets then expression = text.mask_attribute(name, expression, private) end
+  return text.printable(name .. " = " .. expression)
+end
+
+local function draw_attributes(canvas, item, ad, offset)
+  local lines, at, private, is_visible = ad.text, 1, false, item.visible
+  while at <= #lines do
+    local stop = find(lines, "\0", at, true) or #lines
+    local line = sub(lines, at, stop - 1)
+    if line ~= declared.SECRET_MARKER then
+      local shown = shown_line(line, private, canvas.show_secrets)
+      local attribute = item:add(F.ad_attr, range_of(canvas, offset + at - 1, stop + 1 - at), shown)
+      if is_visible then attribute:set_text(shown) end
+    end
+    at, private = stop + 1, line == declared.SECRET_MARKER
+  end
+end
+
+local function draw_ad(canvas, span)
+  local ad, range = span.value, range_of(canvas, span.offset, span.size)
+  local item = canvas.tree:add(F.ad, range)
+  local name = classad.string(ad, "Name")
+  local kind = classad.string(ad, "MyType") or (not UNTYPED[ad.my_type] and ad.my_type)
+  local label = "ClassAd" .. (span.field.name ~= "ad" and " (" .. span.field.name .. ")" or "") .. ":"
+  if kind then
+    item:add(F.ad_type, range, text.safe(kind)):set_generated()
+    label = label .. " " .. text.safe(kind)
+  end
+  if name then
+    item:add(F.ad_name, range, text.safe(name)):set_generated()
+    label = label .. " " .. text.safe(name)
+  end
+  local count = ad.count .. (ad.count == 1 and " attribute" or " attributes")
+  item:set_text(label .. ((kind or name) and ", " or " ") .. count)
+  if canvas.attributes then draw_attributes(canvas, item, ad, span.offset + 8) end
+  return item
+end
+
+local function shown_value(canvas, span, fields)
+  local value = span.value
+  if BYTES[span.kind] then return text.bytes(value) end
+  if type(value) == "number" then return string.format("%.14g", value) end
+  if canvas.show_secrets then return text.printable(value) end
+  return text.printable(text.is_secret(span.field, fields) and text.mask_secret(value) or text.mask(value))
+end
+
+local function draw_value(canvas, span, fields, found)
+  local name, range = span.field.name, range_of(canvas, span.offset, span.size)
+  local declaration = registry.values[name]
+  if name == "call" then
+    canvas.tree:add(F.call, range, found.name):append_text(" (" .. span.value .. ")")
+  elseif declaration.is_text then
+    canvas.tree:add(declaration.field, range, shown_value(canvas, span, fields))
+  elseif span.kind == "real" then
+    canvas.tree:add(declaration.field, range, span.value)
+  else
+    canvas.tree:add(declaration.field, range)
+  end
+end
+
+local function is_referenced(tree, found)
+  for _, field in ipairs(found.fields) do
+    local declaration = registry.values[field.name]
+    if declaration and tree:referenced(declaration.field) then return true end
+  end
+  return false
+end
+
+-- Reading a message to its end visits every attribute, so it is done only for a tree or a filter that would show it.
+function contents.are_wanted(tree, found)
+  return tree:referenced(F.ad) or tree:referenced(F.ad_name) or tree:referenced(F.ad_type) or tree:referenced(F.ad_attr)
+    or tree:referenced(F.call) or tree:referenced(F.sealed) or is_referenced(tree, found)
+end
+
+-- Returns false, and draws nothing, if the bytes fit no layout: they may be secret.
+function contents.draw(tree, tvb, offset, size, shape, keyed)
+  local spans = {}
+  local found, fields, sealed = layout.read(shape, size > 0 and tvb:raw(offset, size) or "", keyed, spans)
+  if not found then return false end
+  local canvas = {
+    tvb = tvb, offset = offset, tree = tree, show_secrets = proto.prefs.show_secrets,
+    attributes = tree:referenced(F.ad_attr),
+  }
+  local holder = tree -- of the sealed end, which may begin inside an ad
+  for _, span in ipairs(spans) do
+    if type(span.value) == "table" then
+      local item = draw_ad(canvas, span)
+      if span.value.is_cut then holder = item end
+    elseif span.size > 0 and span.field.name ~= "command" then
+      draw_value(canvas, span, fields, found)
+    end
+  end
+  if sealed then
+    holder:add(F.sealed, range_of(canvas, sealed, size - sealed)):append_text(": " .. text.bytes(size - sealed))
+  end
+  return true
+end
+
+return contents
+end)()
+
+modules.summary = (function()
+-- The Info column. It never shows a secret, whatever the preferences say.
+
+local classad = require("classad")
+local declared = require("declared")
+local text = require("text")
+
+local summary = {}
+
+local L = declared.layouts
+local MAX_VALUES, MAX_WIDTH = 4, 60
+local NOTABLE_ATTRIBUTES = { "ReturnCode", "Result", "HoldReason", "Authentication", "Encryption" }
+local STRINGS = { str = true, hidden = true, secret = true }
+local NUMBERS = { int = true, byte = true, real = true }
+
+function summary.command_name(number)
+  local command = declared.commands[number]
+  return command and command.name or string.format("COMMAND_%.0f", number)
+end
+
+local function short(value)
+  value = text.mask(value)
+  return text.printable(#value > MAX_WIDTH and value:sub(1, MAX_WIDTH) .. "..." or value)
+end
+
+-- A job's id, or nothing.
+local function job_of(ad)
+  local cluster = classad.integer(ad, "ClusterId")
+  local proc = cluster and classad.integer(ad, "ProcId")
+  return proc and string.format(" job %.0f.%.0f", cluster, proc)
+end
+
+local function describe_ad(ad)
+  local name = classad.string(ad, "Name")
+  local words = job_of(ad) or (name and " " .. short(name))
+  if words then return words end
+  words = ""
+  for _, attribute in ipairs(NOTABLE_ATTRIBUTES) do
+    local expression = classad.expression(ad, attribute)
+    if expression then words = words .. " " .. attribute .. "=" .. short(classad.unquoted(expression) or expression) end
+  end
+  return words
+end
+
+local function describe_fields(declaration, fields)
+  local words = ""
+  for index = 1, math.min(#declaration, MAX_VALUES) do
+    local field = declaration[index]
+    local value = fields[field.name]
+    if type(value) == "table" then
+      return words .. describe_ad(value)
+    elseif value and NUMBERS[field.kind] and field.count ~= "*" then
+      words = string.format("%s %s=%.14g", words, field.name, value)
+    elseif value and STRINGS[field.kind] and value ~= "" and not text.is_secret(field, fields) then
+      words = words .. " " .. field.name .. "=" .. short(value)
+    end
+  end
+  return words
+end
+
+local function describe_sealed(message, connection)
+  local command = connection.command and summary.command_name(connection.command)
+  local name = message.layout ~= L.SEALED and message.layout.name or command or "message"
+  if command and name:sub(1, #command) ~= command then name = command .. " " .. name end
+  local session = connection.session and ", session " .. short(connection.session) or ""
+  return "Sealed " .. name .. ", " .. text.bytes(message.size) .. session
+end
+
+-- A dialogue that knows better leaves a `note` in the message.
+function summary.of_message(message, connection)
+  local layout = message.layout
+  if message.sealed and not message.data then return describe_sealed(message, connection) end
+  if layout == L.UNKNOWN then return "Undecoded message, " .. text.bytes(message.size) end
+  local words = message.note and " " .. message.note or describe_fields(layout.fields, message.fields)
+  return layout.name .. words .. (message.sealed and " (rest sealed)" or "")
+end
+
+function summary.of_file(file)
+  local size = text.bytes(file.size)
+  return file.name and short(file.name) .. " " .. size or size
+end
+
+-- For a frame in which no message ends.
+function summary.of_part(connection, file)
+  if file then return "[Data of " .. (file.size and summary.of_file(file) or "a sealed file") .. "]" end
+  return "[Part of a message" .. (connection.command and ", " .. summary.command_name(connection.command) or "") .. "]"
+end
+
+summary.short = short
+
+return summary
+end)()
+
+modules.handshake = (function()
+-- The security handshake and the authentication methods, as in protocol/handshake.py and protocol/authentication.py.
+
+local capture = require("capture")
+local classad = require("classad")
+local declared = require("declared")
+local summary = require("summary")
+
+local handshake = {}
+
+local CLIENT, SERVER, L = declared.CLIENT, declared.SERVER, declared.layouts
+local MAX_ATTEMPTS = 32
+-- Once a method's own messages are over, a lone number from the server means success, and one from the client failure.
+local CLIENT_NEXT = { alternatives = { L.AUTH_OFFER, L.AUTH_RECORD, L.AUTH_DATA } }
+local SERVER_NEXT = { alternatives = { L.AUTH_DONE, L.AUTH_RECORD, L.AUTH_DATA } }
+local RECORD_OR_STATUS = { alternatives = { L.AUTH_RECORD, L.AUTH_STATUS } }
+
+-- Runs one method's own messages, and returns whether both sides were content.
+local function run_method(link, method)
+  local content = true
+  local function status(side, shape, good)
+    local matches = link:expect(side, shape).fields.status == good
+    content = content and matches
+    return matches
+  end
+  if method == "TOKEN" or method == "PASSWORD" then
+    status(CLIENT, method == "TOKEN" and L.AUTH_TOKEN or L.AUTH_PASSWORD, 0)
+    status(SERVER, L.AUTH_CHALLENGE, 0)
+    status(CLIENT, L.AUTH_RESPONSE, 0)
+  elseif method == "FS" or method == "FS_REMOTE" then
+    link:expect(SERVER, L.AUTH_PATH)
+    status(CLIENT, L.AUTH_NAME, 0)
+    status(SERVER, L.AUTH_STATUS, 0)
+  elseif method == "CLAIMTOBE" then
+    if status(CLIENT, L.AUTH_NAME, 1) then status(SERVER, L.AUTH_STATUS, 1) end
+  elseif method == "ANONYMOUS" then
+    status(SERVER, L.AUTH_STATUS, 1)
+  elseif method == "MUNGE" then
+    if status(CLIENT, L.AUTH_MUNGE, 0) then status(SERVER, L.AUTH_STATUS, 0) end
+  elseif method == "SSL" or method == "SCITOKENS" then
+    status(SERVER, L.AUTH_STATUS, 0)
+    status(CLIENT, L.AUTH_STATUS, 0)
+  elseif method == "KERBEROS" and status(CLIENT, L.AUTH_STATUS, 4) and status(CLIENT, RECORD_OR_STATUS, 4)
+    and status(SERVER, L.AUTH_STATUS, 3) then
+    link:expect(SERVER, L.AUTH_RECORD)
+    status(CLIENT, L.AUTH_STATUS, 1)
+    status(SERVER, L.AUTH_STATUS, 1)
+  end
+  return content
+end
+
+local function verdict(link)
+  while true do
+    local read = link:either(SERVER, SERVER_NEXT, CLIENT_NEXT, true)
+    if read.layout == L.AUTH_DONE or read.layout == L.AUTH_OFFER then return read end
+  end
+end
+
+-- Follows the client's first offer until a method succeeds or none is left. Returns whether one did, and sent a key.
+-- An exchange that a command's handler runs `in_band` has no closing message.
+function handshake.authenticate(link, in_band, optional)
+  local tried = {}
+  while true do
+    local choice = link:expect(SERVER, L.AUTH_CHOICE)
+    if link:need(choice.fields.method) == 0 then
+      choice.note = "none"
+      local detail = tried[1] and "tried " .. table.concat(tried, ", ") or "no method is usable by both sides"
+      if not optional then capture.raise("auth-failed", detail) end
+      return false, false
+    end
+    choice.note = link:need(#tried < MAX_ATTEMPTS and declared.METHODS[choice.fields.method])
+    tried[#tried + 1] = choice.note
+    if run_method(link, choice.note) and in_band then return true, false end
+    local last = verdict(link)
+    if last.layout == L.AUTH_DONE then
+      local has_key = (last.fields.has_key or 0) ~= 0
+      if has_key then link:expect(SERVER, L.AUTH_KEY) end
+      return true, has_key
+    end
+  end
+end
+
+local function cipher_of(ad)
+  return (classad.string(ad, "CryptoMethods") or ""):upper():match("^%s*([^,%s]+)")
+end
+
+local function apply_policy(session, policy)
+  local encryption, integrity = classad.string(policy, "Encryption"), classad.string(policy, "Integrity")
+  if encryption then session.encryption = encryption == "YES" end
+  if integrity then session.integrity = integrity == "YES" end
+end
+
+local function protect(link, session, offer)
+  if not session.cipher or classad.expression(offer, declared.EXPORT_MARK) then return end
+  for side = CLIENT, SERVER do
+    if session.cipher == declared.AES then
+      link:channel(side):protect_with_aes() -- whatever the policy says
+    else
+      link:channel(side):protect_with_older(session, session.integrity)
+    end
+  end
+end
+
+local function is_authorized(link, reply)
+  local code = classad.string(reply, "ReturnCode")
+  if code == "SID_NOT_FOUND" then
+    capture.raise("stale-session", "the server does not know " .. summary.short(link.session or "it"))
+  elseif code == "DENIED" then
+    capture.raise("permission-denied", "for " .. summary.short(classad.string(reply, "User") or "this client"))
+  end
+  return not code or code == "" or code == "AUTHORIZED"
+end
+
+local function negotiate(link, offer)
+  local policy = link:need(link:expect(SERVER, L.POLICY).fields.policy)
+  local has_key = classad.expression(policy, "ECDHPublicKey") and classad.expression(offer, "ECDHPublicKey")
+  if classad.string(policy, "Authentication") == "YES" then
+    link:expect(CLIENT, L.AUTH_OFFER)
+    local optional = classad.expression(policy, "AuthRequired") == "false"
+    local authenticated, sent_key = handshake.authenticate(link, false, optional)
+    if not authenticated and not optional then return false end
+    has_key = has_key or sent_key
+  end
+  local session = { cipher = has_key and cipher_of(policy) or nil, fresh = true }
+  apply_policy(session, policy)
+  protect(link, session, offer)
+  local reply = link:expect(SERVER, L.SESSION).fields.session
+  link.session = classad.string(reply, "Sid") or link.session
+  if link.session then capture.sessions[link.session] = session end
+  return is_authorized(link, reply)
+end
+
+local function resume(link, offer)
+  local authorized = classad.expression(offer, "ResumeResponse") ~= "true"
+    or is_authorized(link, link:need(link:expect(SERVER, L.RESUMED).fields.reply))
+  local id = link.session or ""
+  local session = capture.sessions[id] or {}
+  capture.sessions[id] = session
+  -- The client names a cipher even for a session that was made without a key.
+  if session.cipher or not session.fresh then session.cipher = cipher_of(offer) or session.cipher end
+  apply_policy(session, offer) -- before 8.9.7 the ad repeats it
+  protect(link, session, offer)
+  return authorized
+end
+
+-- Notes what DC_AUTHENTICATE's ad asks for.
+function handshake.describe(connection, offer)
+  connection.command, connection.session = classad.integer(offer, "Command"), classad.string(offer, "Sid")
+end
+
+-- Follows DC_AUTHENTICATE. Returns false if the server is known to have refused.
+function handshake.follow(link, greeting)
+  local offer = link:need(greeting.fields.policy)
+  local resuming = classad.string(offer, "UseSession") == "YES"
+  handshake.describe(link, offer)
+  greeting.note = (link.command and "for " .. summary.command_name(link.command) .. ", " or "")
+    .. (resuming and "resuming a session" or "new session")
+  return (resuming and resume or negotiate)(link, offer)
+end
+
+return handshake
+end)()
+
+modules.message = (function()
+-- A message as the dialogues see it, and the smaller record of it that is kept for drawing.
+
+local capture = require("capture")
+local declared = require("declared")
+local layout = require("layout")
+local summary = require("summary")
+
+local message = {}
+
+local L = declared.layouts
+local NO_FIELDS = {}
+
+function message.readable(side, shape, data, keyed)
+  local found, fields, sealed = layout.read(shape, data, keyed)
+  if not found then found, fields = L.UNKNOWN, { command = fields.command } end
+  return {
+    side = side, size = #data, layout = found, fields = fields, sealed = sealed, data = data, shape = shape,
+    keyed = keyed,
+  }
+end
+
+function message.unreadable(side, size, kind)
+  return { side = side, size = size, layout = kind, fields = NO_FIELDS }
+end
+
+function message.sealed(side, shape, size)
+  return { side = side, size = size, layout = layout.only(shape) or L.SEALED, fields = NO_FIELDS, sealed = true }
+end
+
+-- Call once the dialogue has seen the message. It lies in this frame's bytes from `offset`, for `extent`.
+function message.record(read, connection, offset, extent)
+  local record = {
+    info = summary.of_message(read, connection), layout = read.layout, size = read.size, side = read.side,
+    command = connection.command, session = connection.session, offset = offset, extent = extent,
+    shape = read.shape, keyed = read.keyed or nil, sealed = read.sealed and true, file = read.file,
+    announces = read.announces, number = read.fields.command,
+  }
+  capture.record(record)
+  read.is_recorded = true
+  return record
+end
+
+return message
+end)()
+
+modules.updates = (function()
+-- Watches what daemons tell the collector: updates that are lost or overtaken, and sessions that are disowned.
+
+local capture = require("capture")
+local classad = require("classad")
+local declared = require("declared")
+local summary = require("summary")
+
+local updates = {}
+
+local function raise_lost(name, first, last)
+  local which = first == last and "update " .. first or "updates " .. first .. " to " .. last
+  capture.raise("lost-update", which .. " of " .. name .. " never came")
+end
+
+-- A gap may yet be filled by an update that was overtaken, so it is reported only when the one after it comes.
+local function judge(advertiser, sequence, name, trusted)
+  local newest, gap = advertiser.newest, advertiser.gap
+  if sequence < newest then
+    capture.raise("reordered-update", "update " .. sequence .. " of " .. name .. " came after " .. newest)
+    advertiser.gap = nil
+  elseif sequence > newest then
+    if gap then raise_lost(name, gap[1], gap[2]) end
+    advertiser.newest, advertiser.gap = sequence, trusted and sequence > newest + 1 and { newest + 1, sequence - 1 }
+  end
+end
+
+-- A connection's `route` names the sender and the collector.
+local function watch_update(read, connection)
+  local ad = read.fields.ad
+  local name, sequence = classad.string(ad, "Name"), classad.integer(ad, "UpdateSequenceNumber")
+  if not name or not sequence then return end
+  local key = connection.route .. read.layout.name .. name
+  local advertiser, started = capture.advertisers[key], classad.expression(ad, "DaemonStartTime")
+  if not advertiser or advertiser.started ~= started then
+    advertiser = { started = started, newest = sequence, name = summary.short(name) }
+    capture.advertisers[key] = advertiser
+  elseif started then
+    -- What a hole in the capture hides is not the pool's fault.
+    judge(advertiser, sequence, advertiser.name, not connection.out_of_step and not advertiser.connection.out_of_step)
+  end
+  advertiser.connection, read.note = connection, advertiser.name .. " seq " .. sequence
+end
+
+-- Takes a command's first message, or a later one on a connection kept open to the collector.
+function updates.watch(read, connection)
+  if read.layout.topic == declared.UPDATE then
+    watch_update(read, connection)
+  elseif read.layout == declared.layouts.DC_INVALIDATE_KEY then
+    local session = read.fields.session
+    capture.raise("stale-session", "the sender does not know " .. (session and summary.short(session) or "a session"))
+  end
+end
+
+return updates
+end)()
+
+modules.udp = (function()
+-- Commands over UDP, as in protocol/udp.py and wire/datagram.py: fragments, the security header, and one message.
+
+local capture = require("capture")
+local declared = require("declared")
+local handshake = require("handshake")
+local layout = require("layout")
+local message = require("message")
+local updates = require("updates")
+
+local byte, sub = string.byte, string.sub
+
+local udp = {}
+
+local CLIENT, L = declared.CLIENT, declared.layouts
+local FRAGMENT_MAGIC, SECURITY_MAGIC = declared.FRAGMENT_MAGIC, declared.SECURITY_MAGIC
+local FRAGMENT_HEADER, SECURITY_HEADER = declared.FRAGMENT_HEADER, declared.SECURITY_HEADER
+local GREETING = { fields = { declared.COMMAND.selector, L.DC_AUTHENTICATE.fields[1] } }
+
+local function starts_with(data, magic)
+  return sub(data, 1, #magic) == magic
+end
+
+local function short_at(data, at)
+  local high, low = byte(data, at, at + 1)
+  return high * 256 + low
+end
+
+local function is_fragment(data)
+  return #data >= FRAGMENT_HEADER and starts_with(data, FRAGMENT_MAGIC)
+end
+
+local function is_secured(data)
+  return #data >= SECURITY_HEADER and starts_with(data, SECURITY_MAGIC)
+end
+
+function udp.is_cedar(data)
+  if is_fragment(data) or is_secured(data) then return true end
+  -- Nothing marks a bare command, so it must fit its layout exactly. Runs of zeros would read as empty updates.
+  if not starts_with(data, "\0\0\0\0\0") or not data:find("[\1-\255]") then return false end
+  return layout.integer_at(data, 1) == declared.DC_AUTHENTICATE or layout.read(declared.COMMAND, data, false, {}) ~= nil
+end
+
+-- Returns the size of the security header, the session that it names, and whether the rest is encrypted.
+local function open_envelope(data)
+  if not is_secured(data) then return 0 end
+  local flags, size, id = short_at(data, 5), SECURITY_HEADER, ""
+  local signed, encrypted = flags % 2 == declared.SIGNED, flags % 4 >= declared.ENCRYPTED
+  local mac_id_size, key_id_size = short_at(data, 7), short_at(data, 9)
+  if signed then id, size = sub(data, size + 1, size + mac_id_size), size + mac_id_size + declared.MAC_SIZE end
+  if encrypted then id, size = sub(data, size + 1, size + key_id_size), size + key_id_size end
+  return math.min(size, #data), id:match("^[^,]+"), encrypted
+end
+
+local function read_content(connection, content)
+  local shape, greeting = declared.COMMAND, nil
+  if layout.integer_at(content, 1) == declared.DC_AUTHENTICATE then
+    local fields, size = layout.read_start(GREETING, content)
+    if not fields then return message.unreadable(CLIENT, #content, L.UNKNOWN) end
+    handshake.describe(connection, fields.policy)
+    shape, greeting, content = shape.table[connection.command] or declared.NO_SHAPE, size, sub(content, size + 1)
+  end
+  local read = message.readable(CLIENT, shape, content, connection.session ~= nil)
+  connection.command = read.fields.command or connection.command
+  updates.watch(read, connection)
+  return read, greeting
+end
+
+-- `data` is a whole message. `extent` is how much of this datagram it takes up.
+local function decode(route, data, extent)
+  local envelope, session, encrypted = open_envelope(data)
+  local connection = { route = route, session = session }
+  local read, greeting
+  if encrypted then
+    read = message.sealed(CLIENT, declared.NO_SHAPE, #data - envelope)
+  else
+    read, greeting = read_content(connection, sub(data, envelope + 1))
+  end
+  local record = message.record(read, connection, 0, extent)
+  record.envelope, record.greeting, record.header_size = envelope, greeting, envelope + (greeting or 0)
+  return record
+end
+
+-- The receiver gives a message up after a while, and so does this when the same sender is next heard.
+local function expire(pending)
+  local now, oldest = capture.time(), pending.queue[pending.head]
+  while oldest and (oldest.whole or now - oldest.time > declared.PATIENCE) do
+    if not oldest.whole then
+      capture.raise("lost-update", "the UDP message begun in frame " .. oldest.first_frame .. " lacks a fragment")
+    end
+    pending.by_id[oldest.id], pending.queue[pending.head], pending.head = nil, nil, pending.head + 1
+    oldest = pending.queue[pending.head]
+  end
+end
+
+local function message_of(pending, id)
+  local parts = pending.by_id[id]
+  if not parts then
+    parts = { id = id, fragments = {}, seen = 0, highest = 0, first_frame = capture.frame }
+    pending.by_id[id], pending.queue[pending.tail], pending.tail = parts, parts, pending.tail + 1
+  end
+  parts.time = capture.time()
+  return parts
+end
+
+local function receive_fragment(route, pending, data)
+  local index, parts = short_at(data, 10) + 1, message_of(pending, sub(data, 14, FRAGMENT_HEADER))
+  local is_new = not parts.whole and not parts.fragments[index]
+  if is_new then
+    parts.fragments[index], parts.seen = sub(data, FRAGMENT_HEADER + 1), parts.seen + 1
+    parts.highest, parts.count = math.max(parts.highest, index), byte(data, 9) ~= 0 and index or parts.count
+  end
+  local record
+  if is_new and parts.seen == parts.count and parts.highest == parts.count then
+    local whole = table.concat(parts.fragments)
+    record = decode(route, whole, #data)
+    record.data, record.packets, record.first_frame = whole, parts.count, parts.first_frame
+    parts.whole, parts.fragments = true, nil
+  else
+    local info = "[Fragment " .. index - 1 .. " of UDP message " .. short_at(data, 24) .. "]"
+    record = { info = info, offset = 0, extent = #data }
+    capture.record(record)
+  end
+  record.is_fragment = true
+end
+
+function udp.follow(data, pinfo)
+  local route = tostring(pinfo.src) .. ">" .. tostring(pinfo.dst)
+  local pending = capture.datagrams[route] or { by_id = {}, queue = {}, head = 1, tail = 1 }
+  capture.datagrams[route] = pending
+  expire(pending)
+  if is_fragment(data) then receive_fragment(route, pending, data) else decode(route, data, #data) end
+end
+
+udp.GREETING = GREETING
+
+return udp
+end)()
+
+modules.draw = (function()
+-- Draws what the first pass recorded for a frame: the columns, a tree for each message, and the findings.
+
+local contents = require("contents")
+local declared = require("declared")
+local registry = require("fields")
+local text = require("text")
+local udp = require("udp")
+
+local F, L, proto = registry.fields, declared.layouts, registry.proto
+local MAX_IN_COLUMN = 12
+local MAX_COMMAND = 2147483647
+
+local dissector -- the form in which `referenced` takes a protocol
+
+local function info_of(records)
+  if not records[2] then return records[1].info end
+  local parts = {}
+  for index = 1, math.min(#records, MAX_IN_COLUMN) do parts[index] = records[index].info end
+  if #records > #parts then parts[#parts + 1] = "and " .. #records - #parts .. " more" end
+  return table.concat(parts, " | ")
+end
+
+local function is_command(number)
+  return number and number >= 0 and number <= MAX_COMMAND
+end
+
+-- What the connection says of a message.
+local function draw_context(item, record)
+  local number, command = record.number, record.command
+  if is_command(command) and (not number or (number == declared.DC_AUTHENTICATE and command ~= number)) then
+    item:add(F.command, command):set_generated()
+  end
+  if record.session then item:add(F.sid, text.safe(record.session)):set_generated() end
+  if record.side then item:add(F.sender, declared.SIDES[record.side]):set_generated() end
+  local file = record.file
+  if file and file.name then item:add(F.file_name, text.safe(file.name)):set_generated() end
+  if record.announces then item:add(F.file_size, UInt64(file.size)):set_generated() end
+end
+
+local function draw_packet_header(item, tvb, record)
+  local offset, mac_size = record.offset, record.header_size - declared.HEADER
+  item:add(F.last, tvb(offset, 1))
+  item:add(F.length, tvb(offset + 1, 4))
+  if mac_size > 0 then item:add(F.mac, tvb(offset + declared.HEADER, mac_size)) end
+end
+
+local function draw_fragment_header(item, tvb)
+  item:add(F.last, tvb(8, 1))
+  item:add(F.fragment, tvb(9, 2))
+  item:add(F.length, tvb(11, 2))
+  item:add(F.datagram, tvb(23, 2))
+end
+
+local function draw_datagram_header(item, tvb, record)
+  if record.envelope > 0 then item:add(F.envelope, tvb(0, record.envelope)) end
+  if record.greeting then
+    local greeting = item:add(F.greeting, tvb(record.envelope, record.greeting))
+    contents.draw(greeting, tvb, record.envelope, record.greeting, udp.GREETING, false)
+  end
+end
+
+-- A message from several packets or segments gets a tab of its own in the bytes pane.
+local function draw_body(item, tvb, record)
+  local offset = record.header_size or 0
+  if record.data then
+    tvb = ByteArray.new(record.data, true):tvb("Reassembled CEDAR")
+  else
+    offset = offset + record.offset
+  end
+  if is_command(record.number) then item:add(F.command, tvb(offset, 8), record.number) end
+  if record.envelope then draw_datagram_header(item, tvb, record) end
+  return not record.shape or contents.draw(item, tvb, offset, record.size, record.shape, record.keyed)
+end
+
+local function draw_message(item, tvb, record)
+  local layout = record.layout
+  item:add(F.type, layout.name):set_generated()
+  if record.packets then
+    item:add(F.packets, record.packets):set_generated()
+    item:add(F.first_frame, record.first_frame):set_generated()
+  elseif record.header_size and not record.envelope then
+    draw_packet_header(item, tvb, record)
+  end
+  if (record.shape or record.envelope) and contents.are_wanted(item, layout) then
+    if not draw_body(item, tvb, record) and layout ~= L.UNKNOWN then item:append_text(" [the rest fits no layout]") end
+  elseif is_command(record.number) then
+    item:add(F.command, record.number)
+  end
+  if record.sealed and not record.shape then
+    local sealed = record.offset and item:add(F.sealed, tvb(record.offset, record.extent)) or item:add(F.sealed)
+    sealed:append_text(": " .. text.bytes(record.size))
+  end
+end
+
+local function draw_record(tree, tvb, record, payload)
+  local range = record.offset and tvb(record.offset, record.extent) or (payload and payload:range()) or tvb(0, 0)
+  local item = tree:add(proto, range)
+  item:append_text(", " .. record.info)
+  if record.is_fragment then draw_fragment_header(item, tvb) end
+  draw_context(item, record)
+  if record.layout then draw_message(item, tvb, record) end
+  return item
+end
+
+local function draw_findings(item, findings, columns)
+  for _, finding in ipairs(findings) do
+    item:add_proto_expert_info(registry.experts[finding.name], finding.name .. ": " .. finding.detail)
+    columns.info:append(" [" .. finding.name .. "]")
+  end
+end
+
+-- The records' offsets are in `tvb`. `payload` is the TCP payload, if Wireshark handed it over.
+return function(tvb, pinfo, tree, records, findings, payload)
+  local columns, item = pinfo.cols, nil
+  if records then
+    columns.protocol, columns.info = "CEDAR", info_of(records)
+    dissector = dissector or Dissector.get("cedar")
+    local is_wanted = tree:referenced(dissector)
+    for index = 1, #records do
+      local record = records[index]
+      if is_wanted then item = draw_record(tree, tvb, record, payload) end
+      if record.layout == L.UNKNOWN then (item or tree):add_proto_expert_info(registry.experts.undecoded) end
+    end
+  end
+  if findings then draw_findings(item or tree:add(proto, tvb(0, 0)), findings, columns) end
+end
+end)()
+
+modules.channel = (function()
+-- One direction of a TCP connection: bytes in, messages out. Follows wire/channel.py and wire/protection.py, less keys.
+--
+-- It reads no further than the end of a message, because the conversation may then change how the next is framed.
+-- `take` and `miss` give an outcome: "readable", "sealed", "damaged", "body" (a file's end), "lost" or "replay".
+
+local boundary = require("boundary")
+local capture = require("capture")
+local declared = require("declared")
+
+local byte, concat, min, sub = string.byte, table.concat, math.min, string.sub
+
+local HEADER, SIGNED_HEADER, MAX_PACKET = declared.HEADER, declared.SIGNED_HEADER, declared.MAX_PACKET
+local EITHER_HEADER = { HEADER, SIGNED_HEADER }
+local MAX_END_FLAG = 10
+
+local Channel = {}
+Channel.__index = Channel
+
+-- `protection` is one of:
+--   false        plaintext
+--   "aes"        all is sealed
+--   "older"      Blowfish or 3DES, which commands switch on and off, so each message is judged by its bytes
+--   "undecided"  the handshake was missed: plain until a message shows otherwise
+function Channel.new()
+  local channel = setmetatable({ protection = false, header_size = HEADER, overhead = 0 }, Channel)
+  channel:forget_message()
+  return channel
+end
+
+function Channel:forget_message()
+  self.header, self.left, self.so_far, self.packets, self.pieces, self.holed = "", 0, 0, 0, false, false
+end
+
+function Channel:protect_with_aes()
+  self.protection, self.overhead = "aes", declared.IV_SIZE
+end
+
+-- With `signed` nil, the size of a header is found from the bytes.
+function Channel:protect_with_older(session, signed)
+  self.protection, self.always_encrypted = "older", session.encryption
+  self.header_size = signed and SIGNED_HEADER or HEADER
+  if signed == nil then self.hunter = boundary.hunter(EITHER_HEADER, true) end
+end
+
+-- Neither the next boundary nor the protection is known.
+function Channel:join()
+  self.protection, self.overhead, self.hunter = "undecided", 0, boundary.hunter(EITHER_HEADER)
+  self:forget_message()
+end
+
+function Channel:in_message()
+  return self.packets > 0 or self.header ~= ""
+end
+
+-- How much of its message or file the current packet has brought so far.
+function Channel:unfinished()
+  return self.left > 0 and math.max(0, self.length - self.left - self.overhead) or 0
+end
+
+function Channel:lose_step()
+  self.hunter = boundary.hunter(self.hunter and self.hunter.header_sizes or { self.header_size })
+  self.body, self.overhead = nil, 0
+  self:forget_message()
+  return "lost"
+end
+
+function Channel:advance_body(size)
+  local body = self.body
+  body.delivered = body.delivered + size
+  if body.delivered < body.size then return nil end
+  self.body = nil
+  return "body"
+end
+
+function Channel:is_encrypted(message)
+  if boundary.looks_plain(message) then return false end
+  if self.protection == "undecided" then
+    self.protection = self.header_size == HEADER and #message > declared.TAG_SIZE and "aes" or "older"
+  end
+  return #message >= 8 or self.always_encrypted
+end
+
+-- Leaves the message in `data`, `size` and `packet_count`.
+function Channel:end_message()
+  local pieces, outcome = self.pieces, "readable"
+  self.size, self.packet_count = self.so_far, self.packets
+  if self.protection == "aes" then
+    outcome = "sealed"
+  elseif self.holed then
+    outcome = "damaged"
+  else
+    self.data = pieces[2] and concat(pieces) or pieces[1]
+    if self.protection and self:is_encrypted(self.data) then outcome = "sealed" end
+  end
+  self.so_far, self.packets, self.pieces, self.holed = 0, 0, false, false
+  return outcome
+end
+
+function Channel:end_packet()
+  local size = self.length
+  if self.protection == "aes" then
+    size, self.overhead = math.max(0, size - declared.TAG_SIZE - self.overhead), 0
+  end
+  if self.body then
+    self:forget_message()
+    return self:advance_body(size)
+  end
+  self.so_far = self.so_far + size
+  if self.so_far > declared.MAX_MESSAGE then self.holed, self.pieces = true, false end
+  return self.last and self:end_message() or nil
+end
+
+function Channel:read_header(data, at, stop)
+  local begun, from = self.header, at
+  local after = at + self.header_size - #begun
+  if self.packets == 0 and begun == "" then self.first_frame = capture.frame end
+  if after > stop then
+    self.header = begun .. sub(data, at, stop - 1)
+    return stop
+  elseif begun ~= "" then
+    data, from, self.header = begun .. sub(data, at, after - 1), 1, ""
+  end
+  local flag, a, b, c, d = byte(data, from, from + 4)
+  local length = ((a * 256 + b) * 256 + c) * 256 + d
+  if flag > MAX_END_FLAG or length == 0 or length > MAX_PACKET then return after, self:lose_step() end
+  self.last, self.length, self.left, self.packets = flag ~= 0, length, length, self.packets + 1
+  if self.packets == 1 and not self.body and self.protection ~= "aes" then self.pieces = {} end
+  return after
+end
+
+function Channel:search(segment)
+  local hunter = self.hunter
+  local found, header_size = hunter:add(segment)
+  if found then
+    self.data, self.header_size, self.hunter = found, header_size, nil
+    return "replay"
+  end
+  return hunter.at_boundary and hunter.skipped > 0 and self:lose_step() or nil
+end
+
+-- Reads from `at` until `stop` or an outcome. Returns how far it got, and the outcome.
+function Channel:take(data, at, stop)
+  if self.hunter then return stop, self:search(sub(data, at, stop - 1)) end
+  local body, outcome = self.body, nil
+  if body and not body.framed then
+    local size = min(stop - at, body.size - body.delivered)
+    return at + size, self:advance_body(size)
+  end
+  while at < stop and not outcome do
+    local left, pieces = self.left, self.pieces
+    if left == 0 then
+      at, outcome = self:read_header(data, at, stop)
+    else
+      local size = left < stop - at and left or stop - at
+      if pieces then pieces[#pieces + 1] = sub(data, at, at + size - 1) end
+      at, self.left = at + size, left - size
+      if size == left then outcome = self:end_packet() end
+    end
+  end
+  return at, outcome
+end
+
+-- Passes over a gap until there is an outcome. Returns how much of it that took, and the outcome.
+function Channel:miss(size)
+  local body = self.body
+  if body and not body.framed then
+    size = min(size, body.size - body.delivered)
+    return size, self:advance_body(size)
+  elseif self.left == 0 then
+    return size, self:lose_step()
+  end
+  size = min(size, self.left)
+  self.left, self.holed, self.pieces = self.left - size, true, false
+  return size, self.left == 0 and self:end_packet() or nil
+end
+
+return Channel
+end)()
+
+modules.link = (function()
+-- Drives one TCP connection's dialogue, as protocol/link.py does: frames the bytes that it asks for, and holds back
+-- those that it has not yet. A dialogue is a coroutine, so that it reads top to bottom like its Python twin.
+
+local Channel = require("channel")
+local capture = require("capture")
+local declared = require("declared")
+local message = require("message")
+local summary = require("summary")
+
+local yield = coroutine.yield
+
+local CLIENT, SERVER, L = declared.CLIENT, declared.SERVER, declared.layouts
+local MAX_BACKLOG = 16 * 1024 * 1024 -- bytes that one side may send while the dialogue waits for the other
+local SEGMENT_COST = 100
+local WAITING, LOST, DONE = 1, 2, 3
+
+local Link = {}
+Link.__index = Link
+
+local function new_peer(side)
+  return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0 }
+end
+
+-- `on_cut(link)` is told when a message that is owed, or half sent, can no longer come.
+function Link.new(dialogue, on_cut, from_start)
+  local link = setmetatable({
+    peers = { [CLIENT] = new_peer(CLIENT), [SERVER] = new_peer(SERVER) },
+    from_start = from_start, on_cut = on_cut, held = 0, order = 0, resume = coroutine.wrap(dialogue),
+  }, Link)
+  link.resume(link)
+  return link
+end
+
+-- What a dialogue uses.
+
+-- Whichever comes first: `shape` from `side`, or `other` from its peer. `owed` says that closing instead is a fault.
+function Link:either(side, shape, other, owed, tolerant)
+  self.peers[side].wanted, self.peers[1 - side].wanted = shape, other or false
+  self.awaited, self.owed, self.tolerant = side, owed or false, tolerant or false
+  return yield(WAITING)
+end
+
+function Link:expect(side, shape)
+  return self:either(side, shape, nil, true)
+end
+
+-- The conversation may also end here.
+function Link:allow(side, shape)
+  return self:either(side, shape)
+end
+
+-- For a dialogue that can carry on after a message is lost or fits no layout.
+function Link:whatever(side, shape, other, owed)
+  return self:either(side, shape, other, owed, true)
+end
+
+function Link:file_data(side, body)
+  self:channel(side).body = body
+  return self:expect(side, L.FILE_DATA)
+end
+
+-- The next bytes, without taking them.
+function Link:peek(side, size)
+  self.peeking = size
+  return self:expect(side, L.FILE_SIZE)
+end
+
+-- Returns the value, or gives the dialogue up if there is none.
+function Link.need(_, value)
+  return value or yield(LOST)
+end
+
+-- Runs a dialogue. Returns false if it lost its place or the connection `closed`, and otherwise true and its result.
+-- This is pcall's job, but Lua 5.1 cannot yield across that.
+function Link:attempt(dialogue, argument)
+  local step = coroutine.wrap(function() return DONE, dialogue(self, argument) end)
+  local signal, result = step()
+  while signal == WAITING do
+    local received = yield(WAITING)
+    if not received then return false end
+    signal, result = step(received)
+  end
+  return signal == DONE, result
+end
+
+function Link:channel(side)
+  return self.peers[side].channel
+end
+
+function Link:has_unread(side)
+  local peer = self.peers[side]
+  return peer.head <= peer.tail and peer.backlog[peer.head].data ~= nil
+end
+
+function Link:flip()
+  local client, server = self.peers[SERVER], self.peers[CLIENT]
+  self.peers[CLIENT], self.peers[SERVER], client.side, server.side = client, server, CLIENT, SERVER
+end
+
+-- Another conversation begins, in plaintext.
+function Link:restart()
+  self.peers[CLIENT].channel, self.peers[SERVER].channel = Channel.new(), Channel.new()
+end
+
+-- Feeding the dialogue.
+
+function Link:lose_step()
+  self.out_of_step, self.peeking, self:channel(self.awaited).body = true, nil, nil
+  self.resume(nil)
+end
+
+local function read_message(peer, outcome)
+  local channel = peer.channel
+  if outcome == "readable" then
+    return message.readable(peer.side, peer.wanted, channel.data, channel.protection)
+  elseif outcome == "sealed" then
+    return message.sealed(peer.side, peer.wanted, channel.size)
+  elseif outcome == "body" then
+    return message.unreadable(peer.side, 0, L.FILE_DATA)
+  end
+  return message.unreadable(peer.side, channel.size, L.UNKNOWN)
+end
+
+-- Acts on a channel's outcome. If the bytes that led to it are in this frame, they start at `offset`.
+function Link:settle(peer, outcome, offset, extent)
+  local channel = peer.channel
+  if outcome == "lost" then
+    self.out_of_step = true
+    return self.tolerant or self:lose_step()
+  end
+  local read = read_message(peer, outcome)
+  local header_size, packets, first_frame = channel.header_size, channel.packet_count, channel.first_frame
+  channel.data = nil
+  if outcome == "damaged" then self.out_of_step = true end
+  if read.layout ~= L.UNKNOWN or self.tolerant then self.resume(read) else self:lose_step() end
+
+  local record = message.record(read, self, offset, extent)
+  if outcome == "body" then return end
+  if offset and packets == 1 and extent == header_size + channel.length then
+    record.header_size = header_size -- it is all here, so its bytes need not be kept
+  else
+    record.data, record.packets, record.first_frame = read.data, packets, first_frame
+  end
+end
+
+-- Reads while the dialogue wants this side's bytes, and returns how far it got. `base` turns a place in `data` into
+-- an offset in this frame, if they are its bytes.
+function Link:feed(peer, data, at, stop, base)
+  repeat
+    local channel, from, outcome = peer.channel, at
+    at, outcome = channel:take(data, at, stop)
+    if outcome == "replay" then
+      local found = channel.data
+      channel.data = nil
+      local is_here = base and #found <= stop - from
+      self:hold(peer, { data = found, at = 1, base = is_here and base + stop - #found - 1 }, true)
+    elseif outcome then
+      self:settle(peer, outcome, base and base + from, at - from)
+    end
+  until at == stop or not peer.wanted or self.peeking or self.held > 0
+  return at
+end
+
+local function cost(segment)
+  return SEGMENT_COST + (segment.data and #segment.data or 0)
+end
+
+function Link:hold(peer, segment, in_front)
+  self.held, self.order = self.held + cost(segment), self.order + 1
+  segment.order, segment.frame = in_front and 0 or self.order, capture.frame
+  if in_front then peer.head = peer.head - 1 else peer.tail = peer.tail + 1 end
+  peer.backlog[in_front and peer.head or peer.tail] = segment
+end
+
+function Link:step(peer)
+  local segment = peer.backlog[peer.head]
+  peer.backlog[peer.head], peer.head, self.held = nil, peer.head + 1, self.held - cost(segment)
+  if segment.data then
+    local base = segment.frame == capture.frame and segment.base or nil
+    segment.at = self:feed(peer, segment.data, segment.at, #segment.data + 1, base)
+    if segment.at > #segment.data then return end
+  elseif segment.gap then
+    local size, outcome = peer.channel:miss(segment.gap)
+    segment.gap = segment.gap - size
+    if outcome then self:settle(peer, outcome) end
+    if segment.gap == 0 then return end
+  else
+    peer.finished = true
+    if peer.channel:in_message() and not self.owed then self.on_cut(self, peer.side) end
+    return
+  end
+  peer.head, self.held = peer.head - 1, self.held + cost(segment)
+  peer.backlog[peer.head] = segment
+end
+
+function Link:try_peek(peer)
+  local size, bytes = self.peeking, ""
+  for index = peer.head, peer.tail do
+    local segment = peer.backlog[index]
+    if segment.data then bytes = bytes .. segment.data:sub(segment.at, segment.at + size) end
+    if not segment.data or #bytes >= size then
+      self.peeking = nil
+      self.resume(bytes:sub(1, size))
+      return true
+    end
+  end
+  return false
+end
+
+function Link:next_ready()
+  local client, server = self.peers[CLIENT], self.peers[SERVER]
+  local first = client.wanted and client.backlog[client.head]
+  local second = server.wanted and server.backlog[server.head]
+  return (first and (not second or first.order < second.order) and client) or (second and server)
+end
+
+function Link:drain()
+  while not (self.peers[CLIENT].finished and self.peers[SERVER].finished and self.closed) do
+    local awaited, other, ready = self.peers[self.awaited], self.peers[1 - self.awaited], self:next_ready()
+    if awaited.finished and (self.owed or not other.wanted or other.finished) then
+      if self.owed then self.on_cut(self, self.awaited) end
+      self.closed, self.peeking, awaited.channel.body = true, nil, nil
+      self.resume(nil)
+    elseif ready and not self.peeking then
+      self:step(ready)
+    elseif not (ready and self:try_peek(ready)) then
+      if self.held <= MAX_BACKLOG then return end
+      self:lose_step()
+    end
+  end
+  self.resume = nil
+end
+
+-- Labels a frame in which no message ends. A file's frames all share one record.
+function Link:label_part(peer)
+  local file = self.file
+  if not (file and file.sender == peer.side) then file = nil end
+  local label = peer.label
+  if not label or label[1].file ~= file or label[1].command ~= self.command or label[1].session ~= self.session then
+    local info = summary.of_part(self, file)
+    label = { { info = info, file = file, command = self.command, session = self.session, side = peer.side } }
+    peer.label = label
+  end
+  capture.records[capture.frame] = label
+end
+
+-- What TCP calls, in order.
+
+function Link:data(peer, data, at, stop, base)
+  if self.held == 0 and peer.wanted and not self.peeking then at = self:feed(peer, data, at, stop, base) end
+  if at < stop then self:hold(peer, { data = data:sub(at, stop - 1), at = 1, base = base and base + at - 1 }) end
+  if self.held > 0 or self.peers[self.awaited].finished then self:drain() end
+end
+
+function Link:gap(peer, size)
+  self:hold(peer, { gap = size })
+  self:drain()
+end
+
+function Link:finish(peer)
+  self:hold(peer, {})
+  self:drain()
+end
+
+return Link
+end)()
+
+modules.closes = (function()
+-- Judges a connection that closed while a message was still owed.
+
+local capture = require("capture")
+local declared = require("declared")
+local summary = require("summary")
+local text = require("text")
+
+local L = declared.layouts
+local JOB_EXIT_REPLY = declared.syscall_replies[-65]
+
+local function raise_partial_get(link, file)
+  local channel = link:channel(file.sender)
+  local delivered = file.delivered + channel.so_far + channel:unfinished()
+  local of = file.size and summary.of_file(file) or "a sealed file"
+  capture.raise("partial-get", "the sender closed after " .. text.bytes(delivered) .. " of " .. of)
+end
+
+-- Outside a transfer the waiting side may always give up, and a client may have nothing to ask after all.
+local function matters(link, side)
+  if link.transfer then return not link.transfer.failed end
+  if link.out_of_step or link.closed_by.side ~= side then return false end
+  return side == declared.SERVER or link:channel(side):in_message() or link.peers[side].wanted == JOB_EXIT_REPLY
+end
+
+-- `side` is the one whose message can no longer come.
+return function(link, side)
+  if link.judged or not link.in_payload then return end
+  link.judged = true
+  local file, closer, awaited = link.file, link.closed_by.side, link.peers[side].wanted
+  if file and closer == file.sender then
+    raise_partial_get(link, file)
+  elseif matters(link, side) then
+    local name = (awaited.success or awaited).name
+    capture.raise("early-close", string.format(
+      "the %s closed while %s was due from the %s", declared.SIDES[closer],
+      name and awaited ~= L.SEALED and name or "a message", declared.SIDES[side]
+    ))
+  end
+end
+end)()
+
+modules.lengths = (function()
+-- A sandbox's stream of files under AES, read from the lengths of its messages as in protocol/lengths.py.
+
+local capture = require("capture")
+local declared = require("declared")
+
+local lengths = {}
+
+local L, NUMBER = declared.layouts, declared.NUMBER
+
+-- Passes over both halves, which every version with AES runs only once. Returns the message after them.
+local function go_aheads(link, sender, asked)
+  asked.layout = L.ALIVE_INTERVAL
+  local read
+  repeat
+    read = link:expect(1 - sender, L.GO_AHEAD)
+  until read.size == NUMBER
+  read.layout = L.ALIVE_INTERVAL
+  link:expect(sender, L.GO_AHEAD)
+  -- A URL follows its go-ahead at once, whereas a sender that is still queued speaks seconds apart.
+  repeat
+    local previous = capture.time()
+    read = link:expect(sender, L.SEALED)
+  until read.size == NUMBER or capture.time() - previous <= 1
+  return read
+end
+
+-- Reads an item from the second message of its body, and returns the next item's number.
+local function body(link, sender)
+  local read = link:expect(sender, L.SEALED)
+  if read.size ~= declared.SIZE then return read end
+  read.layout = L.FILE_SIZE
+  local file = { sender = sender, delivered = 0 }
+  link.file = file
+  read = link:expect(sender, L.FILE_DATA)
+  while read.size == declared.CHUNK do
+    file.delivered = file.delivered + read.size
+    read = link:expect(sender, L.FILE_DATA)
+  end
+  link.file = nil
+  -- After whole chunks, eight bytes are far more often the next number than the file's end.
+  return file.delivered > 0 and read.size == NUMBER and read or link:expect(sender, L.SEALED)
+end
+
+function lengths.follow(link, sender)
+  local read, first = link:expect(sender, L.SEALED), true
+  while true do
+    read.layout = link:need(read.size == NUMBER and L.TRANSFER_ITEM)
+    -- An item's number is followed by a name, and the closing 0 by an ack. Who speaks next tells them apart.
+    link:expect(sender, L.SEALED)
+    read = link:either(1 - sender, L.TRANSFER_ACK, L.SEALED, true)
+    if read.side ~= sender then return end
+    if first then read, first = go_aheads(link, sender, read), false end
+    read.layout = read.size == NUMBER and L.FILE_MODE or L.FILE_URL
+    read = body(link, sender)
+  end
+end
+
+return lengths
+end)()
+
+modules.upload = (function()
+-- A sandbox's stream of files, as in protocol/upload.py. The dialect, from 6.6 to today's, is inferred from the bytes.
+
+local capture = require("capture")
+local classad = require("classad")
+local declared = require("declared")
+local layout = require("layout")
+local summary = require("summary")
+local text = require("text")
+
+local upload = {}
+
+local L = declared.layouts
+local NUMBER_HEADER, PAIR_HEADER = "\1\0\0\0\8", "\1\0\0\0\16" -- start messages of one integer, and of two
+local HEADER, NUMBER_SIZE = declared.HEADER, declared.HEADER + 8
+local OWNER_READS = 256
+local ITEM_OR_ACK = { alternatives = { L.TRANSFER_ITEM, L.TRANSFER_ACK } }
+
+local function announce(link, file, sized, field)
+  file.size, file.delivered = link:need((sized.fields[field] or -1) >= 0 and sized.fields[field]), 0
+  sized.file, sized.announces, sized.note = file, true, summary.of_file(file)
+  -- An old dialect's number may prove to be a size only by what follows it.
+  if sized.is_recorded then capture.record({ info = "[" .. sized.note .. "]", file = file, announces = true }) end
+end
+
+local function receive_data(link, file, chunk)
+  local last
+  link.file = file
+  if chunk == declared.OMITTED then
+    last = link:expect(file.sender, L.FILE_DATA)
+    file.delivered = link:need(last.fields.delivered)
+  elseif file.size > 0 then
+    file.framed = chunk ~= nil
+    last = link:file_data(file.sender, file)
+    last.size = file.size
+  else
+    last = link:expect(file.sender, L.FILE_EMPTY)
+  end
+  last.file, last.note = file, summary.of_file(file)
+  if file.delivered < file.size then -- an export of a file that was cut here: the close comes next
+    last.note = last.note .. ", cut after " .. text.grouped(file.delivered)
+    link:expect(file.sender, L.FILE_DATA)
+  end
+  link.file = nil
+end
+
+-- Reads the data that follows the message with its size.
+function upload.receive_file(link, file, sized, field)
+  announce(link, file, sized, field or "size")
+  receive_data(link, file, sized.fields.chunk)
+end
+
+local function note_failure(transfer, side, ad)
+  if transfer.failed then return end -- the receiver's ack only repeats a sender's failure
+  transfer.failed = true
+  capture.raise("transfer-failed", string.format(
+    "the %s reports code %s, subcode %s: %s", side == transfer.sender and "sender" or "receiver",
+    classad.integer(ad, "HoldReasonCode") or "none", classad.integer(ad, "HoldReasonSubCode") or "none",
+    text.safe(classad.string(ad, "HoldReason") or "no reason given")
+  ))
+end
+
+local function is_old_item(bytes)
+  local item = bytes:sub(1, HEADER) == NUMBER_HEADER and layout.integer_at(bytes, HEADER + 1)
+  return item and item >= 0 and item < declared.CREDENTIAL
+end
+
+-- A file's data can start like a size message, so then see which reading arrives at another message.
+local function is_mode(link, sender, value)
+  local header = link:peek(sender, HEADER)
+  if header == PAIR_HEADER then -- in an export, the size has a chunk size after it
+    return layout.integer_at(link:peek(sender, NUMBER_SIZE + 8), NUMBER_SIZE + 1) == declared.OMITTED
+  elseif header ~= NUMBER_HEADER then
+    return header == "" and value >= OWNER_READS -- with a hole here, all that is left is the number's look
+  end
+  local ahead = link:peek(sender, value + NUMBER_SIZE)
+  local size = layout.integer_at(ahead, HEADER + 1) or value
+  local after = size >= 0 and size < value and ahead:sub(NUMBER_SIZE + size + 1, NUMBER_SIZE + size + HEADER)
+  return after == NUMBER_HEADER or not is_old_item(ahead:sub(value + 1))
+end
+
+-- A side's next message. In its place a receiver may give up, with an early ack. Then this returns nothing.
+local function hear(link, transfer, side, wanted)
+  local read = link:expect(side, side == transfer.sender and wanted or { alternatives = { wanted, L.TRANSFER_ACK } })
+  if read.layout == wanted then return read end
+  note_failure(transfer, side, link:need(classad.integer(read.fields.ad, "HoldReasonCode") and read.fields.ad))
+  transfer.given_up = true
+  return nil
+end
+
+local function read_credential(link, transfer)
+  if hear(link, transfer, 1 - transfer.sender, L.DELEGATION) then link:expect(transfer.sender, L.DELEGATION) end
+end
+
+-- Before 6.9.5 the number after the name is a mode if a size message follows it, and otherwise the size.
+local function old_file(link, transfer, file, named)
+  local value, sender = named.fields.mode_or_size, transfer.sender
+  if transfer.has_modes == nil and value > 0 and value <= declared.MAX_MODE and not named.fields.chunk then
+    transfer.has_modes = is_mode(link, sender, value)
+  elseif transfer.has_modes == nil and value == 0 then
+    -- Either Windows' mode 0 and a size, or an empty file and its marker.
+    local sized = link:expect(sender, L.FILE_SIZE)
+    transfer.has_modes = sized.fields.size ~= declared.EMPTY_MARKER
+    if transfer.has_modes then return upload.receive_file(link, file, sized) end
+    sized.note = "666, or the marker of an empty file"
+    local ahead = link:peek(sender, NUMBER_SIZE)
+    transfer.has_modes = ahead ~= "" and not is_old_item(ahead)
+    if transfer.has_modes then return upload.receive_file(link, file, sized) end
+    return announce(link, file, named, "mode_or_size")
+  end
+  if transfer.has_modes then return upload.receive_file(link, file, link:expect(sender, L.FILE_SIZE)) end
+  transfer.has_modes = false
+  upload.receive_file(link, file, named, "mode_or_size")
+end
+
+-- Returns false if the side refused.
+local function go_ahead(link, transfer, side)
+  if transfer.always[side] then return true end
+  if not hear(link, transfer, 1 - side, L.ALIVE_INTERVAL) then return false end
+  local result = declared.KEEP_WAITING
+  while result == declared.KEEP_WAITING do
+    local ad = link:need(link:expect(side, L.GO_AHEAD).fields.ad)
+    result = classad.integer(ad, "Result") or declared.KEEP_WAITING
+    -- A receiver's out-of-turn ack looks like a go-ahead, but for its hold code.
+    if result < 0 or classad.integer(ad, "HoldReasonCode") then
+      note_failure(transfer, side, ad)
+      transfer.given_up = true
+      return false
+    end
+  end
+  transfer.always[side], transfer.once[side] = result == declared.ALWAYS, result ~= declared.ALWAYS
+  return true
+end
+
+local function read_item(link, transfer, item)
+  local sender, receiver = transfer.sender, 1 - transfer.sender
+  local named = link:expect(sender, L.FILE_NAME)
+  local file = { name = link:need(named.fields.name), sender = sender }
+  if item ~= declared.OTHER then named.file, named.note = file, summary.short(file.name) end
+  if named.fields.mode_or_size then return old_file(link, transfer, file, named) end
+  -- A credential's name ends its message in every dialect. Before 6.9.5 the sender's next is its certificate.
+  if item == declared.CREDENTIAL and not transfer.has_acks
+    and (transfer.has_modes ~= nil or link:peek(sender, HEADER) ~= NUMBER_HEADER) then
+    return read_credential(link, transfer)
+  end
+  transfer.has_acks = true
+  if not (go_ahead(link, transfer, receiver) and go_ahead(link, transfer, sender)) then return end
+  if declared.FILE_ITEMS[item] or item == declared.DIRECTORY then
+    local mode = link:expect(sender, L.FILE_MODE)
+    mode.note = mode.fields.mode and string.format("%o", mode.fields.mode % 4096)
+    if item == declared.DIRECTORY then return end
+    local sized = link:expect(sender, L.FILE_SIZE)
+    -- After a hole a go-ahead may have been due after all, and then those were an interval and the mode.
+    link:need(not (transfer.found_item and link:has_unread(receiver)))
+    upload.receive_file(link, file, sized)
+  elseif item == declared.URL then
+    link:expect(sender, L.FILE_URL)
+  elseif item == declared.CREDENTIAL then
+    read_credential(link, transfer)
+  else
+    local ad = link:need(link:expect(sender, L.TRANSFER_OTHER).fields.ad)
+    if declared.ANSWERED_SUBCOMMANDS[classad.integer(ad, "SubCommand")] then link:expect(receiver, L.TRANSFER_OTHER) end
+  end
+end
+
+local function next_item(link, transfer)
+  local item = link:expect(transfer.sender, L.TRANSFER_ITEM).fields.item
+  return link:need(declared.ITEMS[item] and item)
+end
+
+local function read_items(link, transfer)
+  local item = transfer.found_item or next_item(link, transfer)
+  while item ~= declared.FINISHED do
+    read_item(link, transfer, item)
+    if transfer.given_up then return end
+    item = next_item(link, transfer)
+  end
+end
+
+-- Reads on to the next item's number after a hole in the capture, or to the receiver's last words after a close.
+local function find_next_item(link, transfer)
+  link.file, transfer.has_modes, transfer.always = nil, nil, { [0] = not transfer.once[0], not transfer.once[1] }
+  while true do
+    local read = link:whatever(transfer.sender, ITEM_OR_ACK, L.TRANSFER_ACK)
+    if classad.integer(read.fields.ad, "HoldReasonCode") then note_failure(transfer, read.side, read.fields.ad) end
+    if declared.ITEMS[read.fields.item] then return read.fields.item end
+  end
+end
+
+local function read_ack(link, transfer, side)
+  local ad = link:need(link:either(side, L.TRANSFER_ACK, nil, transfer.has_acks).fields.ad)
+  transfer.has_acks = true
+  if (classad.integer(ad, "Result") or 0) ~= 0 then note_failure(transfer, side, ad) end
+end
+
+function upload.follow(link, transfer, start)
+  transfer.has_acks, transfer.always, transfer.once = start.fields.info ~= nil, {}, {}
+  while not link:attempt(read_items, transfer) do
+    transfer.found_item = find_next_item(link, transfer)
+  end
+  if transfer.given_up then return end
+  read_ack(link, transfer, transfer.sender)
+  read_ack(link, transfer, 1 - transfer.sender)
+end
+
+return upload
+end)()
+
+modules.transfers = (function()
+-- The commands that carry files, as in protocol/transfers.py.
+
+local classad = require("classad")
+local declared = require("declared")
+local lengths = require("lengths")
+local upload = require("upload")
+
+local transfers = {}
+
+local CLIENT, SERVER, L = declared.CLIENT, declared.SERVER, declared.layouts
+
+local function sandbox(link, sender, start)
+  link.transfer = { sender = sender }
+  start = start or link:expect(sender, L.TRANSFER_START)
+  if not start.sealed then
+    upload.follow(link, link.transfer, start)
+  elseif link:channel(sender).protection == "aes" then
+    lengths.follow(link, sender)
+  end -- the older ciphers send data unframed, after a size that cannot be read
+  link.transfer = nil
+end
+
+-- A file that belongs to no sandbox, such as a fetched log.
+function transfers.lone_file(link, sender, sized)
+  upload.receive_file(link, { sender = sender }, sized or link:expect(sender, L.FILE_SIZE))
+end
+
+function transfers.transfer(link)
+  sandbox(link, link.command == declared.FILETRANS_UPLOAD and SERVER or CLIENT)
+end
+
+function transfers.spool(link)
+  link:expect(CLIENT, L.SPOOL_JOBS)
+  while true do
+    local start = link:either(SERVER, L.DONE, L.TRANSFER_START, true)
+    if start.side == SERVER then return end
+    sandbox(link, CLIENT, start)
+  end
+end
+
+function transfers.retrieve(link)
+  link:expect(SERVER, L.SANDBOX_COUNT)
+  while link:either(CLIENT, L.DONE, L.SANDBOX_JOB).side == SERVER do
+    sandbox(link, SERVER)
+  end
+end
+
+function transfers.fetch_log(link)
+  -- The result shares its message with the size, unless the sender flushes in between.
+  local reply = link:expect(SERVER, L.DC_FETCH_LOG_REPLY)
+  if reply.fields.result == 0 then transfers.lone_file(link, SERVER, reply.fields.size and reply) end
+end
+
+-- condor_tail: the reply lists the files whose ends follow, each as a name or as the number of a stream.
+function transfers.peek(link, command)
+  local reply = link:expect(SERVER, command.steps[1].layout).fields.reply
+  local members = (classad.expression(reply, "TransferFiles") or ""):match("^{(.*)}$")
+  if not members then return end
+  for _ in members:gsub('\\"', ""):gsub('"[^"]*"', "name"):gmatch("[^,%s]+") do
+    transfers.lone_file(link, SERVER)
+  end
+  link:expect(SERVER, L.DONE)
+end
+
+return transfers
+end)()
+
+modules.dialogues = (function()
+-- What follows a command's first message, apart from file transfer, as in protocol/dialogues.py.
+-- Each is named as in the commands' declarations, and takes the link, the command and its first message.
+
+local classad = require("classad")
+local declared = require("declared")
+local transfers = require("transfers")
+local updates = require("updates")
+
+local dialogues = {}
+
+local CLIENT, SERVER, L, NO_SHAPE = declared.CLIENT, declared.SERVER, declared.layouts, declared.NO_SHAPE
+local HELLO = { selector = declared.COMMAND.selector, table = { [declared.REVERSE_CONNECT] = L.CCB_REVERSE_CONNECT } }
+
+-- Follows a command's declared messages, and returns the last.
+local function follow_steps(link, command)
+  local read
+  for _, step in ipairs(command.steps) do
+    read = link:either(step.side, step.layout, nil, step.owed)
+    while step.repeats do link:allow(step.side, step.layout) end
+  end
+  return read
+end
+
+function dialogues.script(link, command)
+  follow_steps(link, command)
+end
+
+function dialogues.updates(link)
+  while true do updates.watch(link:whatever(CLIENT, declared.LATER_UPDATE, NO_SHAPE), link) end
+end
+
+function dialogues.negotiation(link)
+  while true do link:whatever(CLIENT, declared.NEGOTIATOR_SAYS, declared.SCHEDD_SAYS) end
+end
+
+function dialogues.ccb_register(link)
+  while true do link:whatever(CLIENT, L.CCB_MESSAGE, L.CCB_MESSAGE) end
+end
+
+-- Returns whether the broker goes on to relay another conversation over this connection.
+function dialogues.ccb_request(link, _, request)
+  local ad, reply = request.fields.request, link:allow(SERVER, L.CCB_MESSAGE).fields.ad
+  if not ad or not classad.is_true(reply, "Result") then return false end
+  if classad.is_true(ad, "CCBStreamingRequired") then
+    link:expect(SERVER, HELLO)
+    return true
+  end
+  return link.command == declared.PROXY_CONNECT
+end
+
+local function wants_no_ack(request)
+  return request.call == declared.SET_ATTRIBUTE_2 and (request.flags or 0) % (2 * declared.NO_ACK) >= declared.NO_ACK
+end
+
+local function follow_reply(link, caller, request, rval)
+  if request.call == declared.PUTFILE and rval >= 0 and request.length ~= 0 then
+    link:expect(caller, L.putfile_data)
+    link:expect(1 - caller, L.DONE)
+  elseif declared.SEND_SPOOL_FILE[request.call] and rval == 0 then
+    transfers.lone_file(link, caller)
+  end
+end
+
+local function calls(link, caller, requests, replies, read)
+  local callee = 1 - caller
+  while true do
+    local request = read and read.side == caller and read.layout.topic and read.fields
+    local reply = request and not wants_no_ack(request) and replies[request.call]
+    if request and request.call == declared.GET_DELEGATED_PROXY then
+      link:expect(caller, L.DELEGATION)
+      link:expect(callee, L.DELEGATION)
+    end
+    if reply then
+      read = link:whatever(callee, reply, requests, true)
+      if read.side == callee and read.fields.rval then follow_reply(link, caller, request, read.fields.rval) end
+    else
+      read = link:whatever(caller, requests, NO_SHAPE)
+    end
+  end
+end
+
+function dialogues.queue(link, _, first)
+  calls(link, CLIENT, declared.QUEUE_CALL, declared.queue_replies, first)
+end
+
+-- The starter has inherited the server's socket, and makes the calls.
+function dialogues.syscalls(link, _, first)
+  calls(link, SERVER, declared.SYSCALL, declared.syscall_replies, first)
+end
+
+function dialogues.activation(link, command)
+  local reply = follow_steps(link, command)
+  if reply.sealed or reply.fields.code == declared.ACCEPTED then dialogues.syscalls(link) end
+end
+
+function dialogues.reconnect(link, command, request)
+  local ad = request.fields.request
+  follow_steps(link, command)
+  if not ad or classad.string(ad, "Command") == "CA_RECONNECT_JOB" then dialogues.syscalls(link) end
+end
+
+return dialogues
+end)()
+
+modules.conversation = (function()
+-- A TCP connection from top to bottom, as in protocol/conversation.py: shared port, CCB, the handshake, the command,
+-- and whatever is left.
+
+local classad = require("classad")
+local declared = require("declared")
+local dialogues = require("dialogues")
+local handshake = require("handshake")
+local transfers = require("transfers")
+local updates = require("updates")
+
+local CLIENT, SERVER, L, NO_SHAPE = declared.CLIENT, declared.SERVER, declared.layouts, declared.NO_SHAPE
+local NEGOTIATE, ACTIVATE_CLAIM, QUEUE, CCB_REGISTER = 416, 444, 1112, 67
+local CCB_COMMANDS = { [67] = true, [68] = true, [441] = true }
+-- The dialogues that go on until the connection closes, and can be picked up at any message.
+local OPEN_ENDED = {
+  updates = dialogues.updates, negotiation = dialogues.negotiation, ccb_register = dialogues.ccb_register,
+  queue = dialogues.queue, activation = dialogues.syscalls, reconnect = dialogues.syscalls,
+}
+
+-- Returns the first message that is meant for the daemon itself.
+local function preamble(link)
+  while true do
+    local read = link:allow(CLIENT, declared.COMMAND)
+    local number = link:need(read.fields.command)
+    if number == declared.REVERSE_CONNECT then
+      link:flip()
+    elseif number ~= declared.SHARED_PORT_CONNECT then
+      return read
+    end
+  end
+end
+
+local function payload(link, command, request)
+  local shape = declared.COMMAND.table[link.command]
+  if not request and (command.has_request or command.dialogue) then
+    request = link:either(CLIENT, shape, nil, command.has_request)
+  end
+  if request and request.layout == L.AUTH_OFFER then
+    handshake.authenticate(link, true)
+    request = link:allow(CLIENT, shape)
+  end
+  link.has_request = true
+  if request then updates.watch(request, link) end
+  return (transfers[command.dialogue] or dialogues[command.dialogue or "script"])(link, command, request)
+end
+
+-- Follows one command. Returns whether another conversation starts after it, on the same connection.
+local function follow_command(link)
+  link.in_payload = false
+  local request = preamble(link)
+  if request.fields.command ~= declared.DC_AUTHENTICATE then
+    link.command = request.fields.command
+  elseif handshake.follow(link, request) then
+    request = nil
+  else
+    return false
+  end
+  link.in_payload = true
+  -- DC_AUTHENTICATE as the command only makes a session.
+  if not declared.COMMAND.table[link.command] or link.command == declared.DC_AUTHENTICATE then return false end
+  return payload(link, declared.commands[link.command], request)
+end
+
+-- The command that a readable message is the sign of, and the side that sends such messages.
+local function purpose_of(read)
+  local number, call = read.fields.command, read.fields.call
+  if read.layout == L.CCB_MESSAGE then
+    return CCB_COMMANDS[classad.integer(read.fields.ad, "Command")] and CCB_REGISTER, read.side
+  elseif call then
+    if declared.QUEUE_CALL.table[call] then return QUEUE, CLIENT end
+    return ACTIVATE_CLAIM, SERVER
+  elseif declared.LATER_UPDATE.table[number] then
+    return number, CLIENT
+  end
+  return NEGOTIATE, declared.SCHEDD_SAYS.table[number] and SERVER or CLIENT
+end
+
+-- Waits for a message that says what the connection is for, and which side is the client.
+local function recognise(link)
+  while true do
+    local read = link:whatever(CLIENT, declared.TELLTALE, declared.TELLTALE)
+    if read.layout ~= L.UNKNOWN and read.layout ~= L.SEALED then
+      local number, sender = purpose_of(read)
+      if number then
+        if read.side ~= sender then link:flip() end
+        link.command, link.has_request, read.side = number, true, sender
+        updates.watch(read, link)
+        return read
+      end
+    end
+  end
+end
+
+-- Reads what is left after the command is over, or after the dialogue lost its place.
+local function carry_on(link)
+  link.transfer, link.file = nil, nil
+  local last = link.joined and not link.command and recognise(link) or nil
+  local command = declared.commands[link.command]
+  local dialogue = command and command.dialogue
+  if link.joined and dialogue == "updates" and not link.has_request then
+    -- Skip what remains of the handshake. The first update has no number.
+    local shape = { alternatives = { declared.LATER_UPDATE, declared.COMMAND.table[link.command] } }
+    repeat
+      last = link:whatever(CLIENT, shape, NO_SHAPE)
+    until last.layout ~= L.UNKNOWN
+    link.has_request = true
+    updates.watch(last, link)
+  end
+  if OPEN_ENDED[dialogue] then OPEN_ENDED[dialogue](link, command, last) end
+  while true do link:whatever(CLIENT, NO_SHAPE, NO_SHAPE) end
+end
+
+return function(link)
+  local in_step, again = link.from_start, link.from_start
+  while again do
+    in_step, again = link:attempt(follow_command)
+    if again then link:restart() end
+  end
+  if not in_step and not link.in_payload and not link.closed then
+    -- The handshake, or part of it, is missing: go by the look of the bytes.
+    link.joined, link.out_of_step = true, true
+    link:channel(CLIENT):join()
+    link:channel(SERVER):join()
+  end
+  while true do link:attempt(carry_on) end
+end
+end)()
+
+modules.tcp = (function()
+-- Puts each TCP connection's bytes in order, with explicit gaps, and hands them to its link.
+--
+-- Wireshark's own desegmentation tells a Lua dissector of neither lost bytes nor FIN and RST, and asking for tcp.seq
+-- forces a tree on every packet. Unframed file data and early closes need both, so the headers are read from the frame.
+
+local Link = require("link")
+local boundary = require("boundary")
+local capture = require("capture")
+local closes = require("closes")
+local conversation = require("conversation")
+local declared = require("declared")
+
+local byte, char, find, floor, sub = string.byte, string.char, string.find, math.floor, string.sub
+
+local tcp = {}
+
+local CLIENT, SERVER = declared.CLIENT, declared.SERVER
+local PORT_TYPE_TCP, PROTOCOL_TCP = 2, 6
+local FIN, SYN, RST, ACK = 1, 2, 4, 16
+local WRAP, HALF = 4294967296, 2147483648
+local MAX_HELD = 8192 -- segments that wait for a hole to be filled
+local MAX_HEADERS = 512 -- bytes before the TCP header
+local OPENING = declared.HEADER + 8
+
+-- How far sequence number `a` is ahead of `b`.
+local function ahead(a, b)
+  return (a - b + HALF) % WRAP - HALF
+end
+
+-- Finding the headers.
+
+-- Where the last frame had its IP header, its addresses and its TCP header. The next nearly always has the same.
+local ip_at, addresses_at, addresses_end, tcp_at = 1, 1, 1, 1
+
+local function is_ip_header(frame, at, ports_at)
+  local first, size = byte(frame, at), ports_at - at
+  if first == 0x40 + size / 4 then return byte(frame, at + 9) == PROTOCOL_TCP end
+  return size >= 40 and size % 8 == 0 and floor(first / 16) == 6 and (size > 40 or byte(frame, at + 6) == PROTOCOL_TCP)
+end
+
+-- Works under any link layer or tunnel: looks for the ports that Wireshark found, behind an IP header.
+local function locate(frame, pinfo)
+  local source, destination = pinfo.src_port, pinfo.dst_port
+  local ports = char(floor(source / 256), source % 256, floor(destination / 256), destination % 256)
+  local ports_at = find(frame, ports, 21, true)
+  while ports_at and ports_at < MAX_HEADERS do
+    for at = ports_at - 20, 1, -4 do
+      if is_ip_header(frame, at, ports_at) then
+        local is_ipv4 = byte(frame, at) < 0x60
+        ip_at, addresses_at, addresses_end = at, at + (is_ipv4 and 12 or 8), at + (is_ipv4 and 19 or 39)
+        tcp_at = ports_at
+        return true
+      end
+    end
+    ports_at = find(frame, ports, ports_at + 1, true)
+  end
+  return false
+end
+
+local function key_of(frame)
+  if addresses_end + 1 == tcp_at then return sub(frame, addresses_at, tcp_at + 3) end
+  return sub(frame, addresses_at, addresses_end) .. sub(frame, tcp_at, tcp_at + 3)
+end
+
+-- Where the IP packet ends, which excludes padding and includes what the snap length cut off.
+local function packet_end(frame, tvb)
+  local version, _, a, b, c, d = byte(frame, ip_at, ip_at + 5)
+  local length = version < 0x60 and a * 256 + b or c * 256 + d
+  if length == 0 then return tvb:reported_len() + 1 end -- left to the network card to fill in
+  return ip_at + length + (version < 0x60 and 0 or 40)
+end
+
+-- Connections.
+
+local function new_connection(key)
+  local half = (#key - 4) / 2
+  local source, destination = sub(key, 1, half), sub(key, half + 1, -5)
+  local flow = {}
+  local sender = { flow = flow, route = source .. destination }
+  local receiver = { flow = flow, route = destination .. source, other = sender }
+  sender.other = receiver
+  capture.senders[key], capture.senders[receiver.route .. sub(key, -2) .. sub(key, -4, -3)] = sender, receiver
+  return sender
+end
+
+-- Decides from the first bytes whether this can be CEDAR, and whether its start is in the capture.
+local function begin(sender, head, is_at_start, pinfo)
+  local flow = sender.flow
+  local from_start = is_at_start and flow.caller == sender
+  local opens = flow.caller ~= sender.other and boundary.opens_with_command(head, 1, from_start)
+  if from_start and #head == OPENING and not opens then
+    flow.foreign = true
+    return
+  end
+  local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
+  local caller = flow.caller or (calls and sender or sender.other)
+  flow.link = Link.new(conversation, closes, opens or from_start)
+  flow.link.route, caller.peer, caller.other.peer = caller.route, flow.link.peers[CLIENT], flow.link.peers[SERVER]
+end
+
+-- Ordering.
+
+local function skip_to(sender, link, sequence)
+  local size = ahead(sequence, sender.next)
+  if size > 0 and link.resume and not sender.finished then
+    sender.next = sequence
+    link:gap(sender.peer, size)
+  end
+end
+
+local function finish(sender, link)
+  if link.resume and not sender.finished then
+    sender.finished = true
+    link:finish(sender.peer)
+  end
+end
+
+-- The segment lies in `frame` from `at` to `stop`, which the frame may fall short of, and starts no later than is due.
+local function deliver(sender, link, sequence, frame, at, stop, is_last, base)
+  local captured, first = stop <= #frame and stop or #frame + 1, at + ahead(sender.next, sequence)
+  if first < captured and link.resume and not sender.finished then
+    sender.next = (sequence + captured - at) % WRAP
+    link:data(sender.peer, frame, first, captured, base)
+  end
+  if captured < stop then skip_to(sender, link, (sequence + stop - at) % WRAP) end
+  if is_last then finish(sender, link) end
+end
+
+-- Hands on the segments that wait, and gives up the holes before `limit`.
+local function release(sender, link, limit)
+  local held = sender.held
+  while held and held[1] do
+    local segment = held[1]
+    if ahead(segment.sequence, sender.next) > 0 and not (limit and ahead(limit, segment.sequence) >= 0) then break end
+    table.remove(held, 1)
+    skip_to(sender, link, segment.sequence)
+    deliver(sender, link, segment.sequence, segment.frame, segment.at, segment.stop, segment.is_last)
+  end
+  if held and not held[1] then sender.held = nil end
+  if limit then skip_to(sender, link, limit) end
+end
+
+local function release_all(sender, link)
+  if sender.held then release(sender, link, sender.held[#sender.held].sequence) end
+end
+
+local function hold(sender, link, segment)
+  local held = sender.held or {}
+  local index = #held
+  while index > 0 and ahead(held[index].sequence, segment.sequence) > 0 do index = index - 1 end
+  table.insert(held, index + 1, segment)
+  sender.held = held
+  if #held > MAX_HELD then release_all(sender, link) end
+end
+
+local function receive(sender, link, sequence, frame, at, stop, is_last)
+  sender.next = sender.next or sequence
+  if sequence ~= sender.next and ahead(sequence, sender.next) > 0 then
+    -- What the peer has acknowledged will not be sent again, and a peer that is not captured acknowledges nothing.
+    local acked = sender.acked or sequence
+    release(sender, link, ahead(acked, sequence) < 0 and acked or sequence)
+    if ahead(sequence, sender.next) > 0 then
+      return hold(sender, link, { sequence = sequence, frame = frame, at = at, stop = stop, is_last = is_last })
+    end
+  end
+  deliver(sender, link, sequence, frame, at, stop, is_last, -1)
+  if sender.held then release(sender, link) end
+end
+
+-- A bare ACK may be captured ahead of its data, so it proves a hole only if later data waits. An answer always does.
+local function acknowledge(other, link, acked, is_answer)
+  other.acked = acked
+  if not other.next then
+    other.next = is_answer and acked or nil
+  elseif acked ~= other.next and (is_answer or other.held) then
+    release(other, link, acked)
+  end
+end
+
+local function reset(sender, link)
+  release_all(sender, link)
+  release_all(sender.other, link)
+  finish(sender, link)
+  finish(sender.other, link)
+end
+
+local function synchronize(sender, key, sequence, is_reply)
+  if not sender or (sender.first ~= sequence and (sender.first or not is_reply)) then
+    sender = new_connection(key) -- the ports may be in use again
+  end
+  if not sender.first then
+    sender.first, sender.next = sequence, (sequence + 1) % WRAP
+    sender.flow.caller = is_reply and sender.other or sender
+  end
+end
+
+-- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
+function tcp.follow(tvb, pinfo, claimed)
+  local frame = tvb:raw()
+  local sender = capture.senders[key_of(frame)]
+  if not sender or not is_ip_header(frame, ip_at, tcp_at) then
+    if pinfo.port_type ~= PORT_TYPE_TCP or not locate(frame, pinfo) then return end
+    sender = capture.senders[key_of(frame)]
+  end
+  local s1, s2, s3, s4, a1, a2, a3, a4, words, flags = byte(frame, tcp_at + 4, tcp_at + 13)
+  if not flags or words < 0x50 then return end
+  local sequence = ((s1 * 256 + s2) * 256 + s3) * 256 + s4
+  local has_ack, is_last = flags % (2 * ACK) >= ACK, flags % 2 == FIN
+  if flags % (2 * SYN) >= SYN then return synchronize(sender, key_of(frame), sequence, has_ack) end
+
+  local at, stop = tcp_at + floor(words / 16) * 4, packet_end(frame, tvb)
+  local link = sender and sender.flow.link
+  if not link then
+    if not claimed or at >= stop or (sender and sender.flow.foreign) then return end
+    sender = sender or new_connection(key_of(frame))
+    begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)
+    link = sender.flow.link
+    if not link then return end
+  end
+
+  local is_reset = flags % (2 * RST) >= RST
+  if is_last or is_reset then link.closed_by = link.closed_by or sender.peer end
+  if is_reset then return reset(sender, link) end
+  if has_ack then acknowledge(sender.other, link, ((a1 * 256 + a2) * 256 + a3) * 256 + a4, at < stop or is_last) end
+  if at < stop or is_last then
+    local due = sender.next
+    receive(sender, link, sequence, frame, at, stop, is_last)
+    local is_new = at < stop and (sender.next ~= due or sender.held)
+    if is_new and not capture.records[capture.frame] then link:label_part(sender.peer) end
+  end
+end
+
+return tcp
+end)()
+
+modules.plugin = (function()
+-- Hooks the dissector into Wireshark.
+--
+-- The port, the heuristics and Decode As only claim a payload. The work is done once TCP has had its turn, by a
+-- postdissector, because that also sees the segments that carry no payload: SYN, ACK, FIN and RST.
+
+local boundary = require("boundary")
+local capture = require("capture")
+local draw = require("draw")
+local tcp = require("tcp")
+local udp = require("udp")
+local proto = require("fields").proto
+
+local DEFAULT_PORT = 9618
+local PORT_TYPE_UDP = 3
+local MIN_SEGMENT, MAX_HEAD = 13, 2048
+
+local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
+
+-- What was claimed in the frame being dissected.
+local segment, datagram
+
+local function claim_datagram(tvb, pinfo)
+  if pinfo.in_error_pkt or not udp.is_cedar(tvb:raw()) then return false end
+  datagram = tvb
+  return true
+end
+
+local function claim_segment(tvb, pinfo)
+  local size = tvb:len()
+  if size < MIN_SEGMENT or not boundary.is_telltale(tvb:raw(0, math.min(size, MAX_HEAD))) then return false end
+  segment, pinfo.conversation = tvb, proto
+  return true
+end
+
+function proto.dissector(tvb, pinfo)
+  if pinfo.port_type ~= PORT_TYPE_UDP then
+    segment = tvb
+  elseif not claim_datagram(tvb, pinfo) then
+    return 0
+  end
+end
+
+function follower.dissector(tvb, pinfo, tree)
+  local number, tcp_payload, udp_payload = pinfo.number, segment, datagram
+  segment, datagram = nil, nil
+  if not pinfo.visited then
+    capture.begin_frame(number, pinfo)
+    if udp_payload then udp.follow(udp_payload:raw(), pinfo) else tcp.follow(tvb, pinfo, tcp_payload) end
+  end
+  local records, findings = capture.records[number], capture.findings[number]
+  if records or findings then draw(udp_payload or tvb, pinfo, tree, records, findings, tcp_payload) end
+end
+
+proto.init = capture.reset
+
+proto.prefs.port = Pref.uint("Port", DEFAULT_PORT, "The TCP and UDP port of CEDAR. Others are recognised by content.")
+proto.prefs.show_secrets = Pref.bool("Show secrets", false, "Show claim ids, keys and credentials in the tree.")
+
+local function listen_on(port)
+  for _, name in ipairs({ "tcp.port", "udp.port" }) do
+    local ports = DissectorTable.get(name)
+    if tcp.port then ports:remove(tcp.port, proto) end
+    ports:add(port, proto)
+  end
+  tcp.port = port
+end
+
+function proto.prefs_changed()
+  local port = proto.prefs.port
+  if port ~= tcp.port and port <= 65535 then listen_on(port) end
+end
+
+listen_on(DEFAULT_PORT)
+proto:register_heuristic("tcp", claim_segment)
+proto:register_heuristic("udp", claim_datagram)
+register_postdissector(follower)
+end)()
