@@ -148,10 +148,11 @@ def test_a_dask_cluster_with_a_worker_killed_midway(fleet, tmp_path):
     assert not any(line.split()[1] in logged for line in RECORDED.keys.read_text().splitlines())
 
 
-def test_a_scheduler_that_is_not_there(fleet):
+@pytest.mark.parametrize("scheme", ["tcp", "tls", "nonsense"])
+def test_a_scheduler_that_cannot_be_used(fleet, scheme):
     with socket.socket() as ours:  # bound but not listening, so it refuses
         ours.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        address = f"{scheme}://127.0.0.1:{ours.getsockname()[1]}"
         status, _, err = outcome(start(fleet, "--scheduler", address, DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT="1s"))
     assert status == 2
     assert err.startswith(f"cedarscope: {address}: cannot use this Dask scheduler")

@@ -108,4 +108,4 @@ def _result(future: Future[Host | str], path: str) -> Host | str:
     except CedarscopeError as error:
         return f"{path}: {error}"
     except Exception as error:
-        return f"{path}: no worker could finish it ({type(error).__name__})"
+        return f"{path}: the cluster did not finish it ({type(error).__name__}); see its logs"

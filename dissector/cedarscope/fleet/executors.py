@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from subprocess import PIPE, Popen
 from typing import Any
 
@@ -68,17 +68,20 @@ class LocalWorkers(ThreadPoolExecutor):
 
 @contextmanager
 def dask_workers(address: str, note: Callable[[str], None]) -> Iterator[Executor]:
-    """The workers of a running scheduler. Timeouts and TLS come from Dask's own configuration."""
+    """For the command: the workers of a running scheduler. Timeouts and TLS come from Dask's own configuration."""
     try:
         from distributed import Client
     except ImportError:
         raise CedarscopeError("--scheduler needs Dask: pip install 'cedarscope[dask]'") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks for what it also raises
-    try:
-        client: Any = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
-    except Exception as error:  # a bad address, certificate or peer each raise another kind
-        raise CedarscopeError(f"{address}: cannot use this Dask scheduler: {error}") from None
-    with client:
-        if not client.nthreads():
+    logging.disable()  # Dask logs a traceback for each failure that it also raises
+    # Made in two steps so that it is closed if it fails half-way. Left to the end, it would hold up the exit.
+    client: Any = Client.__new__(Client)
+    with closing(client):
+        try:
+            client.__init__(address, set_as_default=False)
+            is_idle = not client.nthreads()
+        except Exception as error:  # a bad address, certificate or peer each raise another kind
+            raise CedarscopeError(f"{address}: cannot use this Dask scheduler: {error}") from None
+        if is_idle:
             note(f"{address} has no workers yet; waiting for one")
         yield client.get_executor(pure=False)

@@ -49,12 +49,8 @@ class _Tracked(Original):
         # Of two hosts that read the same, the one that saw the trouble: a sender's retries, or a firewall's answer.
         sent, missed = sum(end.sent for end in flow.ends), sum(end.missed for end in flow.ends)
         retries = flow.syns + sum(end.retransmissions for end in flow.ends)
-        trouble = (
-            sent - missed,
-            sent,
-            bool(flow.icmp) + (flow.reset_by != NOBODY) + (flow.closed_by != NOBODY),
-            retries,
-        )
+        endings = bool(flow.icmp) + (flow.reset_by != NOBODY) + (flow.closed_by != NOBODY)
+        trouble = (sent - missed, sent, endings, retries)
         packets = sum(end.packets for end in flow.ends)
         mark = flow.initial_sequence
         return View(
