@@ -142,6 +142,7 @@ def _ip_in_ip(data):
 
 # By name: the link type, and what becomes of an Ethernet frame.
 ENCAPSULATIONS = {
+    "ethernet": (ETHERNET, lambda data: data),
     "vlan": (ETHERNET, lambda data: data[:12] + bytes.fromhex("8100 0007") + data[12:]),
     "qinq": (ETHERNET, lambda data: data[:12] + bytes.fromhex("88a8 0009 8100 0007") + data[12:]),
     "padded": (ETHERNET, lambda data: data + bytes(10)),
