@@ -40,7 +40,7 @@ def test_a_cut_transfer_has_its_chart_ladder_and_lanes(browser, report):
         assert sorted(page.locator(".lane .host b").all_inner_texts()) == [
             f"{host}.pool.example" for host in ("ap", "cm", "ep1")
         ]
-        page.locator(".mark circle").last.click(force=True)
+        page.locator(".mark.error circle").last.click(force=True)
         assert page.url.endswith("#finding-1")
 
 

@@ -13,7 +13,7 @@ from cedarscope.reports.html import recorder, transcript
 from cedarscope.reports.html.ladder import ladder_of
 from support.built_pools import COLLECTOR, large_pool, slot_ad, update
 from support.command import run, run_on
-from support.packets import CALLER, Conversation, read, write
+from support.packets import CALLER, Conversation, drop, one_direction, read, shift, snap, write
 from support.recordings import recording, recordings
 
 CASES = [(found, False) for found in recordings() if not found.healthy]
@@ -96,3 +96,24 @@ def test_a_ladder_shows_the_fault_in_the_middle_of_a_long_conversation(tmp_path)
     assert any(rung.cited and rung.detail.endswith("UpdateSequenceNumber=100") for rung in rungs)
     after_fault = next(rung for rung in rungs if rung.time > finding.last + 30)
     assert "not shown" in after_fault.before
+
+
+SPOILERS = {
+    "no packets": lambda frames: [],
+    "one packet": lambda frames: frames[:1],
+    "short snap length": lambda frames: snap(frames, 96),
+    "one direction": lambda frames: one_direction(frames, "192.0.2.2"),
+    "holes": lambda frames: drop(frames, *range(5, len(frames), 7)),
+    "late start": lambda frames: frames[len(frames) // 2 :],
+    "no clock": lambda frames: [frame._replace(time=0.0) for frame in frames],
+    "clock leaps": lambda frames: frames[:400] + shift(frames[400:], 2e9),
+    "clock falls back": lambda frames: frames[:400] + shift(frames[400:], -1e9),
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILERS)
+def test_a_poor_capture_still_gets_a_report(tmp_path, spoil):
+    capture = write(tmp_path / "poor.pcap", SPOILERS[spoil](read(recording("partial-get.clear").capture)))
+    result = run("analyze", capture, "--html", tmp_path / "report.html")
+    assert result.status == 0
+    assert result.out.split(".")[0].replace("'", "&#39;") in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -168,7 +168,7 @@ def test_text_from_the_wire_cannot_drive_the_terminal(tmp_path):
 
 def test_many_hosts_stay_a_few_lines(tmp_path):
     out = run("analyze", write(tmp_path / "large.pcap", large_pool(hosts=500, slots_each=1))).out
-    assert "node00000.pool.example and 499 more" in out
+    assert "node00000.pool.example and 499 more" in flat(out)
     assert len(out.splitlines()) < 40
 
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cedarscope.analysis import Analysis
-from cedarscope.findings.finding import ERROR, NOTE, SEVERITIES, WARNING
+from cedarscope.findings.finding import ERROR, NOTE, WARNING
 from cedarscope.findings.words import counted
 from cedarscope.pool.state import Pool
 from cedarscope.pool.traffic import CommandUse, Daemon
 from cedarscope.reports.overview_limits import TCPDUMP, unread, unseen
 from cedarscope.reports.text import duration, iso_time
-from cedarscope.reports.words import joined, some
+from cedarscope.reports.words import some
 
 BUSIEST = 8
 _DAEMON_ORDER = ("collector", "negotiator", "schedd", "shadow", "startd", "starter", "master")
@@ -80,23 +80,24 @@ def overview_of(analysis: Analysis, left_out: int = 0) -> Overview:
 
 def host_names(pool: Pool, addresses: Sequence[str]) -> str:
     """Such as "ep1.pool.example, ep2.pool.example", or "ep1.pool.example and 9,999 more"."""
-    names = list(dict.fromkeys(pool.directory.name(address) for address in addresses))
+    names = sorted({pool.directory.name(address) for address in addresses})
     return some(names, len(names) if len(", ".join(names)) <= _HOSTS_WIDTH else 1)
 
 
 def _verdict(analysis: Analysis, left_out: int) -> tuple[str, str]:
     counts = Counter(finding.severity for finding in analysis.findings)
-    tally = joined([counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]])
-    others = f" Left out by --host, --since or --until: {counted(left_out, 'finding')}." if left_out else ""
+    faults = [finding for finding in analysis.findings if finding.severity != NOTE]
     scope = " before the damage in the capture" if analysis.capture.damage else ""
-    if counts[ERROR] or counts[WARNING]:
-        names = some(list(dict.fromkeys(finding.name for finding in analysis.findings if finding.severity != NOTE)), 3)
-        return f"Found {tally}{scope}: {names}.{others}", ERROR if counts[ERROR] else WARNING
+    rest = f" {counted(counts[NOTE], 'note')} below." if counts[NOTE] else ""
+    rest += f" Left out by --host, --since or --until: {counted(left_out, 'finding')}." if left_out else ""
+    if faults:
+        tally = " and ".join(counted(counts[level], level) for level in (ERROR, WARNING) if counts[level])
+        names = some(list(dict.fromkeys(finding.name for finding in faults)), 3)
+        return f"Found {tally}{scope}: {names}.{rest}", ERROR if counts[ERROR] else WARNING
     if not analysis.pool.traffic.conversations():
-        return f"No HTCondor traffic found{scope or ' in this capture'}.{others}", "empty"
-    if counts[NOTE] or left_out or scope:
-        selected = " in the selection" if left_out else ""
-        return f"No errors or warnings{selected}{scope}{f'; {tally}' if tally else ''}.{others}", NOTE
+        return f"No HTCondor traffic found{scope or ' in this capture'}.{rest}", "empty"
+    if rest or scope:
+        return f"No errors or warnings{' in the selection' if left_out else ''}{scope}.{rest}", NOTE
     return "No faults found in this capture's HTCondor traffic.", "healthy"
 
 

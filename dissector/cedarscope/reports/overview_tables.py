@@ -62,6 +62,8 @@ def _commands(commands: list[Command]) -> Table:
         )
         for command in commands
     ]
-    timed = any(command.replies for command in commands)
-    note = "Mean wait for a first reply: the network's round trip, and the daemon's time." if timed else ""
-    return Table("Busiest commands", ("command", ">count", ">bytes", ">network", ">daemon", ">slowest"), rows, note)
+    title, header = "Busiest commands", ("command", ">count", ">bytes")
+    if not any(command.replies for command in commands):
+        return Table(title, header, [row[: len(header)] for row in rows], "")
+    note = "Mean wait for a first reply: the network's round trip, and the daemon's time."
+    return Table(title, (*header, ">network", ">daemon", ">slowest"), rows, note)

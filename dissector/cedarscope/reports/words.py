@@ -12,10 +12,6 @@ _IDENTIFIERS = ("port", "ports", "code", "frame", "command")  # numbers that tak
 _SHORT, _LONG = 40, 400  # characters of one piece of evidence
 
 
-def joined(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
-
-
 def some(words: Sequence[str], most: int = _LISTED) -> str:
     return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
 

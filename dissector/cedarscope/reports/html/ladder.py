@@ -156,6 +156,8 @@ def _message(connection: Connection, note: Note) -> Rung:
         label, size = f"{label}, {note.count:,} messages", f"{size} in all"
     kind = "sealed" if note.sealed else "data" if note.type == "FILE_DATA" else "message"
     detail = note.detail or (size if note.sealed else "")
+    if connection.message_number >= 0:
+        detail = " · ".join(filter(None, (detail, f"UDP message {connection.message_number:,}")))
     return Rung(connection, note.time, note.frame, note.side, kind, label, detail, note.after_gap, note.last_frame)
 
 

@@ -92,7 +92,9 @@ def timeline_of(analysis: Analysis, findings: Sequence[Finding], activity: Activ
     axis = Axis(analysis.capture.first, analysis.capture.last)
     shown = _lane_hosts(findings, activity)
     others = [address for address in activity.hosts if address not in shown]
-    groups = [(analysis.pool.directory.name(address), [address]) for address in shown]
+    directory = analysis.pool.directory
+    ambiguous = len({directory.name(address) for address in shown}) < len(shown)
+    groups = [(directory.host(address) if ambiguous else directory.name(address), [address]) for address in shown]
     if others:
         groups.append((counted(len(others), "other host"), others))
     lanes = []
