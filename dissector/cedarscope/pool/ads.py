@@ -3,9 +3,11 @@
 import re
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, MERGE_STARTD_AD, UPDATE, UPDATE_WITH_ACK
 from cedarscope.protocol.events import Message
-from cedarscope.wire.classad import Ad, ad_from_items, ad_from_lines
+from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items, ad_from_lines
 from cedarscope.wire.literals import integer_value, string_value
 
 LIFETIME: Final = 900  # seconds: the default CLASSAD_LIFETIME
@@ -78,6 +80,7 @@ class Entry:
         return _overlay(self.ad, ad_from_items(items))
 
 
+@mypyc_attr(serializable=True)
 class AdChange:
     """What one message, or the passing of time, did to an entry. `ad` is None if it was removed."""
 
@@ -144,7 +147,7 @@ class AdTable:
             entry = self._entries[key] = Entry(key[0], key[2], name, ad, message.connection.client)
         change = AdChange(MERGED if merging else UPDATED, entry, message, message.time)
         if merging:
-            change.ad = entry.ad = _overlay(entry.ad, ad)
+            change.ad = entry.ad = _without_repeats(_overlay(entry.ad, ad))
         else:
             change.ad = entry.ad = ad
             _count(entry, change, message.connection.client)
@@ -220,6 +223,19 @@ def _overlay(ad: Ad, top: Ad) -> Ad:
     merged = ad_from_lines(ad.lines() + top.lines())
     merged.my_type, merged.target_type = ad.my_type, ad.target_type
     return merged
+
+
+def _without_repeats(ad: Ad) -> Ad:
+    """Drops the lines that later ones override, so that merge after merge does not grow an ad."""
+    latest: dict[bytes, list[bytes]] = {}
+    marker: list[bytes] = []
+    for line in ad.lines():
+        if line != SECRET_MARKER:
+            latest[line.partition(b"=")[0].strip().lower()] = [*marker, line]
+        marker = [line] if line == SECRET_MARKER else []
+    lean = ad_from_lines([line for lines in latest.values() for line in lines])
+    lean.my_type, lean.target_type = ad.my_type, ad.target_type
+    return lean
 
 
 def _natural(name: str) -> list[str]:
