@@ -27,6 +27,8 @@ def load_keys(ring: KeyRing, paths: Iterable[str | os.PathLike[str]]) -> list[st
             raise CedarscopeError(
                 f"{path}: no keys, from line {bad[0]} on; expected UTF-8 text with CIPHER HEX, claim ids or KEYPRINTF"
             )
-        named = ", ".join(map(str, bad[:_NAMED_LINES])) + (f" and {len(bad) - _NAMED_LINES:,} more" * (len(bad) > _NAMED_LINES))
+        named = ", ".join(map(str, bad[:_NAMED_LINES])) + (
+            f" and {len(bad) - _NAMED_LINES:,} more" * (len(bad) > _NAMED_LINES)
+        )
         notes.append(f"{path}: not a key, so skipped: line {named}")
     return notes

@@ -12,8 +12,10 @@ with atheris.instrument_imports(include=["cedarscope"]):
     from fuzz.targets import TARGETS
     from support.recordings import recordings
 
+    # These are otherwise imported on first use, too late to be instrumented.
     for command in ("analyze", "messages", "ads", "transfers", "jobs", "export", "html_file"):
         __import__(f"cedarscope.cli.{command}")
+    __import__("cedarscope.layers")
 
 LIMITS = ["-timeout=20", "-rss_limit_mb=1024", "-max_len=65536"]
 

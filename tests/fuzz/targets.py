@@ -13,11 +13,15 @@ from typing import NamedTuple
 import zstandard
 
 from cedarscope import api
+from cedarscope.capture import PacketSink
+from cedarscope.capture.arriving import ArrivingCapture
 from cedarscope.cli import main
 from cedarscope.errors import CedarscopeError
 from cedarscope.keyfiles import load_keys
+from cedarscope.keylog.events import TraceParser
 from cedarscope.wire.classad import pack_ad, read_ad
 from cedarscope.wire.keyring import KeyRing
+from cedarscope.wire.keytext import add_line
 from cedarscope.wire.literals import value_of
 from cedarscope.wire.primitives import Malformed, Reader, text, untext
 from cedarscope.wire.secrets import mask_attribute, mask_secret
@@ -168,6 +172,55 @@ def key_seeds(recordings):
     ]
 
 
+def arriving(data):
+    """A capture that comes through a pipe in pieces holds as many packets as when it comes whole."""
+    counts = []
+    for size in (len(data) + 1, 7):
+        capture = ArrivingCapture("pipe")
+        with suppress(CedarscopeError):
+            for at in range(0, len(data), size):
+                capture.push(data[at : at + size], PacketSink())
+            capture.end("", False)
+        counts.append((capture.packets, capture.damage))
+    assert counts[0] == counts[1]
+
+
+def scapy_layers(data):
+    """Dissects, shows and rebuilds a TCP segment or a datagram."""
+    from scapy.layers.inet import TCP, UDP
+
+    import cedarscope.layers  # noqa: F401
+
+    header = bytes(
+        UDP(dport=9618, len=min(len(data) + 7, 0xFFFF), chksum=0) if data[:1] == b"u" else TCP(dport=9618, chksum=0)
+    )
+    packet = (UDP if data[:1] == b"u" else TCP)(header + data[1:])
+    assert (packet.show(dump=True) + packet.summary()).replace("\n", "").isprintable()
+    assert bytes(packet) == header + data[1:]
+
+
+def scapy_seeds(recordings):
+    seen = (frame.headers for each in recordings for frame in damage.frames_in(each)[:150])
+    kinds = {
+        (each.protocol, each.payload[5:13]): each
+        for each in seen
+        if each.payload[:2] in (b"\1\0", b"Ma", b"CR", b"\0\0")
+    }
+    return [(b"u" if each.protocol == 17 else b"t") + each.payload[:2000] for each in list(kinds.values())[:200]]
+
+
+def trace(data):
+    """The kernel's trace text. Every line made of it is one that `--keys` takes."""
+    ring = KeyRing()
+    for line in TraceParser(lambda note: None).feed(data, 0.0):
+        assert add_line(ring, ring.new_log(), line)
+
+
+def trace_seeds(recordings):
+    event = b" condor_master-42 [001] DBZff 812.25: key1: (0x7f3a5c84fdc0) cipher=3 %s k0=0x1 k1=0x2 k2=0x3 k3=0x4\n"
+    return [event % b"length=32", event % b"begin=100 end=132", b"CPU:1 [LOST 5 EVENTS]\n"]
+
+
 TARGETS = {
     "capture-file": Target(capture_file, capture_seeds),
     "conversation": Target(conversation, conversation_seeds, scripts.mutate),
@@ -176,4 +229,7 @@ TARGETS = {
     "classad": Target(classad, classad_seeds),
     "expression": Target(expression, expression_seeds),
     "key-file": Target(key_file, key_seeds),
+    "pipe": Target(arriving, capture_seeds),
+    "scapy": Target(scapy_layers, scapy_seeds),
+    "trace": Target(trace, trace_seeds),
 }

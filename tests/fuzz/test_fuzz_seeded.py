@@ -23,6 +23,9 @@ RUNS = {
     "classad": 2000,
     "expression": 2000,
     "key-file": 300,
+    "pipe": 200,
+    "scapy": 200,
+    "trace": 500,
 }
 PAYLOAD = 66  # where a recording's TCP payload starts, at the latest
 

@@ -4,8 +4,9 @@ import pytest
 
 from cedarscope import api
 from cedarscope.cli import main
+from cedarscope.protocol.commands import MERGE_STARTD_AD, UPDATE_STARTD_AD
 from cedarscope.protocol.guard import DEBUG, INTERNAL_ERROR
-from cedarscope.wire.classad import ad_from_items
+from cedarscope.wire.classad import SECRET_MARKER, ad_from_items, ad_from_lines, pack_ad
 from cedarscope.wire.secrets import mask_attribute, mask_text
 from fuzz.scripts import BARE, FIN, MESSAGE, OPEN, Step, frames_of
 from support.packets import write
@@ -59,6 +60,17 @@ def test_masking_leaves_the_rest():
     assert mask_text("https://store.example/a b?c") == "https://store.example/a b?c"
     ad = ad_from_items([("Outer", '[ Env = "A=1"; Name = "x; y = \\"z\\""; B = 1 ]')])
     assert ad.get("Outer") == {"Env": "(hidden)", "Name": 'x; y = "z"', "B": 1}
+
+
+def test_merges_do_not_grow_an_ad(tmp_path):
+    def said(command, count):
+        lines = [b'Name = "slot1@ep1"', b"Count = %d" % count, SECRET_MARKER, b'Unlisted = "secret"']
+        return Step(MESSAGE, 0, 0, number(command) + pack_ad(ad_from_lines(lines)))
+
+    steps = [Step(OPEN, 0, 0), said(UPDATE_STARTD_AD, 0), *(said(MERGE_STARTD_AD, count) for count in range(100))]
+    (ad,) = api.ads(write(tmp_path / "merges.pcap", frames_of(steps)))
+    assert (ad.to_dict()["Count"], ad.to_dict()["Unlisted"]) == (99, "(hidden)")
+    assert len(ad.lines()) < 10
 
 
 class Bug(api.PoolObserver):

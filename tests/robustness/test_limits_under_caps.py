@@ -14,7 +14,7 @@ from itertools import chain
 
 import pytest
 
-from cedarscope.capture.packet import ETHERNET
+from cedarscope.capture.packet import ETHERNET, MAX_HEADERS
 from cedarscope.capture.writer import PcapWriter
 from cedarscope.findings.docket import MAX_FINDINGS
 from cedarscope.protocol.guard import MAX_UNFINISHED
@@ -26,7 +26,7 @@ from cedarscope.wire.channel import MAX_MESSAGE
 from cedarscope.wire.classad import MAX_ATTRIBUTES
 from cedarscope.wire.datagram import FRAGMENT_HEADER, FRAGMENT_MAGIC, MAX_PENDING_BYTES
 from cedarscope.wire.literals import MAX_NESTING
-from support.packets import START, Conversation, Frame, datagram
+from support.packets import START, Conversation, Frame, datagram, encapsulate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 
@@ -111,6 +111,13 @@ def lone_fragments():
         yield datagram(header + bytes(SEGMENT))
 
 
+def deep_tunnels():
+    frames = update(b'Name = "a"')
+    for _ in range(MAX_HEADERS):
+        frames = encapsulate(frames, "ipip")
+    return frames
+
+
 def syn_flood():
     (syn,) = Conversation(callee=("192.0.2.1", 80)).segment(CALLER, flags=SYN).frames
     return (Frame(START, syn.data[:26] + n.to_bytes(4) + syn.data[30:]) for n in range(MAX_OPEN + 100))
@@ -125,6 +132,7 @@ def syn_flood():
         (hole, "reorder-buffer", 120),
         (many_attributes, "attributes", 120),
         (lone_fragments, "udp-fragments", 160),
+        (deep_tunnels, "nested-headers", 120),
         (syn_flood, "open-connections", 1500),
     ],
 )

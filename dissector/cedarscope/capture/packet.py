@@ -75,6 +75,8 @@ class Packet:
     ttl: int = 0
     view: int = 0  # see `PacketSink.view`; set by the sink
 
+    too_deep: int = 0  # packets skipped for their nesting; whoever reports them resets it
+
     _time: float = 0.0
     _link: int = -1
     _link_header: int = 0
@@ -109,6 +111,8 @@ class Packet:
             else:
                 return False
             headers += 1
+        if kind >= 0:
+            self.too_deep += 1
         return kind == TRANSPORT
 
     def _step_over(self, size: int, type_at: int) -> int:
@@ -164,7 +168,8 @@ class Packet:
             if self.protocol not in (HOP_BY_HOP, ROUTING, FRAGMENT, AUTHENTICATION, DESTINATION_OPTIONS):
                 return self._tunnel()
             if not self._ipv6_extension():
-                break
+                return NOTHING
+        self.too_deep += 1
         return NOTHING
 
     def _ipv6_extension(self) -> bool:

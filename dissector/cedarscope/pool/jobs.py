@@ -32,6 +32,7 @@ class Jobs:
     """Calls `on_new` with each activation when it begins, and `on_end` whenever its syscall connection ends."""
 
     def __init__(self, on_new: Callable[[Activation], None], on_end: Callable[[Activation], None]) -> None:
+        self.overflowed = False
         self._on_new = on_new
         self._on_end = on_end
         self._claims: dict[str, Claim] = {}
@@ -123,6 +124,7 @@ class Jobs:
         if claim is None:
             if len(self._claims) >= MAX_CLAIMS:
                 self._drop(next(iter(self._claims)))
+                self.overflowed = True
             claim = self._claims[key] = Claim(public_id)
         claim.last_seen = message.time
         return claim

@@ -8,8 +8,8 @@ from mypy_extensions import mypyc_attr
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.ads import MAX_ADS, AdChange, AdTable
 from cedarscope.pool.directory import Directory
-from cedarscope.pool.jobs import Jobs
-from cedarscope.pool.traffic import Traffic
+from cedarscope.pool.jobs import MAX_CLAIMS, Jobs
+from cedarscope.pool.traffic import MAX_ROWS, Traffic
 from cedarscope.protocol.commands import INVALIDATE, UPDATE
 from cedarscope.protocol.events import Ended, Event, LimitReached, Message, Observer, Opened, Tick, TransferEvent
 
@@ -101,6 +101,10 @@ class Pool(Observer):
         self.jobs.finish()
         if self.ads.overflowed:
             self.event(LimitReached("ads", f"names beyond the first {MAX_ADS:,} were not kept", time, 0))
+        if self.jobs.overflowed:
+            self.event(LimitReached("claims", f"only the latest {MAX_CLAIMS:,} claims were followed", time, 0))
+        if max(len(self.traffic.daemons), len(self.traffic.parties), len(self.traffic.commands)) == MAX_ROWS:
+            self.event(LimitReached("daemons", f"only the first {MAX_ROWS:,} daemons were counted", time, 0))
         for observer in self.observers:
             observer.finish(time)
 

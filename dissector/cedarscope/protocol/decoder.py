@@ -5,11 +5,12 @@ from cedarscope.protocol.conversation import converse
 from cedarscope.protocol.events import LimitReached, Observer, Tick
 from cedarscope.protocol.guard import Guard, GuardedLink
 from cedarscope.protocol.link import Link
+from cedarscope.protocol.sessions import MAX_SESSIONS
 from cedarscope.protocol.udp import UdpDecoder
 from cedarscope.streams.flow import Flow
 from cedarscope.streams.listener import Listener, StreamListener
 from cedarscope.wire.datagram import Datagram
-from cedarscope.wire.keyring import KeyRing
+from cedarscope.wire.keyring import MAX_CLAIMS, KeyRing
 
 
 class Decoder(Listener):
@@ -50,7 +51,12 @@ class Decoder(Listener):
         """Call after the reassembler has closed every connection."""
         self._udp.give_up(time, cut_off=False)
         self._udp.give_up(float("inf"), cut_off=True)
-        if count := self._context.sessions.ring.cut_short:
+        sessions = self._context.sessions
+        if sessions.overflowed:
+            self.limit("sessions", f"of over {MAX_SESSIONS:,} sessions, the older ones were forgotten", time, 0)
+        if sessions.ring.overflowed:
+            self.limit("claim-ids", f"of over {MAX_CLAIMS:,} claim ids, the older ones were forgotten", time, 0)
+        if count := sessions.ring.cut_short:
             self.limit("key-trials", f"the search for {count:,} sessions' keys stopped before the last key", time, 0)
         self._context.observer.finish(time)
 

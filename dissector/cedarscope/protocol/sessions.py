@@ -17,6 +17,7 @@ _SWEEP_INTERVAL: Final = 60.0
 class Sessions:
     def __init__(self, ring: KeyRing) -> None:
         self.ring = ring
+        self.overflowed = False
         self._by_id: dict[str, Session] = {}
         self._learned: set[int] = set()
         self._swept = 0.0
@@ -24,6 +25,7 @@ class Sessions:
     def remember(self, session_id: str, session: Session, expires: float) -> None:
         if len(self._by_id) >= MAX_SESSIONS:
             self._by_id = dict(list(self._by_id.items())[MAX_SESSIONS // 2 :])
+            self.overflowed = True
         session.expires = expires
         self._by_id[session_id] = session
 

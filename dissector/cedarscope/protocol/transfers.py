@@ -2,11 +2,11 @@
 
 from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, COMMANDS, FILETRANS_UPLOAD, SERVER
-from cedarscope.protocol.events import Message, TransferEvent
+from cedarscope.protocol.events import LimitReached, Message, TransferEvent
 from cedarscope.protocol.lengths import SealedUpload
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.messages import FILE_SIZE
-from cedarscope.protocol.sandbox import CUT, INPUT, OUTPUT, UNKNOWN, Transfer, TransferredFile
+from cedarscope.protocol.sandbox import CUT, INPUT, MAX_FILES, OUTPUT, UNKNOWN, Transfer, TransferredFile
 from cedarscope.protocol.upload import Upload, receive_file
 from cedarscope.protocol.wants import EVENTUALLY, Closed, Dialogue, OutOfStep, either, expect
 from cedarscope.streams.flow import NOBODY
@@ -95,4 +95,7 @@ def _sandbox(link: Link, transfer: Transfer, start: Message | None) -> Dialogue[
 
 def _report_end(link: Link, transfer: Transfer) -> None:
     link.transfer, transfer.ended, transfer.last_frame = None, link.time, link.frame
+    if len(transfer.files) == MAX_FILES:
+        detail = f"only the first {MAX_FILES:,} files of a transfer are listed"
+        link.context.observer.event(LimitReached("files", detail, link.time, link.frame))
     link.context.observer.event(TransferEvent(transfer, True, link.time, link.frame))

@@ -4,7 +4,7 @@ from typing import Final
 
 from librt.strings import read_u16_be
 
-from cedarscope.capture.packet import ETHERNET, ICMP, ICMPV6, RAW, TCP, UDP, Packet, address_text
+from cedarscope.capture.packet import ETHERNET, ICMP, ICMPV6, MAX_HEADERS, RAW, TCP, UDP, Packet, address_text
 from cedarscope.capture.sink import PacketSink
 from cedarscope.streams.clock import Clock
 from cedarscope.streams.connection import ACK, RST, SYN, Connection
@@ -72,7 +72,7 @@ class Reassembler(PacketSink):
 
     def end(self) -> None:
         """Hands on what is still held, and closes every connection."""
-        self._report_fragments()
+        self._report_skipped()
         self._table.close_all(self._now, self._frame)
 
     def _advance(self, time: float) -> None:
@@ -92,19 +92,23 @@ class Reassembler(PacketSink):
             # On the first packet of each second, so that the ticks of merged captures follow from those of each.
             self._next_tick = time - time % TICK + TICK
             self._listener.tick(time)
-            self._report_fragments()
+            self._report_skipped()
             table.age(time, self._frame)
         self._schedule()
 
     def _schedule(self) -> None:
         self._next_timer = min(self._next_tick, self._table.next_grace_end() or self._next_tick)
 
-    def _report_fragments(self) -> None:
+    def _report_skipped(self) -> None:
         fragments = self._packet.fragments
         if fragments.overflows:
             detail = f"gave up on {fragments.overflows:,} fragmented IP packets"
             self._listener.limit("ip-fragments", detail, self._now, self._frame)
             fragments.overflows = 0
+        if self._packet.too_deep:
+            detail = f"skipped {self._packet.too_deep:,} packets with over {MAX_HEADERS} nested headers"
+            self._listener.limit("nested-headers", detail, self._now, self._frame)
+            self._packet.too_deep = 0
 
     def _tcp(self, packet: Packet) -> None:
         at = packet.start

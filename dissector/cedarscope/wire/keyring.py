@@ -82,6 +82,7 @@ class KeyRing:
         self.claims: dict[str, str] = {}
         self.size = 0
         self.cut_short = 0  # searches that ran out of credit
+        self.overflowed = False  # claims were forgotten
         self._credits = [FIRST_CREDIT, FIRST_CREDIT]
 
     def new_log(self) -> KeyLog:
@@ -101,6 +102,7 @@ class KeyRing:
     def add_claim(self, session: str, secret: str) -> None:
         if len(self.claims) >= MAX_CLAIMS:
             self.claims = dict(list(self.claims.items())[MAX_CLAIMS // 2 :])
+            self.overflowed = True
         self.claims[session] = secret
 
     def keys_of_claim(self, session: str) -> list[Key]:
