@@ -41,7 +41,9 @@ ALWAYS: Final = 2
 EMPTY_MARKER: Final = 666
 MAX_MODE: Final = 0o777
 _UNKNOWN_KEY: Final = "the transfer key is not known to the shadow"
-_KEY_PENALTY: Final = (4.5, 7.0)  # a server answers an unknown key with 0, and closes after 5 s
+# A server answers an unknown key with 0, and closes after 5 s. Not a pair: mypyc takes a Final one of floats as unset.
+_MIN_KEY_PENALTY: Final = 4.5
+_MAX_KEY_PENALTY: Final = 7.0
 
 
 class _GaveUp(Exception):
@@ -203,7 +205,7 @@ class Upload:
 
     def _was_turned_away(self, start: Message) -> bool:
         """A sender's answer to an unknown key has the bytes of an old opening message. Only the pause gives it away."""
-        paused = _KEY_PENALTY[0] <= self._link.time - start.time <= _KEY_PENALTY[1]
+        paused = _MIN_KEY_PENALTY <= self._link.time - start.time <= _MAX_KEY_PENALTY
         return paused and start.connection.closed_by() != NOBODY and self._refuses_key(start)
 
     def _refuses_key(self, message: Message) -> bool:
