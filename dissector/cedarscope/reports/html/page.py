@@ -1,6 +1,7 @@
 """Fills in the templates. All text passes through `_plain` and Jinja's escaping, so the wire can add no markup."""
 
 from base64 import b64encode
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import NamedTuple
@@ -72,6 +73,7 @@ def _card(finding: Finding, analysis: Analysis, recorder: Recorder) -> Card:
     )
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(_PACKAGE),
