@@ -68,14 +68,16 @@ class Upload:
         try:
             yield from self._items()
             yield from self._acks()
+            return
         except _GaveUp:
-            pass
+            return
         except Closed:
-            if transfer.outcome != FAILED and self._link.has_unread(self._receiver):
-                yield from self._last_words()
-            elif self._was_turned_away(start):
-                self._note_unknown_key()
-            raise
+            pass  # handled below: compiled, a generator loses its exception if it pauses within the handler
+        if transfer.outcome != FAILED and self._link.has_unread(self._receiver):
+            yield from self._last_words()
+        elif self._was_turned_away(start):
+            self._note_unknown_key()
+        raise Closed
 
     def _from_sender(self, shape: Shape) -> Want:
         return expect(self._sender, shape, EVENTUALLY)
