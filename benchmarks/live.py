@@ -18,7 +18,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-METRICS_PORT = 9619
+METRICS_PORT = 9718
 SAMPLE_SECONDS = 60
 LEAST_SHARE_SENT = 0.97  # a run in which tcpreplay falls further behind does not show that its rate is held
 

@@ -35,6 +35,7 @@ class Scripted:
 
     name = "eth0"
     ended = False
+    failure = ""
 
     def __init__(self, data, hole=None):
         sizes, self.pieces, self.hole, at = random.Random(1), deque(), hole, 0
@@ -120,7 +121,7 @@ def test_the_death_of_the_prober_ends_the_run_with_its_results():
     ring = KeyRing()
     run = watch.Watch(Scripted(plain(HEALTHY)), ring, Settings(), print, keys.LiveKeys(Dead(), ring))
     to_the_end(run)
-    assert run.analysis().capture.damage == "the prober was stopped"
+    assert run.failure == "the prober was stopped"
 
 
 def test_old_keys_are_forgotten_and_the_credit_for_trials_is_bounded(monkeypatch):

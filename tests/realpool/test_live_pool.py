@@ -25,7 +25,7 @@ from realpool.test_keylog_pool import ROOTS, children, private_copy
 LIVE = [sys.executable, "-m", "cedarscope", "live"]
 NOBODY = pwd.getpwnam("nobody").pw_uid
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "SUDO_UID"}
-METRICS_PORT = 9619  # inside the host's own network
+METRICS_PORT = 9718  # inside the host's own network
 
 
 @pytest.fixture(scope="module", params=ROOTS, ids=os.path.basename)

@@ -91,6 +91,9 @@ def run(args: argparse.Namespace) -> int:
     output.release()
     with redirect_stdout(sys.stderr if args.json else sys.stdout):
         print("\n" * output.has_lines + "\n".join(closing_lines(watch.analysis())))
+    if watch.failure:
+        sys.stdout.flush()
+        raise CedarscopeError(watch.failure)
     return status_of(watch.capture)
 
 
@@ -191,5 +194,5 @@ def _endpoint(text: str) -> tuple[str, int]:
     except ValueError:
         raise argparse.ArgumentTypeError(f"{host!r} is not an IP address, such as 0.0.0.0 or [::1]") from None
     if not port.isdecimal() or int(port) > 0xFFFF:
-        raise argparse.ArgumentTypeError(f"{port!r} is not a port; write 9619 or 0.0.0.0:9619")
+        raise argparse.ArgumentTypeError(f"{port!r} is not a port; write 9718 or 0.0.0.0:9718")
     return str(address), int(port)

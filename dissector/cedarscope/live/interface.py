@@ -36,13 +36,13 @@ class Interface:
     """A `Tap`. Only opening it takes privilege."""
 
     ended = False
+    failure = ""
 
     def __init__(self, name: str, expression: str, buffer_size: int) -> None:
         self.name = name
         self._pcap = libpcap.load()
         self._dump = ctypes.cast(self._pcap.pcap_dump, ctypes.c_void_p)
         self._reason = ctypes.create_string_buffer(libpcap.ERRBUF_SIZE)
-        self._failure = ""
         self._dropped = 0
         self._counted = time.time()
         self._emptied = 0.0
@@ -65,7 +65,7 @@ class Interface:
         while self._stream.size() < BLOCK_SIZE:
             count = self._pcap.pcap_dispatch(self._handle, _PACKETS_A_CALL, self._dump, self._dumper)
             if count < 0:
-                self.ended, self._failure = True, self._error()
+                self.ended, self.failure = True, f"cannot go on capturing on {self.name}: {self._error()}"
             if count <= 0:
                 break
         return self._stream.take()
@@ -82,8 +82,7 @@ class Interface:
         return self._emptied - IN_KERNEL_SECONDS
 
     def finish(self, capture: ArrivingCapture) -> None:
-        if self._failure:
-            capture.damage = f"cannot go on capturing on {self.name}: {self._failure}"
+        """Every piece ends with a whole packet, so there is nothing to tell."""
 
     def close(self) -> None:
         self._pcap.pcap_close(self._handle)

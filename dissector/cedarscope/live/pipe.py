@@ -22,6 +22,7 @@ class Pipe:
 
     name = display_name(STDIN)
     ended = False
+    failure = ""
 
     def __init__(self, on_note: Callable[[str], None]) -> None:
         self._on_note = on_note

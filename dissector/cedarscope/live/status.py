@@ -48,6 +48,7 @@ class Status(NamedTuple):
     packet_rate: float
     dropped: int
     coverage: dict[str, int]  # bytes
+    encrypted_rate: float  # bytes a second that no key opens
     keys: int
     commands: dict[str, int]  # by topic
     command_rates: dict[str, float]
@@ -62,6 +63,7 @@ class Status(NamedTuple):
 class _Counts(NamedTuple):
     time: float
     packets: int
+    encrypted: int
     commands: Counter[str]
     clients: dict[Daemon, tuple[int, int]]
 
@@ -71,7 +73,7 @@ class Gauge:
 
     def __init__(self, watch: Watch) -> None:
         self._watch = watch
-        self._older = self._newer = _Counts(0.0, 0, Counter(), {})
+        self._older = self._newer = _Counts(0.0, 0, 0, Counter(), {})
 
     def read(self) -> Status:
         watch = self._watch
@@ -87,6 +89,7 @@ class Gauge:
             packet_rate=(now.packets - before.packets) / seconds,
             dropped=watch.capture.dropped,
             coverage={kind: getattr(coverage, kind) for kind in ("decoded", "encrypted", "unknown", "missed")},
+            encrypted_rate=(now.encrypted - before.encrypted) / seconds,
             keys=watch.ring.size,
             commands={topic: now.commands[topic] for topic in TOPICS},
             command_rates={topic: (now.commands[topic] - before.commands[topic]) / seconds for topic in TOPICS},
@@ -111,7 +114,8 @@ class Gauge:
         for name, use in traffic.commands.items():
             commands[_TOPIC_OF.get(name, OTHER)] += use.count
         clients = {daemon: (daemon.commands, daemon.bytes) for daemon in traffic.daemons.values()}
-        return _Counts(self._watch.engine.sink.now(), self._watch.capture.packets, commands, clients)
+        engine = self._watch.engine
+        return _Counts(engine.sink.now(), self._watch.capture.packets, engine.coverage.encrypted, commands, clients)
 
 
 def _busiest(pool: Pool, before: _Counts, now: _Counts, seconds: float) -> list[Client]:

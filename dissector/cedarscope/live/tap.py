@@ -11,6 +11,7 @@ class Tap(Protocol):
 
     name: str
     ended: bool
+    failure: str  # why it ended, if it should not have
 
     def read(self, timeout: float) -> bytes:
         """The next piece, or nothing if none comes within `timeout` seconds."""

@@ -61,14 +61,14 @@ class Watch:
         self._sink: PacketSink = self._recorder or self.engine.sink
         self._waiting: deque[tuple[float, bytes]] = deque()  # each piece, with when it is due
         self._waiting_bytes = 0
-        self._failure = ""
+        self.failure = ""  # why the run could not go on, if not for damage in the input
         self._next_review = 0.0
         self._drops_noted = 0
         self._next_drop_note = 0.0
 
     @property
     def over(self) -> bool:
-        return bool(self.tap.ended or self.capture.damage or self._failure)
+        return bool(self.tap.ended or self.capture.damage or self.failure)
 
     def step(self) -> list[Finding]:
         """Returns soon, whether the wire is silent or busy."""
@@ -96,7 +96,7 @@ class Watch:
             self._decode_due()
             found += self._hand_over()
         self.tap.finish(self.capture)
-        self.capture.damage = self.capture.damage or self._failure
+        self.failure = self.failure or self.tap.failure
         self.engine.end()
         self._next_review = 0.0
         found += self._hand_over()
@@ -139,7 +139,7 @@ class Watch:
             if self._keys is not None:
                 self._keys.collect()
         except CedarscopeError as error:
-            self._failure = str(error)
+            self.failure = str(error)
 
     def _decode_due(self) -> None:
         now = time.monotonic()

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from cedarscope.findings.finding import ERROR, INFERRED, NOTE, SEVERITIES, WARNING, Finding
 from cedarscope.findings.words import counted
-from cedarscope.live.status import LISTED, SEALED, Status
+from cedarscope.live.status import LISTED, Status
 from cedarscope.pool.ads import SLOT
 from cedarscope.protocol.commands import QUERY, UPDATE
 from cedarscope.reports.text import byte_size, clock_time, duration, safe
@@ -46,8 +46,8 @@ def _header(status: Status) -> list[Text]:
     rates = status.command_rates
     traffic = _line(
         f"A second: {_rate(rates[UPDATE])} updates, {_rate(rates[QUERY])} queries, "
-        + (f"{_rate(rates[SEALED])} sealed commands, " if rates[SEALED] else "")
-        + f"{_rate(status.packet_rate)} packets"
+        f"{_rate(status.packet_rate)} packets"
+        + (f", {byte_size(status.encrypted_rate)} that no key opens" if status.encrypted_rate else "")
     )
     readable = status.coverage["decoded"] / (sum(status.coverage.values()) or 1)
     totals = _line(
