@@ -84,6 +84,7 @@ class _Recorder(Observer):
             engine.sink.tick(self._stopped + 2 * TICK)  # shows what stays stuck while other hosts' captures go on
         events, self._tape = self._tape.close(), Tape()
         engine.end()
+        del self._reading, self._now  # or each task's buffers would wait in a cycle for the garbage collector
         views = Tape()
         for view in sorted(self._views):
             views.add(tuple(view))
