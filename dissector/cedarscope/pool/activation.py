@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.sandbox import Transfer
 from cedarscope.wire.classad import Ad
@@ -88,9 +89,15 @@ class Activation:
             del self.steps[MAX_STEPS // 2]
         self.steps.append(step)
 
+    def _was_cut(self) -> bool:
+        connection = self.connection
+        return connection is not None and connection.closed_by() == CLIENT and not connection.out_of_step
+
     def outcome(self) -> str:
         if self.hold_code and self.hold_code < 1000:
             return "held"
+        if self.exit_reason is not None and not self.exit_acknowledged and self._was_cut():
+            return "exit not delivered"
         if self.exit_reason is not None:
             evicted = self.exit_reason == 102 and self.stopped_by
             return "evicted" if evicted else EXIT_REASONS.get(self.exit_reason, f"reason {self.exit_reason}")

@@ -144,13 +144,13 @@ class AdTable:
             if len(self._entries) >= MAX_ADS:
                 self.overflowed = True
                 return None
-            entry = self._entries[key] = Entry(key[0], key[2], name, ad, message.connection.client)
+            entry = self._entries[key] = Entry(key[0], key[2], name, ad, message.src)
         change = AdChange(MERGED if merging else UPDATED, entry, message, message.time)
         if merging:
             change.ad = entry.ad = _without_repeats(_overlay(entry.ad, ad))
         else:
             change.ad = entry.ad = ad
-            _count(entry, change, message.connection.client)
+            _count(entry, change, message.src)
             entry.present, entry.heard = True, message.time
             entry.offline = message.type == COMMANDS[UPDATE_WITH_ACK].name and ad.spelled("Offline") is None
         change.offline = entry.offline
@@ -187,7 +187,7 @@ def _key(message: Message, ad: Ad, type_attribute: str) -> tuple[tuple[str, int,
         name += f":{ad.integer('SlotID') or ad.integer('VirtualMachineID') or ''}".rstrip(":")
     extra = _KEY_ATTRIBUTES.get(table)
     unique = name if extra is None else name + "".join([ad.string(attribute) for attribute in extra])
-    return (message.connection.server, message.connection.server_port, table, unique), name or unique
+    return (message.dst, message.connection.port(1 - message.side), table, unique), name or unique
 
 
 def _count(entry: Entry, change: AdChange, source: str) -> None:

@@ -111,8 +111,11 @@ class Connection:
     def address(self, side: int) -> str:
         return self.client if side == CLIENT else self.server
 
+    def port(self, side: int) -> int:
+        return self.client_port if side == CLIENT else self.server_port
+
     def endpoint(self, side: int) -> str:
-        address, port = (self.client, self.client_port) if side == CLIENT else (self.server, self.server_port)
+        address, port = self.address(side), self.port(side)
         return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
     def end(self, side: int) -> End:

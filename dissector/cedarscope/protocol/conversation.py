@@ -184,5 +184,4 @@ def _recognise(link: Link, message: Message) -> None:
         connection.command, sender = _NEGOTIATE, SERVER if number in messages.SCHEDD_SAYS.table else CLIENT
     if message.side != sender:
         connection.flip()
-        message.side = sender
     link.context.observer.event(Opened(connection, link.time, link.frame))

@@ -32,7 +32,7 @@ class Message(Event):
     def __init__(self, connection: Connection, side: int, size: int, time: float, frame: int) -> None:
         super().__init__(time, frame)
         self.connection = connection
-        self.side = side  # of the sender
+        self._end = side ^ connection.flipped
         self.size = size  # of its plaintext, known even when sealed
         self.layout: Layout = UNKNOWN
         self.fields: Fields = {}
@@ -44,6 +44,11 @@ class Message(Event):
     @property
     def type(self) -> str:
         return self.layout.name
+
+    @property
+    def side(self) -> int:
+        """The sender's, as the roles now stand: a message can be what shows that they are reversed."""
+        return self._end ^ self.connection.flipped
 
     @property
     def from_client(self) -> bool:
