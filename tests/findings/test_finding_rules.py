@@ -380,3 +380,20 @@ def test_findings_are_capped_and_the_cap_says_so():
     findings = judge(until(125, *scans))
     assert names(findings).count("stray-traffic") == 100
     assert [finding.evidence["limit"] for finding in findings if finding.name == "capture-incomplete"] == ["findings"]
+
+
+def test_a_long_wait_in_the_transfer_queue_is_a_note():
+    queued = talk(EP, AP, (C, message(61000, "1#key")), (S, message(0, {"SandboxSize": 1}) + message(1)))
+    queued.send(S, message("data") + message(300)).send(C, GO + message(300)).wait(60)
+    queued.send(S, GO + message(0o644) + message(1) + b"x" + message(0) + ACK).send(C, ACK).close()
+    (note,) = [finding for finding in judge(until(70, queued)) if finding.name != "cleartext-secret"]
+    assert (note.name, note.severity, note.evidence["cause"]) == ("transfer-stalled", NOTE, "queue")
+
+
+def test_activations_told_to_try_again_fail_only_once_the_retries_are_over():
+    def retries(count):
+        turns = (C, message(444, CLAIM, 1, JOB)), (S, message(2))
+        return until(25, *(talk(AP, EP, *turns, at=n, port=40000 + n).close() for n in range(count)))
+
+    assert alarms(judge(retries(10))) == []
+    assert only(retries(21)).evidence["refused"] == "activation"

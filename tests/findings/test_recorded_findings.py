@@ -129,3 +129,30 @@ def test_a_fault_is_announced_once_and_within_two_seconds(name, keys):
     ((finding, time),) = heard
     assert finding.name == found.expected["due"]
     assert time - finding.first < 1.7
+
+
+def test_with_no_keys_missing_output_is_a_note():
+    frames = packets.read(recording("healthy.stock").capture)
+    (port,) = {frame.headers.sport for frame in frames if b"Command = 61001" in frame.headers.payload}
+    (note,) = judge([frame for frame in frames if port not in (frame.headers.sport, frame.headers.dport)])
+    assert (note.name, note.severity, note.certainty) == ("missing-output", NOTE, "inferred")
+
+
+def test_the_broker_alone_sees_that_no_call_came_back():
+    frames = packets.read(recording("ccb-no-callback.stock").capture)
+    (finding,) = alarms(judge([frame for frame in frames if host(1) in frame.headers]))
+    assert (finding.name, finding.evidence["cause"]) == ("ccb-failed", "no-callback")
+
+
+def test_a_black_hole_is_inferred_from_beyond_it():
+    frames = packets.read(recording("mtu-black-hole.stock").capture)
+    (finding,) = alarms(judge([frame for frame in frames if frame.length <= 1314]))
+    assert (finding.name, finding.certainty) == ("mtu-black-hole", "inferred")
+
+
+@pytest.mark.parametrize("name", ["hibernate-overwritten.stock", "power-loss.stock"])
+def test_sealed_update_connections_are_judged_without_their_start(name):
+    found = recording(name)
+    frames = packets.read(found.capture)
+    late = [frame for frame in frames if frame.time > frames[0].time + 7]
+    assert names(alarms(judge(late))) == [found.expected["due"]]

@@ -53,7 +53,7 @@ class Silence(Rules):
         self._hosts: dict[str, _Host] = {}
         self._heard: dict[str, float] = {}  # by collector, as of the last sweep
         self._longest: dict[str, float] = {}  # interval, by kind of daemon
-        self._timers: dict[str, float] = {}  # the interval of a punctual daemon of each kind
+        self._timers: dict[tuple[str, int], _Sender] = {}  # by kind and interval: the punctual daemon last heard
         self._next_sweep = 0.0
 
     def heard(self, message: Message) -> None:
@@ -74,7 +74,9 @@ class Silence(Rules):
         connection = message.connection
         host = self._host(connection)
         daemon = daemon_of(connection, CLIENT)
-        key = (connection.client, connection.server, daemon)
+        # Where the daemon is not named, its socket or its process tells it from the others on its host.
+        unnamed = connection.process.hex() if connection.flow is None else str(connection.client_port)
+        key = (connection.client, connection.server, daemon or unnamed)
         sender = self._senders.get(key) or self.track(self._senders, key, _Sender(host, daemon, message))
         sender.connection = connection
         # A bare command's first message comes before its connection is known.
@@ -105,7 +107,7 @@ class Silence(Rules):
             self._heard[key[1]] = max(self._heard.get(key[1], 0.0), sender.heard)
             self._longest[sender.daemon] = max(self._longest.get(sender.daemon, 0.0), sender.interval)
             if sender.punctual:
-                self._timers[sender.daemon] = sender.interval
+                self._note_timer(sender)
             if time - sender.heard > self._patience(sender):
                 overdue.append(key)
         for key in overdue:
@@ -116,6 +118,11 @@ class Silence(Rules):
                 self._on.pop(sender.connection, None)
                 if self._is_unexplained(sender):
                     self._stopped(sender, time)
+
+    def _note_timer(self, sender: _Sender) -> None:
+        rhythm = (sender.daemon, round(sender.interval))
+        if sender.heard >= self._timers.get(rhythm, sender).heard:
+            self.track(self._timers, rhythm, sender)
 
     def _patience(self, sender: _Sender) -> float:
         interval = sender.interval if self._shows_timer(sender) else max(sender.interval, _USUAL_INTERVAL)
@@ -130,10 +137,8 @@ class Silence(Rules):
         # A busy schedd updates as often as it may, which is every bit as punctual.
         if sender.daemon == "schedd" and sender.connection.closed_by() != CLIENT:
             return False
-        return (
-            sender.punctual
-            or abs(self._timers.get(sender.daemon, 0.0) - sender.interval) <= sender.interval * _TOLERANCE
-        )
+        peer = self._timers.get((sender.daemon, round(sender.interval)), sender)
+        return peer.host is not sender.host or (sender.punctual and bool(sender.daemon))
 
     def _is_unexplained(self, sender: _Sender) -> bool:
         connection, host = sender.connection, sender.host
@@ -141,7 +146,7 @@ class Silence(Rules):
             return False
         if host.asleep and host.asleep >= sender.heard - self._patience(sender):
             return False
-        if host.excused > sender.heard or (not sender.daemon and host.heard > sender.heard):
+        if host.excused > sender.heard or (not sender.daemon and host.heard > sender.heard + sender.interval):
             return False
         if self.is_consequence(OBSTACLES, sender.heard, connection, "updates stopped"):
             return False

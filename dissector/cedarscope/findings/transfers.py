@@ -166,10 +166,11 @@ class Transfers(Rules):
         summary += f"The connection to {self.who(connection, 1 - side)} worked, so it is not the network or a firewall."
         finding = draft_for(transfer, "transfer-failed", OBSERVED, summary, transfer.ended, transfer.last_frame)
         finding.evidence |= _failure(transfer) | {"delivered": transfer.delivered()}
-        finding.advice = (
-            f"On {self.host(connection.address(side))}, check that the path exists, its permissions and the quota."
-        )
-        finding.log_line += f" ... Code {code} Subcode {transfer.hold_subcode or 0}"
+        if transfer.hold_code is None:
+            finding.advice = f"Read {self.log(connection, side)} at that time."
+        else:
+            finding.advice = f"On {self.host(connection.address(side))}, check the path, its permissions and the quota."
+            finding.log_line += f" ... Code {code} Subcode {transfer.hold_subcode or 0}"
         if activation is not None and _was_stopped(activation, transfer.ended) and transfer.try_again:
             finding.severity = NOTE
         self.docket.file(finding, f"{connection.address(side)} {code} {transfer.hold_subcode}")
