@@ -19,7 +19,8 @@ _FRAGMENT_SIZE: Final = 1000  # the default UDP_NETWORK_FRAGMENT_SIZE
 _REMEMBERED: Final = 64  # recent messages of one process
 _EDGE: Final = 1.0  # seconds at either end of a capture in which a message may be cut by that end
 _LATE: Final = 0.05  # seconds; within one burst, messages are of different ads and their order does not matter
-_TOO_MANY_FOR_CHANCE: Final = 5
+_TOO_MANY_FOR_CHANCE: Final = 6  # messages that lack a fragment
+_LONG_OUTAGE: Final = 4  # messages; it may begin or end inside one
 _BURSTY: Final = 0.05  # a capture that drops this share of its packets may drop whole messages
 
 
@@ -114,12 +115,12 @@ class Datagrams(Rules):
         finding = draft_on(connection, "lost-update", INFERRED, summary, event.time, event.frame)
         finding.evidence = {"transport": "udp", "fragments_seen": event.seen, "fragments": event.count or None}
         when, first, skipped = self._outages.get(hosts, (0.0, 0, 0))
-        if (
-            (connection.message_number - first) % _NUMBERS < skipped < _TOO_MANY_FOR_CHANCE - 1
-        ):  # so that was no silence
+        if (connection.message_number - first) % _NUMBERS < skipped < _LONG_OUTAGE:  # so that was no silence
             del self._outages[hosts]
             when = 0.0
-        if abs(event.time - when) < self.settings["fold_seconds"] and not self._is_capture_bursty():
+        # Only by a later loss is it known that a few skipped messages left no fragments either.
+        vanished = event.time >= when or skipped >= _LONG_OUTAGE
+        if vanished and abs(event.time - when) < self.settings["fold_seconds"] and not self._is_capture_bursty():
             finding.summary += f" The sender's numbering also skips {counted(skipped, 'message')} during a silence."
         elif self._is_beyond_capture_loss():
             finding.certainty = OBSERVED
