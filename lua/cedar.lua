@@ -1871,40 +1871,69 @@ modules.capture = (function()
 
 local capture = {}
 
+-- Most of what a frame allocates is dead by the next, while what is kept grows to the capture's size. Lua 5.4 can free
+-- the young alone, while they are still in the processor's cache. It rescans each old table that has changed, so the
+-- frames are kept in pages.
+local PAGE = 256
+local CAN_FREE_YOUNG = _VERSION == "Lua 5.4"
+
+local pages, page, page_start, frame
+
 function capture.reset()
-  capture.records = {} -- by frame: the messages that end in it, or the one that it is a part of
-  capture.findings = {} -- by frame
+  pages, page_start = {}, nil
   capture.sessions = {} -- by id
   capture.senders = {} -- the directions of TCP connections, by addresses and ports
   capture.datagrams = {} -- what each UDP sender has under way
   capture.advertisers = {} -- by collector, command and name
+  if CAN_FREE_YOUNG then collectgarbage("generational") end
+  collectgarbage()
 end
 
 function capture.begin_frame(number, pinfo)
-  capture.frame, capture.pinfo = number, pinfo
-  -- Under a read filter, a frame that is left out passes its number on to the next.
-  capture.records[number], capture.findings[number] = nil, nil
+  capture.frame, capture.pinfo, frame = number, pinfo, nil
 end
 
 function capture.time()
   return capture.pinfo.abs_ts
 end
 
-local function append(lists, item)
-  local list = lists[capture.frame]
-  if list then
-    list[#list + 1] = item
-  else
-    lists[capture.frame] = { item }
+-- Keeps and returns the frame's list of records, if it has one. Under a read filter, a number may come again.
+function capture.end_frame(number)
+  local place = number % PAGE
+  if number - place ~= page_start then
+    page_start = number - place
+    page = pages[page_start] or {}
+    pages[page_start] = page
+    if CAN_FREE_YOUNG then collectgarbage("step") end
   end
+  page[place + 1] = frame or false
+  return frame
 end
 
+function capture.records_of(number)
+  local place = number % PAGE
+  local kept = pages[number - place]
+  return kept and kept[place + 1]
+end
+
+-- A record is a message that ends in this frame, or a fragment.
 function capture.record(record)
-  append(capture.records, record)
+  if frame then frame[#frame + 1] = record else frame = { record } end
 end
 
 function capture.raise(name, detail)
-  append(capture.findings, { name = name, detail = detail })
+  frame = frame or {}
+  frame.findings = frame.findings or {}
+  table.insert(frame.findings, { name = name, detail = detail })
+end
+
+-- For a frame that is only a part of something. Frames may share the list.
+function capture.label(records)
+  frame = records
+end
+
+function capture.is_blank()
+  return not frame
 end
 
 capture.reset()
@@ -1975,6 +2004,7 @@ end
 
 local fields = {
   type = ProtoField.string("cedar.type", "Message"),
+  info = ProtoField.string("cedar.info", "Summary"),
   command = ProtoField.int32("cedar.command", "Command", base.DEC, names_of(declared.commands)),
   call = ProtoField.string("cedar.call", "Call"),
   sid = ProtoField.string("cedar.sid", "Session"),
@@ -2169,31 +2199,63 @@ local contents = {}
 
 local F, proto = registry.fields, registry.proto
 local BYTES = { blob = true, rest = true }
+local MAX_REMEMBERED = 20000
+local TRAILER = { "MyType", "TargetType" }
 local UNTYPED = { [""] = true, ["(unknown type)"] = true }
 
--- A canvas is a message's place: {tvb, offset, tree, show_secrets, attributes}.
+-- A canvas says where a message lies and how much of it to draw; see contents.draw.
 
 local function range_of(canvas, offset, size)
   return canvas.tvb(canvas.offset + offset, size)
 end
 
+-- Line breaks are common in values, and stay in the field so that filters match.
 local function shown_line(line, private, show_secrets)
   local name, expression = match(line, "^%s*([^=%s]*)%s*=?%s*(.*)")
   if not show_secrets then expression = text.mask_attribute(name, expression, private) end
-  return text.printable(name .. " = " .. expression)
+  return ((name .. " = " .. expression):gsub("[^\n\t]+", text.printable))
+end
+
+-- Most lines recur in ad after ad, and masking costs more than drawing.
+local masked_lines, masked_count = {}, 0
+
+local function masked_line(line)
+  if masked_count >= MAX_REMEMBERED then masked_lines, masked_count = {}, 0 end
+  masked_lines[line], masked_count = shown_line(line), masked_count + 1
+  return masked_lines[line]
+end
+
+local function draw_attribute(canvas, item, range, line, private)
+  local shown
+  if private or canvas.show_secrets then
+    shown = shown_line(line, private, canvas.show_secrets)
+  else
+    shown = masked_lines[line] or masked_line(line)
+  end
+  local attribute = item:add(F.ad_attr, range, shown)
+  if canvas.is_visible then attribute:set_text(text.printable(shown)) end
 end
 
 local function draw_attributes(canvas, item, ad, offset)
-  local lines, at, private, is_visible = ad.text, 1, false, item.visible
+  local lines, at, private = ad.text, 1, false
   while at <= #lines do
     local stop = find(lines, "\0", at, true) or #lines
     local line = sub(lines, at, stop - 1)
-    if line ~= declared.SECRET_MARKER then
-      local shown = shown_line(line, private, canvas.show_secrets)
-      local attribute = item:add(F.ad_attr, range_of(canvas, offset + at - 1, stop + 1 - at), shown)
-      if is_visible then attribute:set_text(shown) end
+    local is_marker = line == declared.SECRET_MARKER
+    if not is_marker then
+      draw_attribute(canvas, item, range_of(canvas, offset + at - 1, stop + 1 - at), line, private)
     end
-    at, private = stop + 1, line == declared.SECRET_MARKER
+    at, private = stop + 1, is_marker
+  end
+end
+
+-- Senders before 8.7.3 give an ad's types after its attributes.
+local function draw_trailer(canvas, item, ad, span)
+  local range = range_of(canvas, span.offset + 8 + #ad.text, span.size - 8 - #ad.text)
+  for index, value in ipairs({ ad.my_type, ad.target_type }) do
+    if not UNTYPED[value] and not classad.expression(ad, TRAILER[index]) then
+      draw_attribute(canvas, item, range, TRAILER[index] .. ' = "' .. value .. '"')
+    end
   end
 end
 
@@ -2213,7 +2275,10 @@ local function draw_ad(canvas, span)
   end
   local count = ad.count .. (ad.count == 1 and " attribute" or " attributes")
   item:set_text(label .. ((kind or name) and ", " or " ") .. count)
-  if canvas.attributes then draw_attributes(canvas, item, ad, span.offset + 8) end
+  if canvas.attributes then
+    draw_attributes(canvas, item, ad, span.offset + 8)
+    if ad.my_type then draw_trailer(canvas, item, ad, span) end
+  end
   return item
 end
 
@@ -2260,7 +2325,7 @@ function contents.draw(tree, tvb, offset, size, shape, keyed)
   if not found then return false end
   local canvas = {
     tvb = tvb, offset = offset, tree = tree, show_secrets = proto.prefs.show_secrets,
-    attributes = tree:referenced(F.ad_attr),
+    attributes = tree:referenced(F.ad_attr), is_visible = tree.visible,
   }
   local holder = tree -- of the sealed end, which may begin inside an ad
   for _, span in ipairs(spans) do
@@ -2554,7 +2619,7 @@ function message.readable(side, shape, data, keyed)
   if not found then found, fields = L.UNKNOWN, { command = fields.command } end
   return {
     side = side, size = #data, layout = found, fields = fields, sealed = sealed, data = data, shape = shape,
-    keyed = keyed,
+    keyed = keyed, is_recorded = false,
   }
 end
 
@@ -2612,12 +2677,12 @@ end
 -- A connection's `route` names the sender and the collector.
 local function watch_update(read, connection)
   local ad = read.fields.ad
-  local name, sequence = classad.string(ad, "Name"), classad.integer(ad, "UpdateSequenceNumber")
+  local name, sequence = classad.expression(ad, "Name"), classad.integer(ad, "UpdateSequenceNumber")
   if not name or not sequence then return end
   local key = connection.route .. read.layout.name .. name
   local advertiser, started = capture.advertisers[key], classad.expression(ad, "DaemonStartTime")
   if not advertiser or advertiser.started ~= started then
-    advertiser = { started = started, newest = sequence, name = summary.short(name) }
+    advertiser = { started = started, newest = sequence, name = summary.short(classad.unquoted(name) or name) }
     capture.advertisers[key] = advertiser
   elseif started then
     -- What a hole in the capture hides is not the pool's fault.
@@ -2787,14 +2852,15 @@ local registry = require("fields")
 local text = require("text")
 local udp = require("udp")
 
+local draw = {}
+
 local F, L, proto = registry.fields, declared.layouts, registry.proto
 local MAX_IN_COLUMN = 12
 local MAX_COMMAND = 2147483647
 
 local dissector -- the form in which `referenced` takes a protocol
 
-local function info_of(records)
-  if not records[2] then return records[1].info end
+local function joined_info(records)
   local parts = {}
   for index = 1, math.min(#records, MAX_IN_COLUMN) do parts[index] = records[index].info end
   if #records > #parts then parts[#parts + 1] = "and " .. #records - #parts .. " more" end
@@ -2877,34 +2943,40 @@ local function draw_record(tree, tvb, record, payload)
   local range = record.offset and tvb(record.offset, record.extent) or (payload and payload:range()) or tvb(0, 0)
   local item = tree:add(proto, range)
   item:append_text(", " .. record.info)
+  item:add(F.info, record.info):set_hidden()
   if record.is_fragment then draw_fragment_header(item, tvb) end
   draw_context(item, record)
   if record.layout then draw_message(item, tvb, record) end
   return item
 end
 
-local function draw_findings(item, findings, columns)
-  for _, finding in ipairs(findings) do
-    item:add_proto_expert_info(registry.experts[finding.name], finding.name .. ": " .. finding.detail)
-    columns.info:append(" [" .. finding.name .. "]")
+function draw.columns(pinfo, records)
+  local columns, findings = pinfo.cols, records.findings
+  if records[1] then
+    columns.protocol, columns.info = "CEDAR", records[2] and joined_info(records) or records[1].info
+  end
+  for index = 1, findings and #findings or 0 do
+    columns.info:append(" [" .. findings[index].name .. "]")
   end
 end
 
--- The records' offsets are in `tvb`. `payload` is the TCP payload, if Wireshark handed it over.
-return function(tvb, pinfo, tree, records, findings, payload)
-  local columns, item = pinfo.cols, nil
-  if records then
-    columns.protocol, columns.info = "CEDAR", info_of(records)
-    dissector = dissector or Dissector.get("cedar")
-    local is_wanted = tree:referenced(dissector)
-    for index = 1, #records do
-      local record = records[index]
-      if is_wanted then item = draw_record(tree, tvb, record, payload) end
-      if record.layout == L.UNKNOWN then (item or tree):add_proto_expert_info(registry.experts.undecoded) end
-    end
+-- The records' offsets are in `tvb`. `payload` is the part of it that Wireshark handed over, if any.
+function draw.tree(tvb, tree, records, payload)
+  dissector = dissector or Dissector.get("cedar")
+  local is_wanted, item = tree:referenced(dissector), nil
+  for index = 1, #records do
+    local record = records[index]
+    if is_wanted then item = draw_record(tree, tvb, record, payload) end
+    if record.layout == L.UNKNOWN then (item or tree):add_proto_expert_info(registry.experts.undecoded) end
   end
-  if findings then draw_findings(item or tree:add(proto, tvb(0, 0)), findings, columns) end
+  if not records.findings then return end
+  item = item or tree:add(proto, tvb(0, 0))
+  for _, finding in ipairs(records.findings) do
+    item:add_proto_expert_info(registry.experts[finding.name], finding.name .. ": " .. finding.detail)
+  end
 end
+
+return draw
 end)()
 
 modules.channel = (function()
@@ -2932,9 +3004,11 @@ Channel.__index = Channel
 --   "older"      Blowfish or 3DES, which commands switch on and off, so each message is judged by its bytes
 --   "undecided"  the handshake was missed: plain until a message shows otherwise
 function Channel.new()
-  local channel = setmetatable({ protection = false, header_size = HEADER, overhead = 0 }, Channel)
-  channel:forget_message()
-  return channel
+  return setmetatable({
+    protection = false, header_size = HEADER, overhead = 0,
+    header = "", length = 0, left = 0, last = false, -- the packet being read
+    so_far = 0, packets = 0, pieces = false, holed = false, first_frame = 0, -- the message being read
+  }, Channel)
 end
 
 function Channel:forget_message()
@@ -3108,14 +3182,16 @@ local Link = {}
 Link.__index = Link
 
 local function new_peer(side)
-  return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0 }
+  return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0, wanted = false }
 end
 
 -- `on_cut(link)` is told when a message that is owed, or half sent, can no longer come.
-function Link.new(dialogue, on_cut, from_start)
+-- `route` names the two hosts.
+function Link.new(dialogue, on_cut, from_start, route)
   local link = setmetatable({
     peers = { [CLIENT] = new_peer(CLIENT), [SERVER] = new_peer(SERVER) },
-    from_start = from_start, on_cut = on_cut, held = 0, order = 0, resume = coroutine.wrap(dialogue),
+    from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0, resume = coroutine.wrap(dialogue),
+    awaited = CLIENT, owed = false, tolerant = false, in_payload = false,
   }, Link)
   link.resume(link)
   return link
@@ -3331,7 +3407,7 @@ function Link:label_part(peer)
     label = { { info = info, file = file, command = self.command, session = self.session, side = peer.side } }
     peer.label = label
   end
-  capture.records[capture.frame] = label
+  capture.label(label)
 end
 
 -- What TCP calls, in order.
@@ -3339,7 +3415,7 @@ end
 function Link:data(peer, data, at, stop, base)
   if self.held == 0 and peer.wanted and not self.peeking then at = self:feed(peer, data, at, stop, base) end
   if at < stop then self:hold(peer, { data = data:sub(at, stop - 1), at = 1, base = base and base + at - 1 }) end
-  if self.held > 0 or self.peers[self.awaited].finished then self:drain() end
+  if self.held > 0 or self.closed_by then self:drain() end
 end
 
 function Link:gap(peer, size)
@@ -3987,11 +4063,17 @@ local tcp = {}
 
 local CLIENT, SERVER = declared.CLIENT, declared.SERVER
 local PORT_TYPE_TCP, PROTOCOL_TCP = 2, 6
-local FIN, SYN, RST, ACK = 1, 2, 4, 16
 local WRAP, HALF = 4294967296, 2147483648
 local MAX_HELD = 8192 -- segments that wait for a hole to be filled
 local MAX_HEADERS = 512 -- bytes before the TCP header
 local OPENING = declared.HEADER + 8
+
+-- By the value of a header's byte. Lua has bit operators only from 5.3.
+local HAS_FIN, HAS_SYN, HAS_RST, HAS_ACK, HEADER_SIZES = {}, {}, {}, {}, {}
+for value = 0, 255 do
+  HAS_FIN[value], HAS_SYN[value] = value % 2 >= 1, value % 4 >= 2
+  HAS_RST[value], HAS_ACK[value], HEADER_SIZES[value] = value % 8 >= 4, value % 32 >= 16, floor(value / 16) * 4
+end
 
 -- How far sequence number `a` is ahead of `b`.
 local function ahead(a, b)
@@ -4003,10 +4085,14 @@ end
 -- Where the last frame had its IP header, its addresses and its TCP header. The next nearly always has the same.
 local ip_at, addresses_at, addresses_end, tcp_at = 1, 1, 1, 1
 
-local function is_ip_header(frame, at, ports_at)
-  local first, size = byte(frame, at), ports_at - at
-  if first == 0x40 + size / 4 then return byte(frame, at + 9) == PROTOCOL_TCP end
-  return size >= 40 and size % 8 == 0 and floor(first / 16) == 6 and (size > 40 or byte(frame, at + 6) == PROTOCOL_TCP)
+-- The size of the IP packet at `at`, if it has a TCP header at `ports_at`. Unlike the frame's, it excludes padding and
+-- includes what the snap length cut off. A network card that splits segments may have left it 0.
+local function ip_size(frame, at, ports_at)
+  local first, _, a, b, c, d, next_header, _, _, protocol = byte(frame, at, at + 9)
+  local size = ports_at - at
+  if first * 4 == 0x100 + size and protocol == PROTOCOL_TCP then return a * 256 + b end
+  local is_ipv6 = first >= 0x60 and first < 0x70 and size >= 40 and size % 8 == 0
+  return is_ipv6 and (size > 40 or next_header == PROTOCOL_TCP) and (c + d > 0 and 40 + c * 256 + d or 0)
 end
 
 -- Works under any link layer or tunnel: looks for the ports that Wireshark found, behind an IP header.
@@ -4016,7 +4102,7 @@ local function locate(frame, pinfo)
   local ports_at = find(frame, ports, 21, true)
   while ports_at and ports_at < MAX_HEADERS do
     for at = ports_at - 20, 1, -4 do
-      if is_ip_header(frame, at, ports_at) then
+      if ip_size(frame, at, ports_at) then
         local is_ipv4 = byte(frame, at) < 0x60
         ip_at, addresses_at, addresses_end = at, at + (is_ipv4 and 12 or 8), at + (is_ipv4 and 19 or 39)
         tcp_at = ports_at
@@ -4031,14 +4117,6 @@ end
 local function key_of(frame)
   if addresses_end + 1 == tcp_at then return sub(frame, addresses_at, tcp_at + 3) end
   return sub(frame, addresses_at, addresses_end) .. sub(frame, tcp_at, tcp_at + 3)
-end
-
--- Where the IP packet ends, which excludes padding and includes what the snap length cut off.
-local function packet_end(frame, tvb)
-  local version, _, a, b, c, d = byte(frame, ip_at, ip_at + 5)
-  local length = version < 0x60 and a * 256 + b or c * 256 + d
-  if length == 0 then return tvb:reported_len() + 1 end -- left to the network card to fill in
-  return ip_at + length + (version < 0x60 and 0 or 40)
 end
 
 -- Connections.
@@ -4065,8 +4143,8 @@ local function begin(sender, head, is_at_start, pinfo)
   end
   local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
   local caller = flow.caller or (calls and sender or sender.other)
-  flow.link = Link.new(conversation, closes, opens or from_start)
-  flow.link.route, caller.peer, caller.other.peer = caller.route, flow.link.peers[CLIENT], flow.link.peers[SERVER]
+  local link = Link.new(conversation, closes, opens or from_start, caller.route)
+  caller.link, caller.peer, caller.other.link, caller.other.peer = link, link.peers[CLIENT], link, link.peers[SERVER]
 end
 
 -- Ordering.
@@ -4088,7 +4166,8 @@ end
 
 -- The segment lies in `frame` from `at` to `stop`, which the frame may fall short of, and starts no later than is due.
 local function deliver(sender, link, sequence, frame, at, stop, is_last, base)
-  local captured, first = stop <= #frame and stop or #frame + 1, at + ahead(sender.next, sequence)
+  local captured, first = stop <= #frame and stop or #frame + 1, at
+  if sequence ~= sender.next then first = at + ahead(sender.next, sequence) end
   if first < captured and link.resume and not sender.finished then
     sender.next = (sequence + captured - at) % WRAP
     link:data(sender.peer, frame, first, captured, base)
@@ -4140,10 +4219,9 @@ end
 
 -- A bare ACK may be captured ahead of its data, so it proves a hole only if later data waits. An answer always does.
 local function acknowledge(other, link, acked, is_answer)
-  other.acked = acked
   if not other.next then
     other.next = is_answer and acked or nil
-  elseif acked ~= other.next and (is_answer or other.held) then
+  elseif is_answer or other.held then
     release(other, link, acked)
   end
 end
@@ -4165,39 +4243,45 @@ local function synchronize(sender, key, sequence, is_reply)
   end
 end
 
+local function link_of(sender, frame, at, stop, sequence, pinfo)
+  sender = sender or new_connection(key_of(frame))
+  if not sender.flow.foreign then
+    begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)
+  end
+  return sender, sender.link
+end
+
 -- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
 function tcp.follow(tvb, pinfo, claimed)
   local frame = tvb:raw()
   local sender = capture.senders[key_of(frame)]
-  if not sender or not is_ip_header(frame, ip_at, tcp_at) then
+  local size = sender and ip_size(frame, ip_at, tcp_at)
+  if not size then
     if pinfo.port_type ~= PORT_TYPE_TCP or not locate(frame, pinfo) then return end
-    sender = capture.senders[key_of(frame)]
+    sender, size = capture.senders[key_of(frame)], ip_size(frame, ip_at, tcp_at)
   end
   local s1, s2, s3, s4, a1, a2, a3, a4, words, flags = byte(frame, tcp_at + 4, tcp_at + 13)
   if not flags or words < 0x50 then return end
   local sequence = ((s1 * 256 + s2) * 256 + s3) * 256 + s4
-  local has_ack, is_last = flags % (2 * ACK) >= ACK, flags % 2 == FIN
-  if flags % (2 * SYN) >= SYN then return synchronize(sender, key_of(frame), sequence, has_ack) end
+  if HAS_SYN[flags] then return synchronize(sender, key_of(frame), sequence, HAS_ACK[flags]) end
 
-  local at, stop = tcp_at + floor(words / 16) * 4, packet_end(frame, tvb)
-  local link = sender and sender.flow.link
-  if not link then
-    if not claimed or at >= stop or (sender and sender.flow.foreign) then return end
-    sender = sender or new_connection(key_of(frame))
-    begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)
-    link = sender.flow.link
-    if not link then return end
+  local at, stop = tcp_at + HEADER_SIZES[words], size > 0 and ip_at + size or tvb:reported_len() + 1
+  local link, is_last, has_data = sender and sender.link, HAS_FIN[flags], at < stop
+  if not link and claimed and has_data then sender, link = link_of(sender, frame, at, stop, sequence, pinfo) end
+  if not link then return end
+  if is_last or HAS_RST[flags] then
+    link.closed_by = link.closed_by or sender.peer
+    if HAS_RST[flags] then return reset(sender, link) end
   end
-
-  local is_reset = flags % (2 * RST) >= RST
-  if is_last or is_reset then link.closed_by = link.closed_by or sender.peer end
-  if is_reset then return reset(sender, link) end
-  if has_ack then acknowledge(sender.other, link, ((a1 * 256 + a2) * 256 + a3) * 256 + a4, at < stop or is_last) end
-  if at < stop or is_last then
+  if HAS_ACK[flags] then
+    local other, acked = sender.other, ((a1 * 256 + a2) * 256 + a3) * 256 + a4
+    other.acked = acked
+    if acked ~= other.next then acknowledge(other, link, acked, has_data or is_last) end
+  end
+  if has_data or is_last then
     local due = sender.next
     receive(sender, link, sequence, frame, at, stop, is_last)
-    local is_new = at < stop and (sender.next ~= due or sender.held)
-    if is_new and not capture.records[capture.frame] then link:label_part(sender.peer) end
+    if has_data and (sender.next ~= due or sender.held) and capture.is_blank() then link:label_part(sender.peer) end
   end
 end
 
@@ -4207,8 +4291,10 @@ end)()
 modules.plugin = (function()
 -- Hooks the dissector into Wireshark.
 --
--- The port, the heuristics and Decode As only claim a payload. The work is done once TCP has had its turn, by a
--- postdissector, because that also sees the segments that carry no payload: SYN, ACK, FIN and RST.
+-- The port, the heuristics and Decode As claim a payload, but following TCP takes the whole frame (see tcp.lua). A
+-- postdissector has that, and also sees the segments with no payload: SYN, ACK, FIN and RST. From 4.2, though, the
+-- fields _ws.col.* are fixed before it runs. So Ethernet, the one link layer that can, lends its frame on the way in,
+-- and a claimed payload is then followed at once.
 
 local boundary = require("boundary")
 local capture = require("capture")
@@ -4223,42 +4309,65 @@ local MIN_SEGMENT, MAX_HEAD = 13, 2048
 
 local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 
--- What was claimed in the frame being dissected.
-local segment, datagram
+-- Of the frame being dissected.
+local lent, payload, is_datagram
+local records -- nil until it has been followed
 
-local function claim_datagram(tvb, pinfo)
-  if pinfo.in_error_pkt or not udp.is_cedar(tvb:raw()) then return false end
-  datagram = tvb
-  return true
+local function follow(frame, pinfo)
+  local number = pinfo.number
+  records = false -- even if an error comes first
+  if pinfo.visited then
+    records = capture.records_of(number) or false
+  else
+    capture.begin_frame(number, pinfo)
+    if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
+    records = capture.end_frame(number) or false
+  end
+  if records then draw.columns(pinfo, records) end
+end
+
+local function borrow_frame(tvb)
+  lent = tvb
+  return false
 end
 
 local function claim_segment(tvb, pinfo)
+  payload = tvb
+  if records == nil and (lent or pinfo.visited) then follow(lent, pinfo) end
+end
+
+local function claim_datagram(tvb, pinfo)
+  if payload or pinfo.in_error_pkt or not udp.is_cedar(tvb:raw()) then return false end
+  payload, is_datagram = tvb, true
+  follow(tvb, pinfo)
+  return true
+end
+
+local function recognise_segment(tvb, pinfo)
   local size = tvb:len()
   if size < MIN_SEGMENT or not boundary.is_telltale(tvb:raw(0, math.min(size, MAX_HEAD))) then return false end
-  segment, pinfo.conversation = tvb, proto
+  pinfo.conversation = proto
+  claim_segment(tvb, pinfo)
   return true
 end
 
 function proto.dissector(tvb, pinfo)
-  if pinfo.port_type ~= PORT_TYPE_UDP then
-    segment = tvb
-  elseif not claim_datagram(tvb, pinfo) then
-    return 0
-  end
+  if pinfo.port_type ~= PORT_TYPE_UDP then return claim_segment(tvb, pinfo) end
+  return claim_datagram(tvb, pinfo) and tvb:len() or 0
 end
 
 function follower.dissector(tvb, pinfo, tree)
-  local number, tcp_payload, udp_payload = pinfo.number, segment, datagram
-  segment, datagram = nil, nil
-  if not pinfo.visited then
-    capture.begin_frame(number, pinfo)
-    if udp_payload then udp.follow(udp_payload:raw(), pinfo) else tcp.follow(tvb, pinfo, tcp_payload) end
-  end
-  local records, findings = capture.records[number], capture.findings[number]
-  if records or findings then draw(udp_payload or tvb, pinfo, tree, records, findings, tcp_payload) end
+  local frame = is_datagram and payload or lent or tvb
+  if records == nil then follow(frame, pinfo) end
+  local found, claimed = records, payload
+  lent, payload, is_datagram, records = nil, nil, nil, nil
+  if found then draw.tree(frame, tree, found, claimed) end
 end
 
-proto.init = capture.reset
+function proto.init()
+  lent, payload, is_datagram, records = nil, nil, nil, nil
+  capture.reset()
+end
 
 proto.prefs.port = Pref.uint("Port", DEFAULT_PORT, "The TCP and UDP port of CEDAR. Others are recognised by content.")
 proto.prefs.show_secrets = Pref.bool("Show secrets", false, "Show claim ids, keys and credentials in the tree.")
@@ -4278,7 +4387,8 @@ function proto.prefs_changed()
 end
 
 listen_on(DEFAULT_PORT)
-proto:register_heuristic("tcp", claim_segment)
+proto:register_heuristic("tcp", recognise_segment)
 proto:register_heuristic("udp", claim_datagram)
+follower:register_heuristic("eth", borrow_frame)
 register_postdissector(follower)
 end)()

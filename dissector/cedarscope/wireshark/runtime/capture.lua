@@ -2,40 +2,69 @@
 
 local capture = {}
 
+-- Most of what a frame allocates is dead by the next, while what is kept grows to the capture's size. Lua 5.4 can free
+-- the young alone, while they are still in the processor's cache. It rescans each old table that has changed, so the
+-- frames are kept in pages.
+local PAGE = 256
+local CAN_FREE_YOUNG = _VERSION == "Lua 5.4"
+
+local pages, page, page_start, frame
+
 function capture.reset()
-  capture.records = {} -- by frame: the messages that end in it, or the one that it is a part of
-  capture.findings = {} -- by frame
+  pages, page_start = {}, nil
   capture.sessions = {} -- by id
   capture.senders = {} -- the directions of TCP connections, by addresses and ports
   capture.datagrams = {} -- what each UDP sender has under way
   capture.advertisers = {} -- by collector, command and name
+  if CAN_FREE_YOUNG then collectgarbage("generational") end
+  collectgarbage()
 end
 
 function capture.begin_frame(number, pinfo)
-  capture.frame, capture.pinfo = number, pinfo
-  -- Under a read filter, a frame that is left out passes its number on to the next.
-  capture.records[number], capture.findings[number] = nil, nil
+  capture.frame, capture.pinfo, frame = number, pinfo, nil
 end
 
 function capture.time()
   return capture.pinfo.abs_ts
 end
 
-local function append(lists, item)
-  local list = lists[capture.frame]
-  if list then
-    list[#list + 1] = item
-  else
-    lists[capture.frame] = { item }
+-- Keeps and returns the frame's list of records, if it has one. Under a read filter, a number may come again.
+function capture.end_frame(number)
+  local place = number % PAGE
+  if number - place ~= page_start then
+    page_start = number - place
+    page = pages[page_start] or {}
+    pages[page_start] = page
+    if CAN_FREE_YOUNG then collectgarbage("step") end
   end
+  page[place + 1] = frame or false
+  return frame
 end
 
+function capture.records_of(number)
+  local place = number % PAGE
+  local kept = pages[number - place]
+  return kept and kept[place + 1]
+end
+
+-- A record is a message that ends in this frame, or a fragment.
 function capture.record(record)
-  append(capture.records, record)
+  if frame then frame[#frame + 1] = record else frame = { record } end
 end
 
 function capture.raise(name, detail)
-  append(capture.findings, { name = name, detail = detail })
+  frame = frame or {}
+  frame.findings = frame.findings or {}
+  table.insert(frame.findings, { name = name, detail = detail })
+end
+
+-- For a frame that is only a part of something. Frames may share the list.
+function capture.label(records)
+  frame = records
+end
+
+function capture.is_blank()
+  return not frame
 end
 
 capture.reset()

@@ -22,9 +22,11 @@ Channel.__index = Channel
 --   "older"      Blowfish or 3DES, which commands switch on and off, so each message is judged by its bytes
 --   "undecided"  the handshake was missed: plain until a message shows otherwise
 function Channel.new()
-  local channel = setmetatable({ protection = false, header_size = HEADER, overhead = 0 }, Channel)
-  channel:forget_message()
-  return channel
+  return setmetatable({
+    protection = false, header_size = HEADER, overhead = 0,
+    header = "", length = 0, left = 0, last = false, -- the packet being read
+    so_far = 0, packets = 0, pieces = false, holed = false, first_frame = 0, -- the message being read
+  }, Channel)
 end
 
 function Channel:forget_message()

@@ -12,31 +12,63 @@ local contents = {}
 
 local F, proto = registry.fields, registry.proto
 local BYTES = { blob = true, rest = true }
+local MAX_REMEMBERED = 20000
+local TRAILER = { "MyType", "TargetType" }
 local UNTYPED = { [""] = true, ["(unknown type)"] = true }
 
--- A canvas is a message's place: {tvb, offset, tree, show_secrets, attributes}.
+-- A canvas says where a message lies and how much of it to draw; see contents.draw.
 
 local function range_of(canvas, offset, size)
   return canvas.tvb(canvas.offset + offset, size)
 end
 
+-- Line breaks are common in values, and stay in the field so that filters match.
 local function shown_line(line, private, show_secrets)
   local name, expression = match(line, "^%s*([^=%s]*)%s*=?%s*(.*)")
   if not show_secrets then expression = text.mask_attribute(name, expression, private) end
-  return text.printable(name .. " = " .. expression)
+  return ((name .. " = " .. expression):gsub("[^\n\t]+", text.printable))
+end
+
+-- Most lines recur in ad after ad, and masking costs more than drawing.
+local masked_lines, masked_count = {}, 0
+
+local function masked_line(line)
+  if masked_count >= MAX_REMEMBERED then masked_lines, masked_count = {}, 0 end
+  masked_lines[line], masked_count = shown_line(line), masked_count + 1
+  return masked_lines[line]
+end
+
+local function draw_attribute(canvas, item, range, line, private)
+  local shown
+  if private or canvas.show_secrets then
+    shown = shown_line(line, private, canvas.show_secrets)
+  else
+    shown = masked_lines[line] or masked_line(line)
+  end
+  local attribute = item:add(F.ad_attr, range, shown)
+  if canvas.is_visible then attribute:set_text(text.printable(shown)) end
 end
 
 local function draw_attributes(canvas, item, ad, offset)
-  local lines, at, private, is_visible = ad.text, 1, false, item.visible
+  local lines, at, private = ad.text, 1, false
   while at <= #lines do
     local stop = find(lines, "\0", at, true) or #lines
     local line = sub(lines, at, stop - 1)
-    if line ~= declared.SECRET_MARKER then
-      local shown = shown_line(line, private, canvas.show_secrets)
-      local attribute = item:add(F.ad_attr, range_of(canvas, offset + at - 1, stop + 1 - at), shown)
-      if is_visible then attribute:set_text(shown) end
+    local is_marker = line == declared.SECRET_MARKER
+    if not is_marker then
+      draw_attribute(canvas, item, range_of(canvas, offset + at - 1, stop + 1 - at), line, private)
     end
-    at, private = stop + 1, line == declared.SECRET_MARKER
+    at, private = stop + 1, is_marker
+  end
+end
+
+-- Senders before 8.7.3 give an ad's types after its attributes.
+local function draw_trailer(canvas, item, ad, span)
+  local range = range_of(canvas, span.offset + 8 + #ad.text, span.size - 8 - #ad.text)
+  for index, value in ipairs({ ad.my_type, ad.target_type }) do
+    if not UNTYPED[value] and not classad.expression(ad, TRAILER[index]) then
+      draw_attribute(canvas, item, range, TRAILER[index] .. ' = "' .. value .. '"')
+    end
   end
 end
 
@@ -56,7 +88,10 @@ local function draw_ad(canvas, span)
   end
   local count = ad.count .. (ad.count == 1 and " attribute" or " attributes")
   item:set_text(label .. ((kind or name) and ", " or " ") .. count)
-  if canvas.attributes then draw_attributes(canvas, item, ad, span.offset + 8) end
+  if canvas.attributes then
+    draw_attributes(canvas, item, ad, span.offset + 8)
+    if ad.my_type then draw_trailer(canvas, item, ad, span) end
+  end
   return item
 end
 
@@ -103,7 +138,7 @@ function contents.draw(tree, tvb, offset, size, shape, keyed)
   if not found then return false end
   local canvas = {
     tvb = tvb, offset = offset, tree = tree, show_secrets = proto.prefs.show_secrets,
-    attributes = tree:referenced(F.ad_attr),
+    attributes = tree:referenced(F.ad_attr), is_visible = tree.visible,
   }
   local holder = tree -- of the sealed end, which may begin inside an ad
   for _, span in ipairs(spans) do

@@ -6,14 +6,15 @@ local registry = require("fields")
 local text = require("text")
 local udp = require("udp")
 
+local draw = {}
+
 local F, L, proto = registry.fields, declared.layouts, registry.proto
 local MAX_IN_COLUMN = 12
 local MAX_COMMAND = 2147483647
 
 local dissector -- the form in which `referenced` takes a protocol
 
-local function info_of(records)
-  if not records[2] then return records[1].info end
+local function joined_info(records)
   local parts = {}
   for index = 1, math.min(#records, MAX_IN_COLUMN) do parts[index] = records[index].info end
   if #records > #parts then parts[#parts + 1] = "and " .. #records - #parts .. " more" end
@@ -96,31 +97,37 @@ local function draw_record(tree, tvb, record, payload)
   local range = record.offset and tvb(record.offset, record.extent) or (payload and payload:range()) or tvb(0, 0)
   local item = tree:add(proto, range)
   item:append_text(", " .. record.info)
+  item:add(F.info, record.info):set_hidden()
   if record.is_fragment then draw_fragment_header(item, tvb) end
   draw_context(item, record)
   if record.layout then draw_message(item, tvb, record) end
   return item
 end
 
-local function draw_findings(item, findings, columns)
-  for _, finding in ipairs(findings) do
-    item:add_proto_expert_info(registry.experts[finding.name], finding.name .. ": " .. finding.detail)
-    columns.info:append(" [" .. finding.name .. "]")
+function draw.columns(pinfo, records)
+  local columns, findings = pinfo.cols, records.findings
+  if records[1] then
+    columns.protocol, columns.info = "CEDAR", records[2] and joined_info(records) or records[1].info
+  end
+  for index = 1, findings and #findings or 0 do
+    columns.info:append(" [" .. findings[index].name .. "]")
   end
 end
 
--- The records' offsets are in `tvb`. `payload` is the TCP payload, if Wireshark handed it over.
-return function(tvb, pinfo, tree, records, findings, payload)
-  local columns, item = pinfo.cols, nil
-  if records then
-    columns.protocol, columns.info = "CEDAR", info_of(records)
-    dissector = dissector or Dissector.get("cedar")
-    local is_wanted = tree:referenced(dissector)
-    for index = 1, #records do
-      local record = records[index]
-      if is_wanted then item = draw_record(tree, tvb, record, payload) end
-      if record.layout == L.UNKNOWN then (item or tree):add_proto_expert_info(registry.experts.undecoded) end
-    end
+-- The records' offsets are in `tvb`. `payload` is the part of it that Wireshark handed over, if any.
+function draw.tree(tvb, tree, records, payload)
+  dissector = dissector or Dissector.get("cedar")
+  local is_wanted, item = tree:referenced(dissector), nil
+  for index = 1, #records do
+    local record = records[index]
+    if is_wanted then item = draw_record(tree, tvb, record, payload) end
+    if record.layout == L.UNKNOWN then (item or tree):add_proto_expert_info(registry.experts.undecoded) end
   end
-  if findings then draw_findings(item or tree:add(proto, tvb(0, 0)), findings, columns) end
+  if not records.findings then return end
+  item = item or tree:add(proto, tvb(0, 0))
+  for _, finding in ipairs(records.findings) do
+    item:add_proto_expert_info(registry.experts[finding.name], finding.name .. ": " .. finding.detail)
+  end
 end
+
+return draw

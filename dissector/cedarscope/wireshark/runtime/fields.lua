@@ -12,6 +12,7 @@ end
 
 local fields = {
   type = ProtoField.string("cedar.type", "Message"),
+  info = ProtoField.string("cedar.info", "Summary"),
   command = ProtoField.int32("cedar.command", "Command", base.DEC, names_of(declared.commands)),
   call = ProtoField.string("cedar.call", "Call"),
   sid = ProtoField.string("cedar.sid", "Session"),

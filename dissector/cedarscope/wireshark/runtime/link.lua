@@ -18,14 +18,16 @@ local Link = {}
 Link.__index = Link
 
 local function new_peer(side)
-  return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0 }
+  return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0, wanted = false }
 end
 
 -- `on_cut(link)` is told when a message that is owed, or half sent, can no longer come.
-function Link.new(dialogue, on_cut, from_start)
+-- `route` names the two hosts.
+function Link.new(dialogue, on_cut, from_start, route)
   local link = setmetatable({
     peers = { [CLIENT] = new_peer(CLIENT), [SERVER] = new_peer(SERVER) },
-    from_start = from_start, on_cut = on_cut, held = 0, order = 0, resume = coroutine.wrap(dialogue),
+    from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0, resume = coroutine.wrap(dialogue),
+    awaited = CLIENT, owed = false, tolerant = false, in_payload = false,
   }, Link)
   link.resume(link)
   return link
@@ -241,7 +243,7 @@ function Link:label_part(peer)
     label = { { info = info, file = file, command = self.command, session = self.session, side = peer.side } }
     peer.label = label
   end
-  capture.records[capture.frame] = label
+  capture.label(label)
 end
 
 -- What TCP calls, in order.
@@ -249,7 +251,7 @@ end
 function Link:data(peer, data, at, stop, base)
   if self.held == 0 and peer.wanted and not self.peeking then at = self:feed(peer, data, at, stop, base) end
   if at < stop then self:hold(peer, { data = data:sub(at, stop - 1), at = 1, base = base and base + at - 1 }) end
-  if self.held > 0 or self.peers[self.awaited].finished then self:drain() end
+  if self.held > 0 or self.closed_by then self:drain() end
 end
 
 function Link:gap(peer, size)

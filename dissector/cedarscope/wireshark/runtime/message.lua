@@ -15,7 +15,7 @@ function message.readable(side, shape, data, keyed)
   if not found then found, fields = L.UNKNOWN, { command = fields.command } end
   return {
     side = side, size = #data, layout = found, fields = fields, sealed = sealed, data = data, shape = shape,
-    keyed = keyed,
+    keyed = keyed, is_recorded = false,
   }
 end
 

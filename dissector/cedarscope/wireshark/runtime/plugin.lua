@@ -1,7 +1,9 @@
 -- Hooks the dissector into Wireshark.
 --
--- The port, the heuristics and Decode As only claim a payload. The work is done once TCP has had its turn, by a
--- postdissector, because that also sees the segments that carry no payload: SYN, ACK, FIN and RST.
+-- The port, the heuristics and Decode As claim a payload, but following TCP takes the whole frame (see tcp.lua). A
+-- postdissector has that, and also sees the segments with no payload: SYN, ACK, FIN and RST. From 4.2, though, the
+-- fields _ws.col.* are fixed before it runs. So Ethernet, the one link layer that can, lends its frame on the way in,
+-- and a claimed payload is then followed at once.
 
 local boundary = require("boundary")
 local capture = require("capture")
@@ -16,42 +18,65 @@ local MIN_SEGMENT, MAX_HEAD = 13, 2048
 
 local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 
--- What was claimed in the frame being dissected.
-local segment, datagram
+-- Of the frame being dissected.
+local lent, payload, is_datagram
+local records -- nil until it has been followed
 
-local function claim_datagram(tvb, pinfo)
-  if pinfo.in_error_pkt or not udp.is_cedar(tvb:raw()) then return false end
-  datagram = tvb
-  return true
+local function follow(frame, pinfo)
+  local number = pinfo.number
+  records = false -- even if an error comes first
+  if pinfo.visited then
+    records = capture.records_of(number) or false
+  else
+    capture.begin_frame(number, pinfo)
+    if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
+    records = capture.end_frame(number) or false
+  end
+  if records then draw.columns(pinfo, records) end
+end
+
+local function borrow_frame(tvb)
+  lent = tvb
+  return false
 end
 
 local function claim_segment(tvb, pinfo)
+  payload = tvb
+  if records == nil and (lent or pinfo.visited) then follow(lent, pinfo) end
+end
+
+local function claim_datagram(tvb, pinfo)
+  if payload or pinfo.in_error_pkt or not udp.is_cedar(tvb:raw()) then return false end
+  payload, is_datagram = tvb, true
+  follow(tvb, pinfo)
+  return true
+end
+
+local function recognise_segment(tvb, pinfo)
   local size = tvb:len()
   if size < MIN_SEGMENT or not boundary.is_telltale(tvb:raw(0, math.min(size, MAX_HEAD))) then return false end
-  segment, pinfo.conversation = tvb, proto
+  pinfo.conversation = proto
+  claim_segment(tvb, pinfo)
   return true
 end
 
 function proto.dissector(tvb, pinfo)
-  if pinfo.port_type ~= PORT_TYPE_UDP then
-    segment = tvb
-  elseif not claim_datagram(tvb, pinfo) then
-    return 0
-  end
+  if pinfo.port_type ~= PORT_TYPE_UDP then return claim_segment(tvb, pinfo) end
+  return claim_datagram(tvb, pinfo) and tvb:len() or 0
 end
 
 function follower.dissector(tvb, pinfo, tree)
-  local number, tcp_payload, udp_payload = pinfo.number, segment, datagram
-  segment, datagram = nil, nil
-  if not pinfo.visited then
-    capture.begin_frame(number, pinfo)
-    if udp_payload then udp.follow(udp_payload:raw(), pinfo) else tcp.follow(tvb, pinfo, tcp_payload) end
-  end
-  local records, findings = capture.records[number], capture.findings[number]
-  if records or findings then draw(udp_payload or tvb, pinfo, tree, records, findings, tcp_payload) end
+  local frame = is_datagram and payload or lent or tvb
+  if records == nil then follow(frame, pinfo) end
+  local found, claimed = records, payload
+  lent, payload, is_datagram, records = nil, nil, nil, nil
+  if found then draw.tree(frame, tree, found, claimed) end
 end
 
-proto.init = capture.reset
+function proto.init()
+  lent, payload, is_datagram, records = nil, nil, nil, nil
+  capture.reset()
+end
 
 proto.prefs.port = Pref.uint("Port", DEFAULT_PORT, "The TCP and UDP port of CEDAR. Others are recognised by content.")
 proto.prefs.show_secrets = Pref.bool("Show secrets", false, "Show claim ids, keys and credentials in the tree.")
@@ -71,6 +96,7 @@ function proto.prefs_changed()
 end
 
 listen_on(DEFAULT_PORT)
-proto:register_heuristic("tcp", claim_segment)
+proto:register_heuristic("tcp", recognise_segment)
 proto:register_heuristic("udp", claim_datagram)
+follower:register_heuristic("eth", borrow_frame)
 register_postdissector(follower)

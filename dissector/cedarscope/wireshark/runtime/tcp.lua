@@ -16,11 +16,17 @@ local tcp = {}
 
 local CLIENT, SERVER = declared.CLIENT, declared.SERVER
 local PORT_TYPE_TCP, PROTOCOL_TCP = 2, 6
-local FIN, SYN, RST, ACK = 1, 2, 4, 16
 local WRAP, HALF = 4294967296, 2147483648
 local MAX_HELD = 8192 -- segments that wait for a hole to be filled
 local MAX_HEADERS = 512 -- bytes before the TCP header
 local OPENING = declared.HEADER + 8
+
+-- By the value of a header's byte. Lua has bit operators only from 5.3.
+local HAS_FIN, HAS_SYN, HAS_RST, HAS_ACK, HEADER_SIZES = {}, {}, {}, {}, {}
+for value = 0, 255 do
+  HAS_FIN[value], HAS_SYN[value] = value % 2 >= 1, value % 4 >= 2
+  HAS_RST[value], HAS_ACK[value], HEADER_SIZES[value] = value % 8 >= 4, value % 32 >= 16, floor(value / 16) * 4
+end
 
 -- How far sequence number `a` is ahead of `b`.
 local function ahead(a, b)
@@ -32,10 +38,14 @@ end
 -- Where the last frame had its IP header, its addresses and its TCP header. The next nearly always has the same.
 local ip_at, addresses_at, addresses_end, tcp_at = 1, 1, 1, 1
 
-local function is_ip_header(frame, at, ports_at)
-  local first, size = byte(frame, at), ports_at - at
-  if first == 0x40 + size / 4 then return byte(frame, at + 9) == PROTOCOL_TCP end
-  return size >= 40 and size % 8 == 0 and floor(first / 16) == 6 and (size > 40 or byte(frame, at + 6) == PROTOCOL_TCP)
+-- The size of the IP packet at `at`, if it has a TCP header at `ports_at`. Unlike the frame's, it excludes padding and
+-- includes what the snap length cut off. A network card that splits segments may have left it 0.
+local function ip_size(frame, at, ports_at)
+  local first, _, a, b, c, d, next_header, _, _, protocol = byte(frame, at, at + 9)
+  local size = ports_at - at
+  if first * 4 == 0x100 + size and protocol == PROTOCOL_TCP then return a * 256 + b end
+  local is_ipv6 = first >= 0x60 and first < 0x70 and size >= 40 and size % 8 == 0
+  return is_ipv6 and (size > 40 or next_header == PROTOCOL_TCP) and (c + d > 0 and 40 + c * 256 + d or 0)
 end
 
 -- Works under any link layer or tunnel: looks for the ports that Wireshark found, behind an IP header.
@@ -45,7 +55,7 @@ local function locate(frame, pinfo)
   local ports_at = find(frame, ports, 21, true)
   while ports_at and ports_at < MAX_HEADERS do
     for at = ports_at - 20, 1, -4 do
-      if is_ip_header(frame, at, ports_at) then
+      if ip_size(frame, at, ports_at) then
         local is_ipv4 = byte(frame, at) < 0x60
         ip_at, addresses_at, addresses_end = at, at + (is_ipv4 and 12 or 8), at + (is_ipv4 and 19 or 39)
         tcp_at = ports_at
@@ -60,14 +70,6 @@ end
 local function key_of(frame)
   if addresses_end + 1 == tcp_at then return sub(frame, addresses_at, tcp_at + 3) end
   return sub(frame, addresses_at, addresses_end) .. sub(frame, tcp_at, tcp_at + 3)
-end
-
--- Where the IP packet ends, which excludes padding and includes what the snap length cut off.
-local function packet_end(frame, tvb)
-  local version, _, a, b, c, d = byte(frame, ip_at, ip_at + 5)
-  local length = version < 0x60 and a * 256 + b or c * 256 + d
-  if length == 0 then return tvb:reported_len() + 1 end -- left to the network card to fill in
-  return ip_at + length + (version < 0x60 and 0 or 40)
 end
 
 -- Connections.
@@ -94,8 +96,8 @@ local function begin(sender, head, is_at_start, pinfo)
   end
   local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
   local caller = flow.caller or (calls and sender or sender.other)
-  flow.link = Link.new(conversation, closes, opens or from_start)
-  flow.link.route, caller.peer, caller.other.peer = caller.route, flow.link.peers[CLIENT], flow.link.peers[SERVER]
+  local link = Link.new(conversation, closes, opens or from_start, caller.route)
+  caller.link, caller.peer, caller.other.link, caller.other.peer = link, link.peers[CLIENT], link, link.peers[SERVER]
 end
 
 -- Ordering.
@@ -117,7 +119,8 @@ end
 
 -- The segment lies in `frame` from `at` to `stop`, which the frame may fall short of, and starts no later than is due.
 local function deliver(sender, link, sequence, frame, at, stop, is_last, base)
-  local captured, first = stop <= #frame and stop or #frame + 1, at + ahead(sender.next, sequence)
+  local captured, first = stop <= #frame and stop or #frame + 1, at
+  if sequence ~= sender.next then first = at + ahead(sender.next, sequence) end
   if first < captured and link.resume and not sender.finished then
     sender.next = (sequence + captured - at) % WRAP
     link:data(sender.peer, frame, first, captured, base)
@@ -169,10 +172,9 @@ end
 
 -- A bare ACK may be captured ahead of its data, so it proves a hole only if later data waits. An answer always does.
 local function acknowledge(other, link, acked, is_answer)
-  other.acked = acked
   if not other.next then
     other.next = is_answer and acked or nil
-  elseif acked ~= other.next and (is_answer or other.held) then
+  elseif is_answer or other.held then
     release(other, link, acked)
   end
 end
@@ -194,39 +196,45 @@ local function synchronize(sender, key, sequence, is_reply)
   end
 end
 
+local function link_of(sender, frame, at, stop, sequence, pinfo)
+  sender = sender or new_connection(key_of(frame))
+  if not sender.flow.foreign then
+    begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)
+  end
+  return sender, sender.link
+end
+
 -- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
 function tcp.follow(tvb, pinfo, claimed)
   local frame = tvb:raw()
   local sender = capture.senders[key_of(frame)]
-  if not sender or not is_ip_header(frame, ip_at, tcp_at) then
+  local size = sender and ip_size(frame, ip_at, tcp_at)
+  if not size then
     if pinfo.port_type ~= PORT_TYPE_TCP or not locate(frame, pinfo) then return end
-    sender = capture.senders[key_of(frame)]
+    sender, size = capture.senders[key_of(frame)], ip_size(frame, ip_at, tcp_at)
   end
   local s1, s2, s3, s4, a1, a2, a3, a4, words, flags = byte(frame, tcp_at + 4, tcp_at + 13)
   if not flags or words < 0x50 then return end
   local sequence = ((s1 * 256 + s2) * 256 + s3) * 256 + s4
-  local has_ack, is_last = flags % (2 * ACK) >= ACK, flags % 2 == FIN
-  if flags % (2 * SYN) >= SYN then return synchronize(sender, key_of(frame), sequence, has_ack) end
+  if HAS_SYN[flags] then return synchronize(sender, key_of(frame), sequence, HAS_ACK[flags]) end
 
-  local at, stop = tcp_at + floor(words / 16) * 4, packet_end(frame, tvb)
-  local link = sender and sender.flow.link
-  if not link then
-    if not claimed or at >= stop or (sender and sender.flow.foreign) then return end
-    sender = sender or new_connection(key_of(frame))
-    begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)
-    link = sender.flow.link
-    if not link then return end
+  local at, stop = tcp_at + HEADER_SIZES[words], size > 0 and ip_at + size or tvb:reported_len() + 1
+  local link, is_last, has_data = sender and sender.link, HAS_FIN[flags], at < stop
+  if not link and claimed and has_data then sender, link = link_of(sender, frame, at, stop, sequence, pinfo) end
+  if not link then return end
+  if is_last or HAS_RST[flags] then
+    link.closed_by = link.closed_by or sender.peer
+    if HAS_RST[flags] then return reset(sender, link) end
   end
-
-  local is_reset = flags % (2 * RST) >= RST
-  if is_last or is_reset then link.closed_by = link.closed_by or sender.peer end
-  if is_reset then return reset(sender, link) end
-  if has_ack then acknowledge(sender.other, link, ((a1 * 256 + a2) * 256 + a3) * 256 + a4, at < stop or is_last) end
-  if at < stop or is_last then
+  if HAS_ACK[flags] then
+    local other, acked = sender.other, ((a1 * 256 + a2) * 256 + a3) * 256 + a4
+    other.acked = acked
+    if acked ~= other.next then acknowledge(other, link, acked, has_data or is_last) end
+  end
+  if has_data or is_last then
     local due = sender.next
     receive(sender, link, sequence, frame, at, stop, is_last)
-    local is_new = at < stop and (sender.next ~= due or sender.held)
-    if is_new and not capture.records[capture.frame] then link:label_part(sender.peer) end
+    if has_data and (sender.next ~= due or sender.held) and capture.is_blank() then link:label_part(sender.peer) end
   end
 end
 

@@ -27,12 +27,12 @@ end
 -- A connection's `route` names the sender and the collector.
 local function watch_update(read, connection)
   local ad = read.fields.ad
-  local name, sequence = classad.string(ad, "Name"), classad.integer(ad, "UpdateSequenceNumber")
+  local name, sequence = classad.expression(ad, "Name"), classad.integer(ad, "UpdateSequenceNumber")
   if not name or not sequence then return end
   local key = connection.route .. read.layout.name .. name
   local advertiser, started = capture.advertisers[key], classad.expression(ad, "DaemonStartTime")
   if not advertiser or advertiser.started ~= started then
-    advertiser = { started = started, newest = sequence, name = summary.short(name) }
+    advertiser = { started = started, newest = sequence, name = summary.short(classad.unquoted(name) or name) }
     capture.advertisers[key] = advertiser
   elseif started then
     -- What a hole in the capture hides is not the pool's fault.
