@@ -9,7 +9,7 @@ import atheris
 
 os.environ["CEDARSCOPE_DEBUG"] = "1"
 with atheris.instrument_imports(include=["cedarscope"]):
-    from fuzz.targets import TARGETS
+    from fuzz.targets import MAX_INPUT, TARGETS
     from support.recordings import recordings
 
     # These are otherwise imported on first use, too late to be instrumented.
@@ -17,7 +17,7 @@ with atheris.instrument_imports(include=["cedarscope"]):
         __import__(f"cedarscope.cli.{command}")
     __import__("cedarscope.layers")
 
-LIMITS = ["-timeout=20", "-rss_limit_mb=1024", "-max_len=65536"]
+LIMITS = ["-timeout=20", "-rss_limit_mb=1024", f"-max_len={MAX_INPUT}"]
 
 
 def main():

@@ -8,16 +8,17 @@ from pathlib import Path
 from cedarscope.analysis import analyze
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.lives import JobLives
+from cedarscope.pool.state import PoolObserver
 from cedarscope.reports import ads, jobs, messages, transfers
 from cedarscope.reports.summary import summary_lines
 from cedarscope.reports.summary_json import analysis_json
 
 
-class Printer(JobLives):
+class Printer(PoolObserver):
     """Renders everything as the commands do, and counts the bytes that coverage must account for."""
 
     def __init__(self):
-        super().__init__()
+        self.lives = JobLives()
         self.lines = []
         self.objects = []
         self.connections = []
@@ -50,10 +51,10 @@ class Printer(JobLives):
 
     def conclude(self, analysis):
         pool = analysis.pool
-        self.lines += [*summary_lines(analysis, 0), *jobs.table_lines(self.jobs(), pool.directory)]
+        self.lines += [*summary_lines(analysis, 0), *jobs.table_lines(self.lives.jobs(), pool.directory)]
         self.lines += ads.table_lines(pool.ads.entries(pool.time), pool.time)
         self.objects.append(analysis_json(analysis, 0))
-        for job in self.jobs():
+        for job in self.lives.jobs():
             self.lines += jobs.ladder_lines(job, pool.directory)
             self.objects.append(jobs.job_json(job))
 
@@ -64,7 +65,7 @@ class Printer(JobLives):
 def check_capture(path, keys=()):
     """Analyzes and renders a capture. Returns the `Printer`."""
     printer = Printer()
-    analysis = analyze(path, keys, observers=[printer])
+    analysis = analyze(path, keys, observers=[printer, printer.lives])
     printer.conclude(analysis)
     assert printer.output().replace("\n", "").isprintable()
     assert all(line.isprintable() for line in printer.lines)

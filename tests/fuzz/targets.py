@@ -31,6 +31,8 @@ from fuzz.mutation import mutate_bytes
 from support import packets
 from support.recordings import recording
 
+MAX_INPUT = 32 << 10
+
 
 def mutate_plainly(data, random, other):
     for _ in range(random.choice((1, 2, 8))):
@@ -71,7 +73,8 @@ def conversation(data):
 
 
 def conversation_seeds(recordings):
-    return list({kind: seed for each in recordings for kind, seed in scripts.seeds_of(each).items()}.values())
+    by_kind = {kind: seed for each in recordings for kind, seed in scripts.seeds_of(each).items()}
+    return [seed for seed in by_kind.values() if len(seed) <= MAX_INPUT]
 
 
 def commands(data):

@@ -18,7 +18,7 @@ PSH = 0x08
 SAMPLE = (
     "partial-get.clear",
     "write-failure.stock",
-    "firewall-reject.stock",
+    "ccb-no-callback.stock",
     "lost-updates.clear",
     "healthy-idle.blowfish",
 )

@@ -12,6 +12,7 @@ from cedarscope.protocol.events import Message
 from cedarscope.streams.flow import NOBODY, Flow
 
 _LONGEST_SUCCESS: Final = 128  # bytes of a sealed reply; a refusal holds a sentence
+_CLOCK_SLACK: Final = 1.0  # seconds; in captures from several hosts, the call can seem to come before the request
 
 
 class Ccb(Rules):
@@ -54,7 +55,8 @@ class Ccb(Rules):
     def failed_callback(self, dial: Connection, flow: Flow, why: str, time: float) -> Finding | None:
         """The finding for a failed connection, if it was a target's call to a waiting requester."""
         asking = [request for request in self._pending.values() if request.src == dial.server]
-        waiting = [request for request in asking if request.time <= flow.started and self._is_waiting(request, time)]
+        latest = flow.started + _CLOCK_SLACK
+        waiting = [request for request in asking if request.time <= latest and self._is_waiting(request, time)]
         if not waiting:
             return None
         request, connection = waiting[-1], waiting[-1].connection
