@@ -1,8 +1,8 @@
--- Only what every Lua from 5.1 to 5.4 has, and the parts of Wireshark's API that are used.
-std = "min"
+-- Lua 5.2, the oldest that the dissector runs on, and the parts of Wireshark's API that it uses.
+std = "lua52"
 read_globals = {
   "ByteArray", "Dissector", "DissectorTable", "Pref", "Proto", "ProtoExpert", "ProtoField", "UInt64", "base",
-  "expert", "register_postdissector", "set_plugin_info",
+  "expert", "gui_enabled", "register_postdissector", "set_plugin_info",
 }
 include_files = { "dissector/**/*.lua", "lua/*.lua" }
 max_line_length = 120

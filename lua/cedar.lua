@@ -1774,8 +1774,7 @@ local boundary = {}
 local HEADER = declared.HEADER
 local FULL_PACKET = 4000 -- only a packet that fills the 4 KiB send buffer is followed by more of its message
 local MAX_CANDIDATES = 32
-local NUL = "[^\1-\255]"
-local FULL_HEADER = NUL:rep(3) .. "[\15-\255]"
+local FULL_HEADER = "\0\0\0[\15-\255]"
 local GREETINGS = { [declared.SHARED_PORT_CONNECT] = true, [declared.DC_AUTHENTICATE] = true }
 local NO, MAYBE, YES = 0, 1, 2
 
@@ -1869,20 +1868,38 @@ end)()
 modules.capture = (function()
 -- What is known of the capture file. The first pass writes it; every pass draws from it, so they all show the same.
 
+local byte = string.byte
+
 local capture = {}
 
 -- Most of what a frame allocates is dead by the next, while what is kept grows to the capture's size. Lua 5.4 can free
--- the young alone, while they are still in the processor's cache. It rescans each old table that has changed, so the
--- frames are kept in pages.
-local PAGE = 256
+-- the young alone, while they are still in the processor's cache. It rescans each old table that has changed, so
+-- frames are kept in pages, and connections and sessions in buckets.
+local PAGE = 512
 local CAN_FREE_YOUNG = _VERSION == "Lua 5.4"
 
 local pages, page, page_start, frame
 
+local function bucketed_map()
+  local buckets, map = {}, {}
+  function map.get(key)
+    local a, b, c, d = byte(key, -4, -1)
+    local bucket = buckets[d and a + b + c + d or 0]
+    return bucket and bucket[key]
+  end
+  function map.set(key, value)
+    local a, b, c, d = byte(key, -4, -1)
+    local index = d and a + b + c + d or 0
+    buckets[index] = buckets[index] or {}
+    buckets[index][key] = value
+  end
+  return map
+end
+
 function capture.reset()
   pages, page_start = {}, nil
-  capture.sessions = {} -- by id
-  capture.senders = {} -- the directions of TCP connections, by addresses and ports
+  capture.sessions = bucketed_map() -- by id
+  capture.senders = bucketed_map() -- the directions of TCP connections, by addresses and ports
   capture.datagrams = {} -- what each UDP sender has under way
   capture.advertisers = {} -- by collector, command and name
   if CAN_FREE_YOUNG then collectgarbage("generational") end
@@ -2413,12 +2430,22 @@ local function describe_sealed(message, connection)
   return "Sealed " .. name .. ", " .. text.bytes(message.size) .. session
 end
 
+local function describe_offer(methods)
+  local names, bit = {}, 2
+  while declared.METHODS[bit] do
+    if methods % (2 * bit) >= bit then names[#names + 1] = declared.METHODS[bit] end
+    bit = 2 * bit
+  end
+  return names[1] and table.concat(names, ", ") or "none"
+end
+
 -- A dialogue that knows better leaves a `note` in the message.
 function summary.of_message(message, connection)
   local layout = message.layout
   if message.sealed and not message.data then return describe_sealed(message, connection) end
   if layout == L.UNKNOWN then return "Undecoded message, " .. text.bytes(message.size) end
-  local words = message.note and " " .. message.note or describe_fields(layout.fields, message.fields)
+  local note = layout == L.AUTH_OFFER and describe_offer(message.fields.methods) or message.note
+  local words = note and " " .. note or describe_fields(layout.fields, message.fields)
   return layout.name .. words .. (message.sealed and " (rest sealed)" or "")
 end
 
@@ -2566,7 +2593,7 @@ local function negotiate(link, offer)
   protect(link, session, offer)
   local reply = link:expect(SERVER, L.SESSION).fields.session
   link.session = classad.string(reply, "Sid") or link.session
-  if link.session then capture.sessions[link.session] = session end
+  if link.session then capture.sessions.set(link.session, session) end
   return is_authorized(link, reply)
 end
 
@@ -2574,8 +2601,8 @@ local function resume(link, offer)
   local authorized = classad.expression(offer, "ResumeResponse") ~= "true"
     or is_authorized(link, link:need(link:expect(SERVER, L.RESUMED).fields.reply))
   local id = link.session or ""
-  local session = capture.sessions[id] or {}
-  capture.sessions[id] = session
+  local session = capture.sessions.get(id) or {}
+  capture.sessions.set(id, session)
   -- The client names a cipher even for a session that was made without a key.
   if session.cipher or not session.fresh then session.cipher = cipher_of(offer) or session.cipher end
   apply_policy(session, offer) -- before 8.9.7 the ad repeats it
@@ -3176,7 +3203,7 @@ local yield = coroutine.yield
 local CLIENT, SERVER, L = declared.CLIENT, declared.SERVER, declared.layouts
 local MAX_BACKLOG = 16 * 1024 * 1024 -- bytes that one side may send while the dialogue waits for the other
 local SEGMENT_COST = 100
-local WAITING, LOST, DONE = 1, 2, 3
+local LOST = {} -- thrown into a dialogue that has lost its place, or whose connection has `closed`
 
 local Link = {}
 Link.__index = Link
@@ -3185,15 +3212,26 @@ local function new_peer(side)
   return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0, wanted = false }
 end
 
--- `on_cut(link)` is told when a message that is owed, or half sent, can no longer come.
+-- Coroutines are used again, because the collector visits each old one on every round, even if it is dead.
+local idle = {}
+
+local function work(link, dialogue)
+  while true do
+    dialogue(link)
+    idle[#idle + 1], link.resume = link.resume, nil
+    link, dialogue = yield()
+  end
+end
+
+-- `on_cut(link, side)` is told when a message that is owed, or half sent, can no longer come.
 -- `route` names the two hosts.
 function Link.new(dialogue, on_cut, from_start, route)
   local link = setmetatable({
     peers = { [CLIENT] = new_peer(CLIENT), [SERVER] = new_peer(SERVER) },
-    from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0, resume = coroutine.wrap(dialogue),
-    awaited = CLIENT, owed = false, tolerant = false, in_payload = false,
+    from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0,
+    resume = table.remove(idle) or coroutine.wrap(work), awaited = CLIENT, owed = false, tolerant = false,
   }, Link)
-  link.resume(link)
+  link.resume(link, dialogue)
   return link
 end
 
@@ -3203,7 +3241,7 @@ end
 function Link:either(side, shape, other, owed, tolerant)
   self.peers[side].wanted, self.peers[1 - side].wanted = shape, other or false
   self.awaited, self.owed, self.tolerant = side, owed or false, tolerant or false
-  return yield(WAITING)
+  return yield() or error(LOST)
 end
 
 function Link:expect(side, shape)
@@ -3233,20 +3271,18 @@ end
 
 -- Returns the value, or gives the dialogue up if there is none.
 function Link.need(_, value)
-  return value or yield(LOST)
+  return value or error(LOST)
 end
 
 -- Runs a dialogue. Returns false if it lost its place or the connection `closed`, and otherwise true and its result.
--- This is pcall's job, but Lua 5.1 cannot yield across that.
 function Link:attempt(dialogue, argument)
-  local step = coroutine.wrap(function() return DONE, dialogue(self, argument) end)
-  local signal, result = step()
-  while signal == WAITING do
-    local received = yield(WAITING)
-    if not received then return false end
-    signal, result = step(received)
-  end
-  return signal == DONE, result
+  local finished, result = pcall(dialogue, self, argument)
+  if not finished and result ~= LOST then error(result, 0) end
+  return finished, finished and result
+end
+
+function Link:is_over()
+  return self.peers[CLIENT].finished and self.peers[SERVER].finished
 end
 
 function Link:channel(side)
@@ -3381,7 +3417,7 @@ function Link:next_ready()
 end
 
 function Link:drain()
-  while not (self.peers[CLIENT].finished and self.peers[SERVER].finished and self.closed) do
+  while self.resume do
     local awaited, other, ready = self.peers[self.awaited], self.peers[1 - self.awaited], self:next_ready()
     if awaited.finished and (self.owed or not other.wanted or other.finished) then
       if self.owed then self.on_cut(self, self.awaited) end
@@ -3394,7 +3430,6 @@ function Link:drain()
       self:lose_step()
     end
   end
-  self.resume = nil
 end
 
 -- Labels a frame in which no message ends. A file's frames all share one record.
@@ -3445,8 +3480,9 @@ local JOB_EXIT_REPLY = declared.syscall_replies[-65]
 local function raise_partial_get(link, file)
   local channel = link:channel(file.sender)
   local delivered = file.delivered + channel.so_far + channel:unfinished()
-  local of = file.size and summary.of_file(file) or "a sealed file"
-  capture.raise("partial-get", "the sender closed after " .. text.bytes(delivered) .. " of " .. of)
+  local announced = file.size and " of the " .. text.grouped(file.size) .. " announced" or ""
+  local name = file.name and summary.short(file.name) or "a file"
+  capture.raise("partial-get", "the sender of " .. name .. " closed after " .. text.bytes(delivered) .. announced)
 end
 
 -- Outside a transfer the waiting side may always give up, and a client may have nothing to ask after all.
@@ -4040,7 +4076,7 @@ return function(link)
     link:channel(CLIENT):join()
     link:channel(SERVER):join()
   end
-  while true do link:attempt(carry_on) end
+  while not link:is_over() do link:attempt(carry_on) end
 end
 end)()
 
@@ -4128,7 +4164,8 @@ local function new_connection(key)
   local sender = { flow = flow, route = source .. destination }
   local receiver = { flow = flow, route = destination .. source, other = sender }
   sender.other = receiver
-  capture.senders[key], capture.senders[receiver.route .. sub(key, -2) .. sub(key, -4, -3)] = sender, receiver
+  capture.senders.set(key, sender)
+  capture.senders.set(receiver.route .. sub(key, -2) .. sub(key, -4, -3), receiver)
   return sender
 end
 
@@ -4254,11 +4291,11 @@ end
 -- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
 function tcp.follow(tvb, pinfo, claimed)
   local frame = tvb:raw()
-  local sender = capture.senders[key_of(frame)]
+  local sender = capture.senders.get(key_of(frame))
   local size = sender and ip_size(frame, ip_at, tcp_at)
   if not size then
     if pinfo.port_type ~= PORT_TYPE_TCP or not locate(frame, pinfo) then return end
-    sender, size = capture.senders[key_of(frame)], ip_size(frame, ip_at, tcp_at)
+    sender, size = capture.senders.get(key_of(frame)), ip_size(frame, ip_at, tcp_at)
   end
   local s1, s2, s3, s4, a1, a2, a3, a4, words, flags = byte(frame, tcp_at + 4, tcp_at + 13)
   if not flags or words < 0x50 then return end
@@ -4309,6 +4346,7 @@ local MIN_SEGMENT, MAX_HEAD = 13, 2048
 
 local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 
+local has_columns
 -- Of the frame being dissected.
 local lent, payload, is_datagram
 local records -- nil until it has been followed
@@ -4318,12 +4356,14 @@ local function follow(frame, pinfo)
   records = false -- even if an error comes first
   if pinfo.visited then
     records = capture.records_of(number) or false
-  else
-    capture.begin_frame(number, pinfo)
-    if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
-    records = capture.end_frame(number) or false
+    return records and draw.columns(pinfo, records)
   end
-  if records then draw.columns(pinfo, records) end
+  capture.begin_frame(number, pinfo)
+  if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
+  records = capture.end_frame(number) or false
+  -- tshark's first pass builds columns for every frame or for none, and one that is not built reads as its name.
+  if has_columns == nil then has_columns = gui_enabled() or tostring(pinfo.cols.protocol) ~= "(protocol)" end
+  return records and has_columns and draw.columns(pinfo, records)
 end
 
 local function borrow_frame(tvb)
@@ -4365,7 +4405,7 @@ function follower.dissector(tvb, pinfo, tree)
 end
 
 function proto.init()
-  lent, payload, is_datagram, records = nil, nil, nil, nil
+  has_columns, lent, payload, is_datagram, records = nil, nil, nil, nil, nil
   capture.reset()
 end
 

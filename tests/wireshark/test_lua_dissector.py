@@ -88,7 +88,7 @@ def test_a_partial_get_is_counted_in_64_bits(tshark):
         if file["delivered"] < file["announced"]
     ]
     ((expert,),) = tshark.rows(old.capture, "_ws.expert.message", only="cedar.finding.partial_get")[:1]
-    assert f"after {file['delivered']:,} bytes of {file['name']} {file['announced']:,} bytes" in expert
+    assert f"of {file['name']} closed after {file['delivered']:,} bytes of the {file['announced']:,} announced" in expert
 
 
 def test_two_passes_show_the_same_as_one(tshark, varied):
@@ -182,8 +182,8 @@ def test_segments_may_be_split_repeated_reordered_or_lost(tshark, tmp_path):
         "joined late": whole[7:],
     }
     album, found = Album(tmp_path / "album.pcapng", captures), defaultdict(str)
-    for number, info in tshark.rows(album.path, f"frame.number {INFO}"):
-        found[album.name_of(number)] += "".join(re.findall(r"seq (\d)", info)) + "!" * ("lost-update" in info)
+    for number, info, blame in tshark.rows(album.path, "frame.number cedar.info cedar.finding.lost_update"):
+        found[album.name_of(number)] += "".join(re.findall(r"seq (\d)", info)) + blame
     unusual = {"ports reused": "12341234", "lost header": "134", "lost end": "134", "joined late": "34"}
     assert found == dict.fromkeys(captures, "1234") | unusual
 

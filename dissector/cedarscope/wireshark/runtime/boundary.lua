@@ -10,8 +10,7 @@ local boundary = {}
 local HEADER = declared.HEADER
 local FULL_PACKET = 4000 -- only a packet that fills the 4 KiB send buffer is followed by more of its message
 local MAX_CANDIDATES = 32
-local NUL = "[^\1-\255]"
-local FULL_HEADER = NUL:rep(3) .. "[\15-\255]"
+local FULL_HEADER = "\0\0\0[\15-\255]"
 local GREETINGS = { [declared.SHARED_PORT_CONNECT] = true, [declared.DC_AUTHENTICATE] = true }
 local NO, MAYBE, YES = 0, 1, 2
 

@@ -1,19 +1,37 @@
 -- What is known of the capture file. The first pass writes it; every pass draws from it, so they all show the same.
 
+local byte = string.byte
+
 local capture = {}
 
 -- Most of what a frame allocates is dead by the next, while what is kept grows to the capture's size. Lua 5.4 can free
--- the young alone, while they are still in the processor's cache. It rescans each old table that has changed, so the
--- frames are kept in pages.
-local PAGE = 256
+-- the young alone, while they are still in the processor's cache. It rescans each old table that has changed, so
+-- frames are kept in pages, and connections and sessions in buckets.
+local PAGE = 512
 local CAN_FREE_YOUNG = _VERSION == "Lua 5.4"
 
 local pages, page, page_start, frame
 
+local function bucketed_map()
+  local buckets, map = {}, {}
+  function map.get(key)
+    local a, b, c, d = byte(key, -4, -1)
+    local bucket = buckets[d and a + b + c + d or 0]
+    return bucket and bucket[key]
+  end
+  function map.set(key, value)
+    local a, b, c, d = byte(key, -4, -1)
+    local index = d and a + b + c + d or 0
+    buckets[index] = buckets[index] or {}
+    buckets[index][key] = value
+  end
+  return map
+end
+
 function capture.reset()
   pages, page_start = {}, nil
-  capture.sessions = {} -- by id
-  capture.senders = {} -- the directions of TCP connections, by addresses and ports
+  capture.sessions = bucketed_map() -- by id
+  capture.senders = bucketed_map() -- the directions of TCP connections, by addresses and ports
   capture.datagrams = {} -- what each UDP sender has under way
   capture.advertisers = {} -- by collector, command and name
   if CAN_FREE_YOUNG then collectgarbage("generational") end

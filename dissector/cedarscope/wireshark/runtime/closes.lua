@@ -11,8 +11,9 @@ local JOB_EXIT_REPLY = declared.syscall_replies[-65]
 local function raise_partial_get(link, file)
   local channel = link:channel(file.sender)
   local delivered = file.delivered + channel.so_far + channel:unfinished()
-  local of = file.size and summary.of_file(file) or "a sealed file"
-  capture.raise("partial-get", "the sender closed after " .. text.bytes(delivered) .. " of " .. of)
+  local announced = file.size and " of the " .. text.grouped(file.size) .. " announced" or ""
+  local name = file.name and summary.short(file.name) or "a file"
+  capture.raise("partial-get", "the sender of " .. name .. " closed after " .. text.bytes(delivered) .. announced)
 end
 
 -- Outside a transfer the waiting side may always give up, and a client may have nothing to ask after all.

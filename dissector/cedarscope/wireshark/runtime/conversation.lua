@@ -122,5 +122,5 @@ return function(link)
     link:channel(CLIENT):join()
     link:channel(SERVER):join()
   end
-  while true do link:attempt(carry_on) end
+  while not link:is_over() do link:attempt(carry_on) end
 end

@@ -125,7 +125,7 @@ local function negotiate(link, offer)
   protect(link, session, offer)
   local reply = link:expect(SERVER, L.SESSION).fields.session
   link.session = classad.string(reply, "Sid") or link.session
-  if link.session then capture.sessions[link.session] = session end
+  if link.session then capture.sessions.set(link.session, session) end
   return is_authorized(link, reply)
 end
 
@@ -133,8 +133,8 @@ local function resume(link, offer)
   local authorized = classad.expression(offer, "ResumeResponse") ~= "true"
     or is_authorized(link, link:need(link:expect(SERVER, L.RESUMED).fields.reply))
   local id = link.session or ""
-  local session = capture.sessions[id] or {}
-  capture.sessions[id] = session
+  local session = capture.sessions.get(id) or {}
+  capture.sessions.set(id, session)
   -- The client names a cipher even for a session that was made without a key.
   if session.cipher or not session.fresh then session.cipher = cipher_of(offer) or session.cipher end
   apply_policy(session, offer) -- before 8.9.7 the ad repeats it

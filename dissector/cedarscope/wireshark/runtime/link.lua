@@ -12,7 +12,7 @@ local yield = coroutine.yield
 local CLIENT, SERVER, L = declared.CLIENT, declared.SERVER, declared.layouts
 local MAX_BACKLOG = 16 * 1024 * 1024 -- bytes that one side may send while the dialogue waits for the other
 local SEGMENT_COST = 100
-local WAITING, LOST, DONE = 1, 2, 3
+local LOST = {} -- thrown into a dialogue that has lost its place, or whose connection has `closed`
 
 local Link = {}
 Link.__index = Link
@@ -21,15 +21,26 @@ local function new_peer(side)
   return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0, wanted = false }
 end
 
--- `on_cut(link)` is told when a message that is owed, or half sent, can no longer come.
+-- Coroutines are used again, because the collector visits each old one on every round, even if it is dead.
+local idle = {}
+
+local function work(link, dialogue)
+  while true do
+    dialogue(link)
+    idle[#idle + 1], link.resume = link.resume, nil
+    link, dialogue = yield()
+  end
+end
+
+-- `on_cut(link, side)` is told when a message that is owed, or half sent, can no longer come.
 -- `route` names the two hosts.
 function Link.new(dialogue, on_cut, from_start, route)
   local link = setmetatable({
     peers = { [CLIENT] = new_peer(CLIENT), [SERVER] = new_peer(SERVER) },
-    from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0, resume = coroutine.wrap(dialogue),
-    awaited = CLIENT, owed = false, tolerant = false, in_payload = false,
+    from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0,
+    resume = table.remove(idle) or coroutine.wrap(work), awaited = CLIENT, owed = false, tolerant = false,
   }, Link)
-  link.resume(link)
+  link.resume(link, dialogue)
   return link
 end
 
@@ -39,7 +50,7 @@ end
 function Link:either(side, shape, other, owed, tolerant)
   self.peers[side].wanted, self.peers[1 - side].wanted = shape, other or false
   self.awaited, self.owed, self.tolerant = side, owed or false, tolerant or false
-  return yield(WAITING)
+  return yield() or error(LOST)
 end
 
 function Link:expect(side, shape)
@@ -69,20 +80,18 @@ end
 
 -- Returns the value, or gives the dialogue up if there is none.
 function Link.need(_, value)
-  return value or yield(LOST)
+  return value or error(LOST)
 end
 
 -- Runs a dialogue. Returns false if it lost its place or the connection `closed`, and otherwise true and its result.
--- This is pcall's job, but Lua 5.1 cannot yield across that.
 function Link:attempt(dialogue, argument)
-  local step = coroutine.wrap(function() return DONE, dialogue(self, argument) end)
-  local signal, result = step()
-  while signal == WAITING do
-    local received = yield(WAITING)
-    if not received then return false end
-    signal, result = step(received)
-  end
-  return signal == DONE, result
+  local finished, result = pcall(dialogue, self, argument)
+  if not finished and result ~= LOST then error(result, 0) end
+  return finished, finished and result
+end
+
+function Link:is_over()
+  return self.peers[CLIENT].finished and self.peers[SERVER].finished
 end
 
 function Link:channel(side)
@@ -217,7 +226,7 @@ function Link:next_ready()
 end
 
 function Link:drain()
-  while not (self.peers[CLIENT].finished and self.peers[SERVER].finished and self.closed) do
+  while self.resume do
     local awaited, other, ready = self.peers[self.awaited], self.peers[1 - self.awaited], self:next_ready()
     if awaited.finished and (self.owed or not other.wanted or other.finished) then
       if self.owed then self.on_cut(self, self.awaited) end
@@ -230,7 +239,6 @@ function Link:drain()
       self:lose_step()
     end
   end
-  self.resume = nil
 end
 
 -- Labels a frame in which no message ends. A file's frames all share one record.

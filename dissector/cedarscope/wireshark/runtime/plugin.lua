@@ -18,6 +18,7 @@ local MIN_SEGMENT, MAX_HEAD = 13, 2048
 
 local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 
+local has_columns
 -- Of the frame being dissected.
 local lent, payload, is_datagram
 local records -- nil until it has been followed
@@ -27,12 +28,14 @@ local function follow(frame, pinfo)
   records = false -- even if an error comes first
   if pinfo.visited then
     records = capture.records_of(number) or false
-  else
-    capture.begin_frame(number, pinfo)
-    if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
-    records = capture.end_frame(number) or false
+    return records and draw.columns(pinfo, records)
   end
-  if records then draw.columns(pinfo, records) end
+  capture.begin_frame(number, pinfo)
+  if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
+  records = capture.end_frame(number) or false
+  -- tshark's first pass builds columns for every frame or for none, and one that is not built reads as its name.
+  if has_columns == nil then has_columns = gui_enabled() or tostring(pinfo.cols.protocol) ~= "(protocol)" end
+  return records and has_columns and draw.columns(pinfo, records)
 end
 
 local function borrow_frame(tvb)
@@ -74,7 +77,7 @@ function follower.dissector(tvb, pinfo, tree)
 end
 
 function proto.init()
-  lent, payload, is_datagram, records = nil, nil, nil, nil
+  has_columns, lent, payload, is_datagram, records = nil, nil, nil, nil, nil
   capture.reset()
 end
 

@@ -65,12 +65,22 @@ local function describe_sealed(message, connection)
   return "Sealed " .. name .. ", " .. text.bytes(message.size) .. session
 end
 
+local function describe_offer(methods)
+  local names, bit = {}, 2
+  while declared.METHODS[bit] do
+    if methods % (2 * bit) >= bit then names[#names + 1] = declared.METHODS[bit] end
+    bit = 2 * bit
+  end
+  return names[1] and table.concat(names, ", ") or "none"
+end
+
 -- A dialogue that knows better leaves a `note` in the message.
 function summary.of_message(message, connection)
   local layout = message.layout
   if message.sealed and not message.data then return describe_sealed(message, connection) end
   if layout == L.UNKNOWN then return "Undecoded message, " .. text.bytes(message.size) end
-  local words = message.note and " " .. message.note or describe_fields(layout.fields, message.fields)
+  local note = layout == L.AUTH_OFFER and describe_offer(message.fields.methods) or message.note
+  local words = note and " " .. note or describe_fields(layout.fields, message.fields)
   return layout.name .. words .. (message.sealed and " (rest sealed)" or "")
 end
 

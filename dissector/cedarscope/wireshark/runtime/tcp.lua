@@ -81,7 +81,8 @@ local function new_connection(key)
   local sender = { flow = flow, route = source .. destination }
   local receiver = { flow = flow, route = destination .. source, other = sender }
   sender.other = receiver
-  capture.senders[key], capture.senders[receiver.route .. sub(key, -2) .. sub(key, -4, -3)] = sender, receiver
+  capture.senders.set(key, sender)
+  capture.senders.set(receiver.route .. sub(key, -2) .. sub(key, -4, -3), receiver)
   return sender
 end
 
@@ -207,11 +208,11 @@ end
 -- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
 function tcp.follow(tvb, pinfo, claimed)
   local frame = tvb:raw()
-  local sender = capture.senders[key_of(frame)]
+  local sender = capture.senders.get(key_of(frame))
   local size = sender and ip_size(frame, ip_at, tcp_at)
   if not size then
     if pinfo.port_type ~= PORT_TYPE_TCP or not locate(frame, pinfo) then return end
-    sender, size = capture.senders[key_of(frame)], ip_size(frame, ip_at, tcp_at)
+    sender, size = capture.senders.get(key_of(frame)), ip_size(frame, ip_at, tcp_at)
   end
   local s1, s2, s3, s4, a1, a2, a3, a4, words, flags = byte(frame, tcp_at + 4, tcp_at + 13)
   if not flags or words < 0x50 then return end
