@@ -5,6 +5,7 @@ Each transfer gets a folder that did not exist before, so no file is overwritten
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -91,5 +92,12 @@ def _shortened(name: str) -> str:
 
 
 def _unused(path: Path, suffix: str = "") -> Path:
-    names = (f"{path.name}{f'~{number}' if number > 1 else ''}{suffix}" for number in count(1))
-    return next(path.with_name(name) for name in names if not os.path.lexists(path.with_name(name)))
+    def numbered(number: int) -> Path:
+        return path.with_name(f"{path.name}{f'~{number}' if number > 1 else ''}{suffix}")
+
+    def is_free(number: int) -> bool:
+        return not os.path.lexists(numbered(number))
+
+    # By halves, since one name may come thousands of times.
+    free = next(filter(is_free, (1 << power for power in count())))
+    return numbered(bisect_left(range(free), True, free // 2 + 1, key=is_free))

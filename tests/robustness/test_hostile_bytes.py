@@ -37,6 +37,16 @@ def test_a_long_name_that_is_not_utf8_is_extracted(tmp_path):
     assert [path.read_bytes() for path in tmp_path.glob("out/*/*")] == [bytes(1000)]
 
 
+def test_files_of_one_name_are_all_extracted(tmp_path):
+    steps = [Step(OPEN, 0, 0), Step(MESSAGE, 0, 0, number(61001) + b"1#key\0"), Step(MESSAGE, 0, 0, number(1))]
+    for fill in range(20):
+        steps += [Step(MESSAGE, 0, 0, number(1)), Step(MESSAGE, 0, 0, b"same\0" + number(600))]
+        steps += [Step(BARE, 0, 0, bytes([fill]) * 600)]
+    main(["transfers", str(write(tmp_path / "same.pcap", frames_of(steps))), "--extract", str(tmp_path / "out")])
+    saved = {path.name: path.read_bytes()[0] for path in tmp_path.glob("out/*/*")}
+    assert saved == {"same": 0} | {f"same~{fill + 1}": fill for fill in range(1, 20)}
+
+
 def test_another_protocol_that_frames_alike_is_not_counted(tmp_path):
     capture = write(tmp_path / "other.pcap", frames_of([Step(OPEN, 0, 0), Step(MESSAGE, 0, 0, b"?")]))
     assert api.analyze(capture).coverage.unknown == 0

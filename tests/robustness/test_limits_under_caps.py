@@ -168,6 +168,14 @@ def test_nesting_beyond_the_limit_stays_an_expression():
     assert value == f"/Expr({'{' * (5000 - MAX_NESTING)}{'}' * (5000 - MAX_NESTING)})/"
 
 
+@pytest.mark.parametrize("terms", [4000, 400_000])
+def test_a_constraint_leaves_out_an_ad_that_is_too_deep(terms):
+    frames = update(b'Name = "chain"', b"Sum = " + b"1+" * terms + b"1")
+    printed, complaints = run(frames, 400, "ads", "--constraint", "Sum =!= 1")
+    assert "left out chain" in complaints
+    assert "bystander" in printed
+
+
 def test_repetitive_text_takes_linear_time():
     """At this size, any of these would run into the cap if a search started again at each repeat."""
     units = (b"://", b"#[", b"<", b"<>#[", b"eyJ.", b'\\"', b"[a=", b"; ", b"://@")

@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         _print_history(args, reading, pool, history, selection)
         return status_of_listing(reading, pool)
 
-    holds = compile_constraint(args.constraint) if args.constraint else None
+    holds = compile_constraint(args.constraint, complain) if args.constraint else None
     for _ in follow(reading):
         pass
     time = min(until.limit_time(), reading.engine.sink.now())
