@@ -88,7 +88,9 @@ def test_a_partial_get_is_counted_in_64_bits(tshark):
         if file["delivered"] < file["announced"]
     ]
     ((expert,),) = tshark.rows(old.capture, "_ws.expert.message", only="cedar.finding.partial_get")[:1]
-    assert f"of {file['name']} closed after {file['delivered']:,} bytes of the {file['announced']:,} announced" in expert
+    assert (
+        f"of {file['name']} closed after {file['delivered']:,} bytes of the {file['announced']:,} announced" in expert
+    )
 
 
 def test_two_passes_show_the_same_as_one(tshark, varied):
@@ -176,6 +178,7 @@ def test_segments_may_be_split_repeated_reordered_or_lost(tshark, tmp_path):
         "reordered": [*whole[:6], whole[7], whole[6], *whole[8:]],
         "acked first": [*whole[:6], whole[8], *whole[6:8], *whole[9:]],
         "one way": packets.one_direction(whole, "192.0.2.11"),
+        "half a wrap off": [*whole[:6], talk(mss=100, sequences=(1000 + 2**31, 5000))[6], *whole[6:]],
         "ports reused": talk() + talk(sequences=(7, 7)),
         "lost header": whole[:6] + whole[7:],
         "lost end": whole[:7] + whole[8:],
@@ -199,5 +202,7 @@ def test_any_link_layer_or_tunnel(tshark, tmp_path):
 
 @pytest.mark.parametrize("damage", ["-E 0.0005 --seed 1", "-E 0.01 -o 66 --seed 2", "-s 200"])
 def test_damage_brings_no_lua_error(tshark, varied, tmp_path, damage):
-    subprocess.run(["editcap", *damage.split(), varied.path, tmp_path / "damaged.pcapng"], check=True)
+    subprocess.run(
+        ["editcap", *damage.split(), varied.path, tmp_path / "damaged.pcapng"], check=True, capture_output=True
+    )
     assert len(tshark.rows(tmp_path / "damaged.pcapng", "cedar.ad.attr")) > 100

@@ -120,8 +120,7 @@ end
 
 -- The segment lies in `frame` from `at` to `stop`, which the frame may fall short of, and starts no later than is due.
 local function deliver(sender, link, sequence, frame, at, stop, is_last, base)
-  local captured, first = stop <= #frame and stop or #frame + 1, at
-  if sequence ~= sender.next then first = at + ahead(sender.next, sequence) end
+  local captured, first = stop <= #frame and stop or #frame + 1, at + (sender.next - sequence) % WRAP
   if first < captured and link.resume and not sender.finished then
     sender.next = (sequence + captured - at) % WRAP
     link:data(sender.peer, frame, first, captured, base)
