@@ -2083,7 +2083,7 @@ local find, gsub, match, sub = string.find, string.gsub, string.match, string.su
 
 local text = {}
 
-local KEY_DIGITS = 32
+local KEY_DIGITS, MAX_REMEMBERED = 32, 4096
 local EMPTY = { ['""'] = true, ["{  }"] = true, undefined = true }
 local PRINTABLE_UTF8 = {
   "^\194[\160-\191]$", "^[\195-\223].$", "^\224[\160-\191].$", "^[\225-\236\238\239]..$", "^\237[\128-\159].$",
@@ -2194,9 +2194,23 @@ function text.is_secret(field, fields)
   return field.kind ~= "str" or (field.name == "value" and text.is_private(fields.name or ""))
 end
 
-function text.safe(value)
-  return text.printable(text.mask(value))
+-- Most text recurs from message to message, and masking it costs more than drawing it.
+function text.remembering(convert)
+  local known, count = {}, 0
+  return function(value)
+    local converted = known[value]
+    if not converted then
+      if count >= MAX_REMEMBERED then known, count = {}, 0 end
+      converted = convert(value)
+      known[value], count = converted, count + 1
+    end
+    return converted
+  end
 end
+
+text.safe = text.remembering(function(value)
+  return text.printable(text.mask(value))
+end)
 
 return text
 end)()
@@ -2216,7 +2230,6 @@ local contents = {}
 
 local F, proto = registry.fields, registry.proto
 local BYTES = { blob = true, rest = true }
-local MAX_REMEMBERED = 20000
 local TRAILER = { "MyType", "TargetType" }
 local UNTYPED = { [""] = true, ["(unknown type)"] = true }
 
@@ -2233,21 +2246,14 @@ local function shown_line(line, private, show_secrets)
   return ((name .. " = " .. expression):gsub("[^\n\t]+", text.printable))
 end
 
--- Most lines recur in ad after ad, and masking costs more than drawing.
-local masked_lines, masked_count = {}, 0
-
-local function masked_line(line)
-  if masked_count >= MAX_REMEMBERED then masked_lines, masked_count = {}, 0 end
-  masked_lines[line], masked_count = shown_line(line), masked_count + 1
-  return masked_lines[line]
-end
+local masked_line = text.remembering(shown_line)
 
 local function draw_attribute(canvas, item, range, line, private)
   local shown
   if private or canvas.show_secrets then
     shown = shown_line(line, private, canvas.show_secrets)
   else
-    shown = masked_lines[line] or masked_line(line)
+    shown = masked_line(line)
   end
   local attribute = item:add(F.ad_attr, range, shown)
   if canvas.is_visible then attribute:set_text(text.printable(shown)) end
@@ -2382,10 +2388,10 @@ function summary.command_name(number)
   return command and command.name or string.format("COMMAND_%.0f", number)
 end
 
-local function short(value)
+local short = text.remembering(function(value)
   value = text.mask(value)
   return text.printable(#value > MAX_WIDTH and value:sub(1, MAX_WIDTH) .. "..." or value)
-end
+end)
 
 -- A job's id, or nothing.
 local function job_of(ad)
@@ -2885,7 +2891,7 @@ local F, L, proto = registry.fields, declared.layouts, registry.proto
 local MAX_IN_COLUMN = 12
 local MAX_COMMAND = 2147483647
 
-local dissector -- the form in which `referenced` takes a protocol
+local dissector, referenced -- looked up once; `referenced` takes a protocol in the form of its dissector
 
 local function joined_info(records)
   local parts = {}
@@ -2989,8 +2995,8 @@ end
 
 -- The records' offsets are in `tvb`. `payload` is the part of it that Wireshark handed over, if any.
 function draw.tree(tvb, tree, records, payload)
-  dissector = dissector or Dissector.get("cedar")
-  local is_wanted, item = tree:referenced(dissector), nil
+  if not dissector then dissector, referenced = Dissector.get("cedar"), tree.referenced end
+  local is_wanted, item = referenced(tree, dissector), nil
   for index = 1, #records do
     local record = records[index]
     if is_wanted then item = draw_record(tree, tvb, record, payload) end
@@ -3032,9 +3038,10 @@ Channel.__index = Channel
 --   "undecided"  the handshake was missed: plain until a message shows otherwise
 function Channel.new()
   return setmetatable({
-    protection = false, header_size = HEADER, overhead = 0,
+    protection = false, header_size = HEADER, overhead = 0, hunter = false, body = false,
     header = "", length = 0, left = 0, last = false, -- the packet being read
     so_far = 0, packets = 0, pieces = false, holed = false, first_frame = 0, -- the message being read
+    data = false, size = 0, packet_count = 0, -- the last outcome
   }, Channel)
 end
 
@@ -3209,7 +3216,7 @@ local Link = {}
 Link.__index = Link
 
 local function new_peer(side)
-  return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0, wanted = false }
+  return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0, wanted = false, label = false }
 end
 
 -- Coroutines are used again, because the collector visits each old one on every round, even if it is dead.
@@ -3230,6 +3237,7 @@ function Link.new(dialogue, on_cut, from_start, route)
     peers = { [CLIENT] = new_peer(CLIENT), [SERVER] = new_peer(SERVER) },
     from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0,
     resume = table.remove(idle) or coroutine.wrap(work), awaited = CLIENT, owed = false, tolerant = false,
+    peeking = false, closed_by = false, file = false, in_payload = false, has_request = false,
   }, Link)
   link.resume(link, dialogue)
   return link
@@ -3332,7 +3340,7 @@ function Link:settle(peer, outcome, offset, extent)
   end
   local read = read_message(peer, outcome)
   local header_size, packets, first_frame = channel.header_size, channel.packet_count, channel.first_frame
-  channel.data = nil
+  channel.data = false
   if outcome == "damaged" then self.out_of_step = true end
   if read.layout ~= L.UNKNOWN or self.tolerant then self.resume(read) else self:lose_step() end
 
@@ -3353,7 +3361,7 @@ function Link:feed(peer, data, at, stop, base)
     at, outcome = channel:take(data, at, stop)
     if outcome == "replay" then
       local found = channel.data
-      channel.data = nil
+      channel.data = false
       local is_here = base and #found <= stop - from
       self:hold(peer, { data = found, at = 1, base = is_here and base + stop - #found - 1 }, true)
     elseif outcome then
@@ -3434,10 +3442,9 @@ end
 
 -- Labels a frame in which no message ends. A file's frames all share one record.
 function Link:label_part(peer)
-  local file = self.file
-  if not (file and file.sender == peer.side) then file = nil end
-  local label = peer.label
-  if not label or label[1].file ~= file or label[1].command ~= self.command or label[1].session ~= self.session then
+  local file, label = self.file and self.file.sender == peer.side and self.file or nil, peer.label
+  local last = label and label[1]
+  if not last or last.file ~= file or last.command ~= self.command or last.session ~= self.session then
     local info = summary.of_part(self, file)
     label = { { info = info, file = file, command = self.command, session = self.session, side = peer.side } }
     peer.label = label
@@ -4287,6 +4294,14 @@ local function link_of(sender, frame, at, stop, sequence, pinfo)
   return sender, sender.link
 end
 
+-- Reads a capture's first payload, which needs no header since nothing came before. What it leaves must be forgotten.
+function tcp.preview(payload, pinfo)
+  local sender = new_connection(string.rep("?", 12))
+  begin(sender, sub(payload, 1, OPENING), false, pinfo)
+  sender.link:data(sender.peer, payload, 1, #payload + 1)
+  if capture.is_blank() then sender.link:label_part(sender.peer) end
+end
+
 -- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
 function tcp.follow(tvb, pinfo, claimed)
   local frame = tvb:raw()
@@ -4328,9 +4343,11 @@ modules.plugin = (function()
 -- Hooks the dissector into Wireshark.
 --
 -- The port, the heuristics and Decode As claim a payload, but following TCP takes the whole frame (see tcp.lua). A
--- postdissector has that, and also sees the segments with no payload: SYN, ACK, FIN and RST. From 4.2, though, the
--- fields _ws.col.* are fixed before it runs. So Ethernet, the one link layer that can, lends its frame on the way in,
--- and a claimed payload is then followed at once.
+-- postdissector has that, and also sees the segments with no payload: SYN, ACK, FIN and RST.
+--
+-- From 4.2, though, the fields _ws.col.* are fixed before a postdissector runs. If the first pass may need them,
+-- Ethernet, the one link layer that can, lends its frame on the way in, and a claimed payload is followed at once.
+-- That costs a third call for each frame, so it is set up only when the first frame shows the need.
 
 local boundary = require("boundary")
 local capture = require("capture")
@@ -4345,10 +4362,26 @@ local MIN_SEGMENT, MAX_HEAD = 13, 2048
 
 local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 
-local has_columns
+local has_columns -- nil until the first frame is over
+local is_borrowing = false
 -- Of the frame being dissected.
 local lent, payload, is_datagram
 local records -- nil until it has been followed
+
+local function borrow_frame(tvb)
+  if tvb:offset() == 0 then lent = tvb end
+  return false
+end
+
+-- tshark's first pass builds columns for every frame or for none, and likewise the tree. Only their text says which.
+local function adapt(pinfo, tree)
+  local are_built = tostring(pinfo.cols.protocol) ~= "(protocol)"
+  has_columns = are_built or gui_enabled()
+  if are_built and not is_borrowing and not tostring(tree):find("has subtree=false") then
+    follower:register_heuristic("eth", borrow_frame)
+    is_borrowing = true
+  end
+end
 
 local function follow(frame, pinfo)
   local number = pinfo.number
@@ -4360,19 +4393,24 @@ local function follow(frame, pinfo)
   capture.begin_frame(number, pinfo)
   if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
   records = capture.end_frame(number) or false
-  -- tshark's first pass builds columns for every frame or for none, and one that is not built reads as its name.
-  if has_columns == nil then has_columns = gui_enabled() or tostring(pinfo.cols.protocol) ~= "(protocol)" end
-  return records and has_columns and draw.columns(pinfo, records)
+  return records and has_columns ~= false and draw.columns(pinfo, records)
 end
 
-local function borrow_frame(tvb)
-  lent = tvb
-  return false
+local function preview(tvb, pinfo)
+  capture.begin_frame(pinfo.number, pinfo)
+  tcp.preview(tvb:raw(), pinfo)
+  draw.columns(pinfo, capture.end_frame(pinfo.number))
+  capture.reset()
 end
 
 local function claim_segment(tvb, pinfo)
   payload = tvb
-  if records == nil and (lent or pinfo.visited) then follow(lent, pinfo) end
+  if records ~= nil then return end
+  if lent or pinfo.visited then
+    follow(lent, pinfo)
+  elseif has_columns == nil and tvb:len() > 0 then
+    preview(tvb, pinfo)
+  end
 end
 
 local function claim_datagram(tvb, pinfo)
@@ -4397,6 +4435,7 @@ end
 
 function follower.dissector(tvb, pinfo, tree)
   local frame = is_datagram and payload or lent or tvb
+  if has_columns == nil then adapt(pinfo, tree) end
   if records == nil then follow(frame, pinfo) end
   local found, claimed = records, payload
   lent, payload, is_datagram, records = nil, nil, nil, nil
@@ -4428,6 +4467,5 @@ end
 listen_on(DEFAULT_PORT)
 proto:register_heuristic("tcp", recognise_segment)
 proto:register_heuristic("udp", claim_datagram)
-follower:register_heuristic("eth", borrow_frame)
 register_postdissector(follower)
 end)()

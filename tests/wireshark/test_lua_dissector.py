@@ -106,6 +106,11 @@ def test_the_info_column_needs_no_tree(tshark, varied):
     assert [line.split(None, 1)[1] for line in lines if line.split()[0] == "CEDAR"] == [row[0] for row in with_tree]
 
 
+def test_the_first_frame_has_its_columns_too(tshark, tmp_path):
+    path = packets.write(tmp_path / "built.pcap", Conversation().send(CALLER, update(1)).send(CALLER, update(2)).frames)
+    assert tshark.rows(path, INFO) == [(f"UPDATE_STARTD_AD slot1@ep1 seq {number}",) for number in (1, 2)]
+
+
 def test_sealed_messages_name_their_command_and_session(tshark):
     rows = tshark.rows(
         recording("healthy.stock").capture, f"cedar.sid {INFO}", only="cedar.sealed and cedar.command == 442"

@@ -17,6 +17,14 @@ SECONDS = 300  # longer than this is a hang
 _NOBODY = 65534
 
 
+class _FileCapture(pyshark.FileCapture):
+    async def _cleanup_subprocess(self, process):
+        # pyshark kills a tshark that is already exiting, and now and then takes the lost status for a crash.
+        if self._eof_reached:
+            await process.wait()
+        await super()._cleanup_subprocess(process)
+
+
 class Tshark:
     """Everything that it reads must be in `folder`, since tshark 4.4 and later run no script for root."""
 
@@ -57,7 +65,7 @@ class Tshark:
     def packets(self, capture):
         """Through pyshark: the frames in which a message ends, and any fault."""
         loop = asyncio.new_event_loop()
-        reader = pyshark.FileCapture(
+        reader = _FileCapture(
             self._adopt(capture),
             display_filter=f"cedar.type or cedar.file.size or {FAULTS}",
             custom_parameters=self._arguments("-J", "frame cedar _ws.lua.error _ws.malformed"),

@@ -23,9 +23,10 @@ Channel.__index = Channel
 --   "undecided"  the handshake was missed: plain until a message shows otherwise
 function Channel.new()
   return setmetatable({
-    protection = false, header_size = HEADER, overhead = 0,
+    protection = false, header_size = HEADER, overhead = 0, hunter = false, body = false,
     header = "", length = 0, left = 0, last = false, -- the packet being read
     so_far = 0, packets = 0, pieces = false, holed = false, first_frame = 0, -- the message being read
+    data = false, size = 0, packet_count = 0, -- the last outcome
   }, Channel)
 end
 

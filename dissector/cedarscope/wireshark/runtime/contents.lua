@@ -12,7 +12,6 @@ local contents = {}
 
 local F, proto = registry.fields, registry.proto
 local BYTES = { blob = true, rest = true }
-local MAX_REMEMBERED = 20000
 local TRAILER = { "MyType", "TargetType" }
 local UNTYPED = { [""] = true, ["(unknown type)"] = true }
 
@@ -29,21 +28,14 @@ local function shown_line(line, private, show_secrets)
   return ((name .. " = " .. expression):gsub("[^\n\t]+", text.printable))
 end
 
--- Most lines recur in ad after ad, and masking costs more than drawing.
-local masked_lines, masked_count = {}, 0
-
-local function masked_line(line)
-  if masked_count >= MAX_REMEMBERED then masked_lines, masked_count = {}, 0 end
-  masked_lines[line], masked_count = shown_line(line), masked_count + 1
-  return masked_lines[line]
-end
+local masked_line = text.remembering(shown_line)
 
 local function draw_attribute(canvas, item, range, line, private)
   local shown
   if private or canvas.show_secrets then
     shown = shown_line(line, private, canvas.show_secrets)
   else
-    shown = masked_lines[line] or masked_line(line)
+    shown = masked_line(line)
   end
   local attribute = item:add(F.ad_attr, range, shown)
   if canvas.is_visible then attribute:set_text(text.printable(shown)) end

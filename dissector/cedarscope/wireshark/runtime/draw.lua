@@ -12,7 +12,7 @@ local F, L, proto = registry.fields, declared.layouts, registry.proto
 local MAX_IN_COLUMN = 12
 local MAX_COMMAND = 2147483647
 
-local dissector -- the form in which `referenced` takes a protocol
+local dissector, referenced -- looked up once; `referenced` takes a protocol in the form of its dissector
 
 local function joined_info(records)
   local parts = {}
@@ -116,8 +116,8 @@ end
 
 -- The records' offsets are in `tvb`. `payload` is the part of it that Wireshark handed over, if any.
 function draw.tree(tvb, tree, records, payload)
-  dissector = dissector or Dissector.get("cedar")
-  local is_wanted, item = tree:referenced(dissector), nil
+  if not dissector then dissector, referenced = Dissector.get("cedar"), tree.referenced end
+  local is_wanted, item = referenced(tree, dissector), nil
   for index = 1, #records do
     local record = records[index]
     if is_wanted then item = draw_record(tree, tvb, record, payload) end

@@ -18,7 +18,7 @@ local Link = {}
 Link.__index = Link
 
 local function new_peer(side)
-  return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0, wanted = false }
+  return { side = side, channel = Channel.new(), backlog = {}, head = 1, tail = 0, wanted = false, label = false }
 end
 
 -- Coroutines are used again, because the collector visits each old one on every round, even if it is dead.
@@ -39,6 +39,7 @@ function Link.new(dialogue, on_cut, from_start, route)
     peers = { [CLIENT] = new_peer(CLIENT), [SERVER] = new_peer(SERVER) },
     from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0,
     resume = table.remove(idle) or coroutine.wrap(work), awaited = CLIENT, owed = false, tolerant = false,
+    peeking = false, closed_by = false, file = false, in_payload = false, has_request = false,
   }, Link)
   link.resume(link, dialogue)
   return link
@@ -141,7 +142,7 @@ function Link:settle(peer, outcome, offset, extent)
   end
   local read = read_message(peer, outcome)
   local header_size, packets, first_frame = channel.header_size, channel.packet_count, channel.first_frame
-  channel.data = nil
+  channel.data = false
   if outcome == "damaged" then self.out_of_step = true end
   if read.layout ~= L.UNKNOWN or self.tolerant then self.resume(read) else self:lose_step() end
 
@@ -162,7 +163,7 @@ function Link:feed(peer, data, at, stop, base)
     at, outcome = channel:take(data, at, stop)
     if outcome == "replay" then
       local found = channel.data
-      channel.data = nil
+      channel.data = false
       local is_here = base and #found <= stop - from
       self:hold(peer, { data = found, at = 1, base = is_here and base + stop - #found - 1 }, true)
     elseif outcome then
@@ -243,10 +244,9 @@ end
 
 -- Labels a frame in which no message ends. A file's frames all share one record.
 function Link:label_part(peer)
-  local file = self.file
-  if not (file and file.sender == peer.side) then file = nil end
-  local label = peer.label
-  if not label or label[1].file ~= file or label[1].command ~= self.command or label[1].session ~= self.session then
+  local file, label = self.file and self.file.sender == peer.side and self.file or nil, peer.label
+  local last = label and label[1]
+  if not last or last.file ~= file or last.command ~= self.command or last.session ~= self.session then
     local info = summary.of_part(self, file)
     label = { { info = info, file = file, command = self.command, session = self.session, side = peer.side } }
     peer.label = label

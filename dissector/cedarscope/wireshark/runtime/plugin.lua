@@ -1,9 +1,11 @@
 -- Hooks the dissector into Wireshark.
 --
 -- The port, the heuristics and Decode As claim a payload, but following TCP takes the whole frame (see tcp.lua). A
--- postdissector has that, and also sees the segments with no payload: SYN, ACK, FIN and RST. From 4.2, though, the
--- fields _ws.col.* are fixed before it runs. So Ethernet, the one link layer that can, lends its frame on the way in,
--- and a claimed payload is then followed at once.
+-- postdissector has that, and also sees the segments with no payload: SYN, ACK, FIN and RST.
+--
+-- From 4.2, though, the fields _ws.col.* are fixed before a postdissector runs. If the first pass may need them,
+-- Ethernet, the one link layer that can, lends its frame on the way in, and a claimed payload is followed at once.
+-- That costs a third call for each frame, so it is set up only when the first frame shows the need.
 
 local boundary = require("boundary")
 local capture = require("capture")
@@ -18,10 +20,26 @@ local MIN_SEGMENT, MAX_HEAD = 13, 2048
 
 local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 
-local has_columns
+local has_columns -- nil until the first frame is over
+local is_borrowing = false
 -- Of the frame being dissected.
 local lent, payload, is_datagram
 local records -- nil until it has been followed
+
+local function borrow_frame(tvb)
+  if tvb:offset() == 0 then lent = tvb end
+  return false
+end
+
+-- tshark's first pass builds columns for every frame or for none, and likewise the tree. Only their text says which.
+local function adapt(pinfo, tree)
+  local are_built = tostring(pinfo.cols.protocol) ~= "(protocol)"
+  has_columns = are_built or gui_enabled()
+  if are_built and not is_borrowing and not tostring(tree):find("has subtree=false") then
+    follower:register_heuristic("eth", borrow_frame)
+    is_borrowing = true
+  end
+end
 
 local function follow(frame, pinfo)
   local number = pinfo.number
@@ -33,19 +51,24 @@ local function follow(frame, pinfo)
   capture.begin_frame(number, pinfo)
   if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
   records = capture.end_frame(number) or false
-  -- tshark's first pass builds columns for every frame or for none, and one that is not built reads as its name.
-  if has_columns == nil then has_columns = gui_enabled() or tostring(pinfo.cols.protocol) ~= "(protocol)" end
-  return records and has_columns and draw.columns(pinfo, records)
+  return records and has_columns ~= false and draw.columns(pinfo, records)
 end
 
-local function borrow_frame(tvb)
-  lent = tvb
-  return false
+local function preview(tvb, pinfo)
+  capture.begin_frame(pinfo.number, pinfo)
+  tcp.preview(tvb:raw(), pinfo)
+  draw.columns(pinfo, capture.end_frame(pinfo.number))
+  capture.reset()
 end
 
 local function claim_segment(tvb, pinfo)
   payload = tvb
-  if records == nil and (lent or pinfo.visited) then follow(lent, pinfo) end
+  if records ~= nil then return end
+  if lent or pinfo.visited then
+    follow(lent, pinfo)
+  elseif has_columns == nil and tvb:len() > 0 then
+    preview(tvb, pinfo)
+  end
 end
 
 local function claim_datagram(tvb, pinfo)
@@ -70,6 +93,7 @@ end
 
 function follower.dissector(tvb, pinfo, tree)
   local frame = is_datagram and payload or lent or tvb
+  if has_columns == nil then adapt(pinfo, tree) end
   if records == nil then follow(frame, pinfo) end
   local found, claimed = records, payload
   lent, payload, is_datagram, records = nil, nil, nil, nil
@@ -101,5 +125,4 @@ end
 listen_on(DEFAULT_PORT)
 proto:register_heuristic("tcp", recognise_segment)
 proto:register_heuristic("udp", claim_datagram)
-follower:register_heuristic("eth", borrow_frame)
 register_postdissector(follower)

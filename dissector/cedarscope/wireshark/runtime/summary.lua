@@ -17,10 +17,10 @@ function summary.command_name(number)
   return command and command.name or string.format("COMMAND_%.0f", number)
 end
 
-local function short(value)
+local short = text.remembering(function(value)
   value = text.mask(value)
   return text.printable(#value > MAX_WIDTH and value:sub(1, MAX_WIDTH) .. "..." or value)
-end
+end)
 
 -- A job's id, or nothing.
 local function job_of(ad)

@@ -204,6 +204,14 @@ local function link_of(sender, frame, at, stop, sequence, pinfo)
   return sender, sender.link
 end
 
+-- Reads a capture's first payload, which needs no header since nothing came before. What it leaves must be forgotten.
+function tcp.preview(payload, pinfo)
+  local sender = new_connection(string.rep("?", 12))
+  begin(sender, sub(payload, 1, OPENING), false, pinfo)
+  sender.link:data(sender.peer, payload, 1, #payload + 1)
+  if capture.is_blank() then sender.link:label_part(sender.peer) end
+end
+
 -- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
 function tcp.follow(tvb, pinfo, claimed)
   local frame = tvb:raw()

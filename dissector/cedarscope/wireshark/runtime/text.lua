@@ -6,7 +6,7 @@ local find, gsub, match, sub = string.find, string.gsub, string.match, string.su
 
 local text = {}
 
-local KEY_DIGITS = 32
+local KEY_DIGITS, MAX_REMEMBERED = 32, 4096
 local EMPTY = { ['""'] = true, ["{  }"] = true, undefined = true }
 local PRINTABLE_UTF8 = {
   "^\194[\160-\191]$", "^[\195-\223].$", "^\224[\160-\191].$", "^[\225-\236\238\239]..$", "^\237[\128-\159].$",
@@ -117,8 +117,22 @@ function text.is_secret(field, fields)
   return field.kind ~= "str" or (field.name == "value" and text.is_private(fields.name or ""))
 end
 
-function text.safe(value)
-  return text.printable(text.mask(value))
+-- Most text recurs from message to message, and masking it costs more than drawing it.
+function text.remembering(convert)
+  local known, count = {}, 0
+  return function(value)
+    local converted = known[value]
+    if not converted then
+      if count >= MAX_REMEMBERED then known, count = {}, 0 end
+      converted = convert(value)
+      known[value], count = converted, count + 1
+    end
+    return converted
+  end
 end
+
+text.safe = text.remembering(function(value)
+  return text.printable(text.mask(value))
+end)
 
 return text
