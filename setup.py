@@ -22,7 +22,11 @@ def extensions():
     sources = [path for stage in HOT for path in sorted(Path("dissector/cedarscope", stage).glob("[!_]*.py"))]
     # The run-time libraries are absent while building, and their types are checked elsewhere.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    return mypycify([*flags, *map(str, sources)], opt_level="2", debug_level="0", group_name="cedarscope.core")
+    modules = mypycify([*flags, *map(str, sources)], opt_level="2", debug_level="0", group_name="cedarscope.core")
+    for module in modules if sys.platform == "linux" else ():
+        # Lets the compiler inline our small functions, which it otherwise assumes that another library may replace.
+        module.extra_compile_args = [*module.extra_compile_args, "-fno-semantic-interposition", "-fno-plt"]
+    return modules
 
 
 setup(ext_modules=extensions())

@@ -11,7 +11,7 @@ from cedarscope.capture.packet import LINK_TYPES
 from cedarscope.capture.reader import Reader
 from cedarscope.capture.sink import PacketSink
 
-BLOCK_SIZE: Final = 1 << 20
+BLOCK_SIZE: Final = 1 << 18  # small enough to stay in the processor's cache while it is decoded
 SMALL_BLOCK_SIZE: Final = 1 << 16  # for each further input, once many are open together
 MANY_OPEN: Final = 8
 NEVER: Final = 1e300

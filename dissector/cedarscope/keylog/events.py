@@ -12,7 +12,7 @@ _LONGEST_KEY: Final = 4096  # of any KeyInfo; a vector that seems longer was not
 
 _EVENT: Final = re.compile(
     rb" (\d+\.\d+): \w+: \(0x[0-9a-f]+\) cipher=(\d+) (?:length=(\d+)|begin=(\d+) end=(\d+))"
-    rb" k0=0x([0-9a-f]+) k1=0x([0-9a-f]+) k2=0x([0-9a-f]+) k3=0x([0-9a-f]+)\n"
+    rb" k0=0x([0-9a-f]{1,16}) k1=0x([0-9a-f]{1,16}) k2=0x([0-9a-f]{1,16}) k3=0x([0-9a-f]{1,16})\n"
 )
 _LOST: Final = re.compile(rb"^CPU:\d+ \[LOST (?:(\d+) )?EVENTS\]$", re.MULTILINE)
 

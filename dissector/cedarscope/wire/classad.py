@@ -17,6 +17,9 @@ SECRET_MARKER: Final = b"ZKM"  # precedes a private line, and is not counted
 _UNTYPED: Final = (b"", b"(unknown type)")
 _MAX_RECENT: Final = 20_000
 _MAX_RECENT_LINE: Final = 1000
+_DRIFT: Final = 96  # bytes by which two updates of one kind may differ and still be read the quick way
+_MIN_LONG: Final = 40  # lines
+_MAX_LONG: Final = 2000
 _UNREAD: Final = object()
 
 
@@ -41,7 +44,18 @@ class Attribute:
         return value
 
 
-_needles: Final[dict[str, bytes]] = {}
+class _Needle:
+    def __init__(self, name: str) -> None:
+        self.text = untext(name) + b" = "
+        self.offset = 0  # into the ad where it was last found
+
+
+def _needle(name: str) -> _Needle:
+    return _needles.get(name) or _needles.setdefault(name, _Needle(name))
+
+
+_needles: Final[dict[str, _Needle]] = {}
+_sizes: Final[dict[int, int]] = {}  # of the last long ad with each number of lines
 _recent: Final[dict[bytes, Attribute]] = {}
 
 
@@ -78,18 +92,31 @@ class Ad:
 
     def spelled(self, name: str) -> str | None:
         """As `expression`, for an attribute that only HTCondor itself writes and so has one spelling."""
-        needle = _needles.get(name)
-        if needle is None:
-            needle = _needles[name] = untext(name) + b" = "
-        data, stop, end = self.data, self.stop, self.stop
-        while (at := data.rfind(needle, self.start, stop)) >= 0:
-            # Each byte is searched once, however often one line repeats the name.
-            if (terminator := data.find(0, at, stop)) >= 0:
-                end = terminator
-            if read_i64_be(data, at - 8) == end + 1 - at if self.prefixed else at == self.start or not data[at - 1]:
-                return text(data[at + len(needle) : end])
+        return self._search(_needle(name), self.start, self.stop)
+
+    def usual(self, name: str) -> str | None:
+        """As `spelled`, for an attribute that a daemon sends once in every ad, and at much the same place."""
+        needle = _needle(name)
+        near = self.start + needle.offset
+        found = self._search(needle, max(self.start, near - _DRIFT), min(self.stop, near + _DRIFT))
+        return self._search(needle, self.start, self.stop) if found is None else found
+
+    def _search(self, needle: _Needle, start: int, stop: int) -> str | None:
+        data = self.data
+        while (at := data.rfind(needle.text, start, stop)) >= 0:
+            if self._starts_line(at):
+                needle.offset = at - self.start
+                end = at + read_i64_be(data, at - 8) - 1 if self.prefixed else data.find(0, at)
+                return text(data[at + len(needle.text) : end])
             stop = at
         return None
+
+    def _starts_line(self, at: int) -> bool:
+        if not self.prefixed:
+            return at == self.start or not self.data[at - 1]
+        # Text has no zeros, so only a length prefix reads as a small number that ends at a terminator.
+        length = read_i64_be(self.data, at - 8)
+        return 0 < length <= self.stop - at and self.data.find(0, at) == at + length - 1
 
     def spelled_string(self, name: str) -> str:
         return string_value(self.spelled(name) or "") or ""
@@ -214,8 +241,17 @@ def _skip_prefixed(data: bytes, start: i64, count: i64) -> int:
 
 def _skip_plain(reader: Reader, count: int) -> int:
     """Where the lines end, or -1 if a secret that may be encrypted, or too short a line, needs a closer look."""
-    match = _plain_lines(count, reader.unlock is None).match(reader.data, reader.position)
-    return match.end() if match else -1
+    data, start = reader.data, reader.position
+    if reader.unlock is None and (size := _sizes.get(count)):
+        # Look for the empty trailer where the last such ad had it: counting is thrice as fast as walking.
+        stop = data.find(b"\0\0\0", start + max(0, size - _DRIFT), start + size + _DRIFT) + 1
+        if stop and data.count(0, start, stop) == count:
+            return stop
+    match = _plain_lines(count, reader.unlock is None).match(data, start)
+    stop = match.end() if match else -1
+    if _MIN_LONG <= count <= _MAX_LONG:
+        _sizes[count] = max(0, stop - start)
+    return stop
 
 
 @lru_cache(maxsize=1024)
