@@ -7,6 +7,7 @@ import pytest
 
 from cedarscope.findings.finding import NOTE
 from support import packets
+from support.cedar import message
 from support.judging import alarms, judge, lossy, names, spoiled
 from support.recordings import recording, recordings
 
@@ -142,6 +143,13 @@ def test_the_broker_alone_sees_that_no_call_came_back():
     frames = packets.read(recording("ccb-no-callback.stock").capture)
     (finding,) = alarms(judge([frame for frame in frames if host(1) in frame.headers]))
     assert (finding.name, finding.evidence["cause"]) == ("ccb-failed", "no-callback")
+
+
+def test_a_black_hole_may_swallow_the_very_first_message():
+    conversation = packets.Conversation().connect()
+    for _ in range(6):
+        conversation.segment(0, message(2, {"Padding": "1" * 1300}), seq=conversation.next[0]).wait(3)
+    assert names(alarms(judge(conversation.frames))) == ["mtu-black-hole"]
 
 
 def test_a_black_hole_is_inferred_from_beyond_it():

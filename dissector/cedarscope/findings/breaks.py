@@ -73,12 +73,12 @@ class Breaks(Rules):
 
     def _black_hole(self, event: Waiting, side: int) -> Finding:
         connection, end = event.connection, event.ends[side]
-        large = (
-            f"those of {end.retried_size:,} are sent again and again" if end.retries else "the larger ones are missing"
-        )
+        small = f"segments of up to {end.largest_acked:,} bytes" if end.largest_acked else "TCP's own handshake"
+        resent = f"segments of {end.retried_size:,} bytes are sent again and again"
+        large = resent if end.retries else "the larger segments are missing"
         summary = (
-            f"Large packets from {self.who(connection, side)} never reach {self.who(connection, 1 - side)}: segments "
-            f"of up to {end.largest_acked:,} bytes got through, but {large} and never acknowledged. "
+            f"Large packets from {self.who(connection, side)} never reach {self.who(connection, 1 - side)}: "
+            f"{small} got through, but {large} and never acknowledged. "
             "The path's MTU is smaller than the sender believes."
         )
         certainty = OBSERVED if end.retries else INFERRED
@@ -194,11 +194,11 @@ def _only_small_pass(connection: Connection, end: End, peer: End) -> bool:
     if end.largest_acked >= (end.retried_size or _FULL_SIZE):
         return False
     answering = peer.last_packet > end.unacked_since
+    from_start = connection.flow is not None and bool(connection.flow.accepted)
     if end.retries:
         # After a long idle time, a connection that was forgotten looks the same, unless small segments still pass.
-        just_worked = bool(end.largest_acked) and end.idle_before < _FRESH
+        just_worked = (from_start or bool(end.largest_acked)) and end.idle_before < _FRESH
         return end.retries >= _ENOUGH_RETRIES and end.retried_size >= _FULL_SIZE and (answering or just_worked)
     # Beyond the hole the large segments are not seen at all: only a small last one, and the ack that asks for the rest.
-    from_start = connection.flow is not None and bool(connection.flow.accepted)
     asked_again = answering and peer.last_packet >= end.last_data
     return from_start and asked_again and end.sent - end.acked > _FULL_SIZE and not end.missed
