@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.wire.keyring import KeyRing
@@ -15,20 +14,28 @@ def load_keys(ring: KeyRing, paths: Iterable[str | os.PathLike[str]]) -> list[st
     """Fills the ring, and returns a note for each file with lines that are not keys. No line is ever quoted."""
     notes = []
     for path in paths:
+        before = ring.size + len(ring.claims)
         try:
-            text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+            with open(path, encoding="utf-8-sig", errors="replace") as lines:
+                bad = _read(ring, lines)
         except OSError as error:
             raise CedarscopeError(f"{path}: {error.strerror}") from None
-        log, before = ring.new_log(), ring.size + len(ring.claims)
-        bad = [number for number, line in enumerate(text.split("\n"), 1) if not add_line(ring, log, line)]
-        if not bad or KEYPRINTF in text:  # a daemon's log is mostly other lines
-            continue
-        if ring.size + len(ring.claims) == before and len(bad) > 1:
+        if len(bad) > 1 and ring.size + len(ring.claims) == before:
             raise CedarscopeError(
                 f"{path}: no keys, from line {bad[0]} on; expected UTF-8 text with CIPHER HEX, claim ids or KEYPRINTF"
             )
-        named = ", ".join(map(str, bad[:_NAMED_LINES])) + (
-            f" and {len(bad) - _NAMED_LINES:,} more" * (len(bad) > _NAMED_LINES)
-        )
-        notes.append(f"{path}: not a key, so skipped: line {named}")
+        if bad:
+            named = ", ".join(map(str, bad[:_NAMED_LINES]))
+            more = f" and {len(bad) - _NAMED_LINES:,} more" if len(bad) > _NAMED_LINES else ""
+            notes.append(f"{path}: not a key, so skipped: line {named}{more}")
     return notes
+
+
+def _read(ring: KeyRing, lines: Iterable[str]) -> list[int]:
+    """Returns the numbers of the lines that should have been keys. In a daemon's log, none should."""
+    log, bad, is_daemon_log = ring.new_log(), [], False
+    for number, line in enumerate(lines, 1):
+        is_daemon_log = is_daemon_log or KEYPRINTF in line
+        if not add_line(ring, log, line):
+            bad.append(number)
+    return [] if is_daemon_log else bad

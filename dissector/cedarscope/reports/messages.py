@@ -1,5 +1,7 @@
 """Messages as text and JSON."""
 
+from functools import lru_cache
+
 from cedarscope.protocol.commands import command_name
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.layout import SELECTORS, UNKNOWN
@@ -8,6 +10,7 @@ from cedarscope.protocol.messages import METHODS
 from cedarscope.reports.text import clock_time, iso_time, paint, safe
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value
+from cedarscope.wire.primitives import text
 from cedarscope.wire.secrets import mask_text
 
 _BRIEF = 100  # characters of detail on a message's line
@@ -57,11 +60,15 @@ def field_lines(message: Message, show_secrets: bool = False) -> list[str]:
         for item in value if isinstance(value, list) else [value]:
             for part in item if isinstance(item, tuple) else (item,):
                 if isinstance(part, Ad):
-                    lines.append(f"    {name}:")
-                    lines += [safe(f"        {key} = {text}") for key, text in part.items(show_secrets=True)]
+                    lines += [f"    {name}:", *map(_ad_line, part.lines())]
                 else:
                     lines.append(f"    {name}: {safe(_scalar(part))}")
     return lines
+
+
+@lru_cache(maxsize=20_000)
+def _ad_line(line: bytes) -> str:
+    return f"        {safe(text(line))}"
 
 
 def _brief(message: Message) -> str:
@@ -78,7 +85,7 @@ def _brief(message: Message) -> str:
         mask = message.integer("methods") or message.integer("method") or 0
         return ",".join(name for bit, name in METHODS.items() if mask & bit) or "none"
     if (ad := message.ad("ad")) is not None and message.layout.topic and connection.dialogue() != "activation":
-        sequence = ad.spelled("UpdateSequenceNumber")
+        sequence = ad.usual("UpdateSequenceNumber")
         return mask_text(f"{ad.string('Name')} seq {sequence}" if sequence else ad.string("Name"))
     return " ".join(filter(None, _field_briefs(message)))
 
@@ -95,7 +102,7 @@ def _field_briefs(message: Message) -> list[str]:
 
 def _headline(ad: Ad, kind: str) -> str:
     found = [(name, ad.spelled(name)) for name in _HEADLINES.get(kind, _ANY_HEADLINE)]
-    shown = [f"{name}={mask_text(string_value(text) or text)}" for name, text in found if text is not None]
+    shown = [f"{name}={mask_text(string_value(value) or value)}" for name, value in found if value is not None]
     return " ".join(shown if kind in _HEADLINES else shown[:1])
 
 

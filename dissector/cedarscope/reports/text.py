@@ -5,7 +5,11 @@ import os
 import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TextIO
 
+_YEAR_10000 = 253_402_300_799
+_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 
 
@@ -21,9 +25,14 @@ def _escape(character: str) -> str:
 
 
 def paint(text: str, *styles: str) -> str:
-    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+    if not _has_colour(sys.stdout):
         return text
     return f"\x1b[{';'.join(str(_STYLES[style]) for style in styles)}m{text}\x1b[0m"
+
+
+@lru_cache(maxsize=1)
+def _has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
@@ -41,8 +50,13 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], indent: str = ""
 
 def iso_time(time: float) -> str:
     # A damaged capture can hold any time at all.
-    moment = datetime.fromtimestamp(min(max(time, 0), 253402300799), UTC)
-    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    second, micros = divmod(round(time * 1e6) if 0 < time < _YEAR_10000 else 0, 1_000_000)
+    return f"{_iso_second(second)}.{micros:06}Z"
+
+
+@lru_cache(maxsize=64)
+def _iso_second(second: int) -> str:
+    return f"{datetime.fromtimestamp(second, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def clock_time(time: float) -> str:
@@ -67,4 +81,4 @@ def byte_size(count: float) -> str:
 
 
 def json_line(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
+    return _JSON.encode(value)

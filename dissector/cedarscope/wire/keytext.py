@@ -1,6 +1,7 @@
 """The text that `--keys` takes: key logs, claim ids, and daemon logs with KEYPRINTF lines."""
 
 import re
+from sys import intern
 from typing import Final
 
 from cedarscope.wire.ciphers import AES, BLOWFISH, TRIPLE_DES
@@ -44,5 +45,5 @@ def _add_key(ring: KeyRing, log: KeyLog, cipher: str, words: list[str]) -> bool:
         return False
     if len(material) not in _SIZES[cipher]:
         return False
-    ring.add(log, cipher, material, time)
+    ring.add(log, intern(cipher), material, time)  # a million keys share three names
     return True
