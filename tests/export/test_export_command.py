@@ -63,9 +63,7 @@ def test_a_job_keeps_its_own_transfers_and_steps(tmp_path):
     assert not findings(path)
 
 
-@pytest.mark.parametrize(
-    "each", recordings(r"23.9/(partial-get|write-failure|query-storm)\."), ids=str
-)
+@pytest.mark.parametrize("each", recordings(r"23.9/(partial-get|write-failure|query-storm)\."), ids=str)
 def test_a_finding_keeps_enough_to_be_found_again(each, tmp_path):
     original = (each.capture, "--keys", each.keys)
     name = findings(*original)[0]["name"]
