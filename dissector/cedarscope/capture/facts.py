@@ -19,3 +19,4 @@ class CaptureFacts:
 
     def __init__(self) -> None:
         self.unsupported: set[int] = set()  # link types whose packets cannot be decoded
+        self.stops: list[float] = []  # when each host's capture ended, though others may go on

@@ -30,6 +30,7 @@ class Capture(CaptureFacts):
         self.last_frames: list[int] = []  # if filled in, one for each path, each input's frames count on from its own
         sizes = [item.size for item in self._inputs]
         self.size = sum(sizes) if all(sizes) else 0
+        self._last_starts = {os.path.dirname(item.path): item.first for item in self._inputs}  # by folder
         self._link = -1
         self._frame = 0
         self._open: dict[int, Reader] = {}  # by index in `_inputs`
@@ -104,4 +105,6 @@ class Capture(CaptureFacts):
         self.dropped += reader.dropped()
         self.cut_short = self.cut_short or reader.cut_short()
         self.damage = self.damage or reader.damage
+        if self._last_starts[os.path.dirname(self.paths[index])] <= self.last:  # so no rotated file follows
+            self.stops.append(self.last)
         reader.source.close()

@@ -11,6 +11,7 @@ from cedarscope.protocol.events import Waiting
 from cedarscope.protocol.sandbox import Transfer
 
 _DRAINING: Final = 3.0  # seconds that the last bytes sent may take to be acknowledged
+_CUT_OFF: Final = 1.0  # seconds between a flowing transfer's last packet and the end of the capture that shows it
 
 
 class Stalls(Rules):
@@ -37,8 +38,13 @@ class Stalls(Rules):
             reported[1].evidence["stalled_seconds"] = round(idle)
         elif idle >= self.settings["stall_seconds"] and sender.last_acked <= event.since + _DRAINING:
             cause = "receiver" if receiver.zero_window_since else "path" if sender.retries else "sender"
-            self.track(self._reported, connection, (event.since, self._stalled(event, transfer, cause)))
+            if not self._went_out_of_sight(max(sender.last_packet, receiver.last_packet)):
+                self.track(self._reported, connection, (event.since, self._stalled(event, transfer, cause)))
         return True
+
+    def _went_out_of_sight(self, last_packet: float) -> bool:
+        """Whether a host's capture ended just then, so that the transfer may have gone on unseen."""
+        return any(0 <= stop - last_packet < _CUT_OFF for stop in self.court.capture.stops)
 
     def _stalled(self, event: Waiting, transfer: Transfer, cause: str) -> Finding:
         connection, idle = event.connection, event.time - event.since

@@ -157,3 +157,4 @@ def add_facts(total: CaptureFacts, facts: CaptureFacts) -> None:
     total.cut_short = total.cut_short or facts.cut_short
     total.damage = total.damage or facts.damage
     total.unsupported |= facts.unsupported
+    total.stops += facts.stops
