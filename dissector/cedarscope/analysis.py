@@ -22,6 +22,7 @@ class Analysis(NamedTuple):
     pool: Pool
     has_keys: bool
     notes: list[str]  # about the key files and the inputs
+    muted: int = 0  # findings that the settings left out
 
 
 def analyze(
@@ -47,4 +48,5 @@ def analyze(
     pool.observers.append(judge)
     for _ in follow(reading):
         pass
-    return Analysis(judge.findings(), reading.capture, reading.engine.coverage, pool, reading.has_keys, reading.notes)
+    coverage = reading.engine.coverage
+    return Analysis(judge.findings(), reading.capture, coverage, pool, reading.has_keys, reading.notes, judge.muted())

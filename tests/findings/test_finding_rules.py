@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from cedarscope.findings.catalogue import CATALOGUE
-from cedarscope.findings.finding import NOTE, WARNING
+from cedarscope.findings.finding import ERROR, NOTE, WARNING
 from cedarscope.findings.settings import Settings
 from cedarscope.streams.connection import SYN
 from support.cedar import message, values
@@ -280,6 +280,21 @@ def test_a_transfer_cut_after_a_request_to_stop_is_only_interrupted():
         return [finding.severity for finding in findings if finding.name == "partial-get"]
 
     assert (cut(stopped_at=2), cut(stopped_at=3.1)) == ([NOTE], ["error"])
+
+
+def test_an_unknown_transfer_key_is_not_blamed_on_a_path():
+    finding = only(talk(EP, AP, (C, message(61000, "1#key")), (S, message(0))).wait(5).close(S).frames)
+    assert (finding.name, finding.advice) == ("transfer-failed", f"Read the ShadowLog on {AP} at that time.")
+    assert "transfer key is not known" in finding.summary
+    assert "Code" not in finding.log_line
+
+
+@pytest.mark.parametrize(("back_at", "severity"), [(0.1, NOTE), (5, NOTE), (40, ERROR)])
+def test_a_missing_daemon_was_only_starting_however_soon_it_is_back(back_at, severity):
+    missed = talk(CM, AP, (C, message(75, "schedd_1_2", "NEGOTIATOR", -1, 0))).close(S)
+    back = talk(AP, CM, (C, message(1, text(Name="ap"))), at=back_at, port=40001).close()
+    (finding,) = judge(until(45, missed, back))
+    assert (finding.name, finding.severity) == ("shared-port-target-missing", severity)
 
 
 def test_a_stall_names_the_slow_party():

@@ -12,6 +12,7 @@ from cedarscope.protocol.events import Message, TransferEvent
 from cedarscope.protocol.layout import Layout
 from cedarscope.wire.classad import Ad
 from support import packets
+from support.command import run
 from support.recordings import recording, recordings
 
 EXECUTE_HOST = "192.0.2.11"
@@ -102,3 +103,23 @@ def test_no_file_contents_leave_a_worker():
     blobs = [value for event in events for value in event.get("fields", {}).values() if isinstance(value, bytes)]
     assert any(blobs)
     assert not any(b"".join(blobs))
+
+
+def test_an_export_never_replaces_a_capture_in_a_hosts_folder(tmp_path):
+    capture = write_hosts(tmp_path, by_host(recording("partial-get.clear"))) / EXECUTE_HOST / "pool.pcap0"
+    before = capture.read_bytes()
+    assert "one of the inputs" in run("export", tmp_path, "-o", capture).err
+    assert capture.read_bytes() == before
+
+
+@pytest.mark.parametrize("executor", [None, Inline()], ids=["one process", "workers"])
+@pytest.mark.parametrize("stops_early", [False, True])
+def test_a_transfer_does_not_stall_because_the_only_capture_of_it_stops(stops_early, executor, tmp_path):
+    recorded = recording("stalled-transfer.stock")
+    (stall,) = [found for found in analyze(recorded.capture).findings if found.name == "transfer-stalled"]
+    flowing = (3 * stall.transfers[0].started + stall.first) / 4
+    hosts = by_host(recorded)
+    seen = [frame for frame in hosts[EXECUTE_HOST] if frame.time < flowing or not stops_early]
+    folder = write_hosts(tmp_path, {"cm": hosts["192.0.2.1"], "ep": seen}, files=3)
+    names = [found.name for found in analyze(folder, executor=executor).findings]
+    assert names == ([] if stops_early else ["transfer-stalled"])

@@ -12,16 +12,17 @@ from rich.console import Console
 from cedarscope.analysis import analyze
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
+from cedarscope.findings.holes import Hole
 from cedarscope.findings.settings import Settings
 from cedarscope.keyfiles import load_keys
 from cedarscope.live import keys, libpcap, privileges, watch
+from cedarscope.live.dashboard import screen
 from cedarscope.live.folder import LEDGER, Folder
-from cedarscope.live.holes import Hole
+from cedarscope.live.metrics import families
 from cedarscope.live.news import News
 from cedarscope.live.status import Gauge
-from cedarscope.reports.dashboard import screen
-from cedarscope.reports.metrics import families
 from cedarscope.reports.summary_json import finding_json
+from cedarscope.streams.connection import SYN
 from cedarscope.wire.keyring import FIRST_CREDIT, KeyRing, Search
 from support import packets
 from support.recordings import recording, recordings
@@ -161,6 +162,21 @@ def test_a_silence_counts_only_if_the_kernel_was_not_dropping_packets(scenario, 
 
     assert is_reported(Hole(1, silence.first - 9, silence.first - 5))
     assert not is_reported(Hole(1, silence.first, silence.first + 100))
+
+
+def test_a_silence_that_drops_explain_is_not_folded_into_a_real_one(tmp_path):
+    def unanswered(client, at):
+        caller = packets.Conversation((client, 40000), ("192.0.2.1", 9618), packets.START + at)
+        for attempt in range(4):
+            caller.segment(packets.CALLER, flags=SYN, seq=1000).wait(2**attempt)
+        return caller.frames
+
+    frames = packets.merge(unanswered("192.0.2.11", 0), unanswered("192.0.2.12", 100))
+    hole = Hole(5, packets.START + 99, packets.START + 110)
+    run, _ = watching(packets.write(tmp_path / "syns.pcap", frames).read_bytes(), hole=hole)
+    to_the_end(run)
+    (finding,) = [finding for finding in run.findings() if finding.name == "connect-failed"]
+    assert (finding.count, finding.hosts) == (1, ["192.0.2.11", "192.0.2.1"])
 
 
 def test_a_finding_is_announced_again_only_for_a_new_host_or_severity():

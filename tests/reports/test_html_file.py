@@ -11,7 +11,7 @@ import pytest
 from cedarscope.analysis import analyze
 from cedarscope.reports.html import recorder, transcript
 from cedarscope.reports.html.ladder import ladder_of
-from support.built_pools import COLLECTOR, large_pool, slot_ad, update
+from support.built_pools import COLLECTOR, cut_input, large_pool, slot_ad, update
 from support.command import run, run_on
 from support.packets import CALLER, Conversation, drop, one_direction, read, shift, snap, write
 from support.recordings import recording, recordings
@@ -117,3 +117,8 @@ def test_a_poor_capture_still_gets_a_report(tmp_path, spoil):
     result = run("analyze", capture, "--html", tmp_path / "report.html")
     assert result.status == 0
     assert result.out.split(".")[0].replace("'", "&#39;") in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_report_may_be_replaced_in_the_folder_of_its_captures(tmp_path):
+    write(tmp_path / "pool.pcap", cut_input("data"))
+    assert [run("analyze", tmp_path, "--html", tmp_path / "report.html").status for _ in range(2)] == [0, 0]

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from cedarscope.findings.finding import Finding
+from cedarscope.reports.words import evidence
 from support.built_pools import MARKUP, cut_input, large_pool, lost_sleeper
 from support.command import run, run_on
 from support.packets import CALLER, Conversation, cut_file, merge, read, write
@@ -132,8 +134,29 @@ def test_a_selection_narrows_the_findings_and_says_so(options, shown):
     assert "No faults found" not in result.out
 
 
-def test_a_muted_finding_does_not_fail():
-    assert run("analyze", recording("partial-get.stock").capture, "--mute", "partial-get", "--fail-on", "error")[0] == 0
+@pytest.mark.parametrize("options", [[], ["--workers", "1"]])
+def test_a_muted_finding_does_not_fail_and_is_counted_in_the_verdict(options):
+    result = run_on(recording("partial-get.stock"), "analyze", "--mute", "partial-get", "--fail-on", "error", *options)
+    assert result.out.splitlines()[0] == "No errors or warnings in the selection. Muted: 1 finding."
+
+
+def test_evidence_shows_only_what_adds_to_the_summary():
+    out = flat(run_on(recording("auth-failure.stock"), "analyze").out)
+    shown = out[out.index("Evidence:") : out.index("Log line:")]
+    assert "command: UPDATE_STARTD_AD; token: trust domain cm.pool.example, " in shown
+    assert "KERBEROS" in out and "KERBEROS" not in shown
+
+
+def test_a_part_of_a_number_or_address_does_not_tell_the_evidence():
+    finding = Finding("lost-update", "warning", "observed", "192.0.2.11 lost 2,048 in 5.0 s.", "", 0.0)
+    finding.evidence = {"lost": 2048, "seconds": 5.0, "after": 2, "before": 48, "collector": "192.0.2.1"}
+    finding.evidence["frames_in"] = [{"file": "a", "frames": [1, 3]}, {"file": "b", "frames": [7]}]
+    assert dict(evidence(finding)) == {
+        "after": "2",
+        "before": "48",
+        "collector": "192.0.2.1",
+        "frames in": "file a, frames 1, 3 / file b, frames 7",
+    }
 
 
 @pytest.mark.parametrize("content", [None, b"", b"not a capture at all, only some words\n"])

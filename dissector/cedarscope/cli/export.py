@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from cedarscope.analysis import Analysis, analyze
+from cedarscope.capture.inputs import host_folders
 from cedarscope.cli import complain
-from cedarscope.cli.options import Selection, add_input, add_selection
+from cedarscope.cli.options import Selection, add_input, add_selection, input_paths, is_among
 from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.errors import CedarscopeError
@@ -23,8 +24,11 @@ from cedarscope.export.narrow import JobWatcher, Scope, conversations_of, narrow
 from cedarscope.export.recorder import Recorder
 from cedarscope.export.spool import Spool
 from cedarscope.export.write import Written, write
+from cedarscope.findings.words import counted
+from cedarscope.protocol.messages import EXPORT_MARK
 
 STANDARD = "-"
+_HEAD = 512  # bytes; an export names its format in its first frame
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +43,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    _refuse_inputs(args.output, [*args.capture, *args.keys])
+    if args.output != STANDARD and is_among(Path(args.output), _input_files(args)):
+        raise CedarscopeError(f"{args.output} is one of the inputs; choose another name for the export")
+    if args.output != STANDARD and _holds_something_else(Path(args.output)):
+        raise CedarscopeError(f"{args.output} exists and is not an export, so it will not be replaced")
     watcher = JobWatcher(args.job)
     try:
         with _output(args.output) as file, closing(Spool()) as spool:
@@ -53,6 +60,14 @@ def run(args: argparse.Namespace) -> int:
         raise CedarscopeError(f"cannot use a temporary file: {error}; set TMPDIR to a folder with room") from None
     _report(args.output, written)
     return status_of(analysis.capture)
+
+
+def _holds_something_else(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(_HEAD)
+    return bool(head) and EXPORT_MARK.encode() not in head
 
 
 def _job(text: str) -> str:
@@ -79,13 +94,9 @@ def _scope(args: argparse.Namespace, analysis: Analysis, spool: Spool, watcher: 
     return Scope(Selection(args, analysis.capture, analysis.pool.directory).has_host, subjects, since, until)
 
 
-def _refuse_inputs(output: str, inputs: list[str]) -> None:
-    if output == STANDARD or not os.path.exists(output):
-        return
-    for name in inputs:
-        path = Path("/dev/stdin" if name == STANDARD else name)
-        if any(each.exists() and each.samefile(output) for each in (path.iterdir() if path.is_dir() else [path])):
-            raise CedarscopeError(f"{output} is one of the inputs; choose another name for the export")
+def _input_files(args: argparse.Namespace) -> list[Path]:
+    places = [Path(place) for path in input_paths(args) for place in host_folders(str(path)) or [str(path)]]
+    return [file for place in places for file in (place.iterdir() if place.is_dir() else [place])]
 
 
 @contextmanager
@@ -114,8 +125,6 @@ def _output(name: str) -> Iterator[BinaryIO]:
 
 def _report(output: str, written: Written) -> None:
     place = "standard output" if output == STANDARD else output
-    complain(
-        f"wrote {written.packets:,} packets and {written.findings:,} finding{'s' * (written.findings != 1)} to {place}"
-    )
+    complain(f"wrote {counted(written.packets, 'packet')} and {counted(written.findings, 'finding')} to {place}")
     if written.sealed:
         complain(f"no key opened {written.sealed:,} of the messages, so only their lengths were kept; see --keys")

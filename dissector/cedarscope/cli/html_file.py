@@ -2,15 +2,15 @@
 
 import argparse
 import os
-import sys
 from pathlib import Path
 
 from cedarscope.analysis import Analysis
 from cedarscope.capture.source import STDIN, display_name
+from cedarscope.cli import complain
+from cedarscope.cli.options import input_paths, is_among
 from cedarscope.errors import CedarscopeError
 from cedarscope.reports.html.page import render
 from cedarscope.reports.html.recorder import Recorder
-from cedarscope.reports.text import safe
 from cedarscope.reports.words import some
 
 _DOCTYPE = b"<!doctype html"
@@ -21,7 +21,7 @@ class HtmlFile:
         self._path = Path(args.html)
         self._title = some([_short_name(path) for path in args.capture], 2)
         self.recorder = Recorder()
-        _check(self._path, [*args.capture, *args.keys, *([args.config] if args.config else [])])
+        _check(self._path, input_paths(args))
 
     def write(self, analysis: Analysis, left_out: int) -> None:
         page = render(analysis, self.recorder, self._title, left_out)
@@ -29,7 +29,7 @@ class HtmlFile:
             self._path.write_text(page, encoding="utf-8")
         except OSError as error:
             raise CedarscopeError(f"cannot write {self._path}: {error.strerror}") from None
-        print(f"cedarscope: wrote {safe(str(self._path))}", file=sys.stderr)
+        complain(f"wrote {self._path}")
 
 
 def _short_name(path: str) -> str:
@@ -37,12 +37,12 @@ def _short_name(path: str) -> str:
     return display_name(path) if path == STDIN else os.path.basename(os.path.abspath(path))
 
 
-def _check(path: Path, inputs: list[str | Path]) -> None:
+def _check(path: Path, inputs: list[Path]) -> None:
     if str(path) == STDIN or path.is_dir():
         raise CedarscopeError(f"--html needs the name of a file, such as report.html, not {path}")
     if not path.parent.is_dir():
         raise CedarscopeError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.exists() and any(os.path.exists(source) and path.samefile(source) for source in inputs):
+    if is_among(path, inputs):
         raise CedarscopeError(f"{path} is one of the inputs, so --html will not replace it")
     # This also protects the captures in a folder, and the first one in `--html *.pcap`.
     if path.is_file():

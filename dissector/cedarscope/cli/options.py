@@ -4,8 +4,10 @@ import argparse
 import re
 from datetime import UTC, datetime, time, timedelta
 from ipaddress import ip_address
+from pathlib import Path
 
 from cedarscope.capture.facts import CaptureFacts
+from cedarscope.capture.source import STDIN
 from cedarscope.pool.directory import Directory
 
 _TIME_HELP = "2027-01-02T07:47:16, 07:47:16 (UTC unless it has an offset), or +30 for seconds into the capture"
@@ -16,6 +18,17 @@ def add_input(parser: argparse.ArgumentParser) -> None:
         "capture", nargs="+", metavar="CAPTURE", help="pcap or pcapng files (plain, gz, xz, zst), a folder, or -"
     )
     add_keys(parser)
+
+
+def input_paths(args: argparse.Namespace) -> list[Path]:
+    """What a command that judges a capture reads, and so must never write over."""
+    names = [*args.capture, *args.keys, *([args.config] if args.config else [])]
+    return [Path("/dev/stdin" if name == STDIN else name) for name in names]
+
+
+def is_among(output: Path, paths: list[Path]) -> bool:
+    """Under whatever name."""
+    return output.exists() and any(path.exists() and path.samefile(output) for path in paths)
 
 
 def add_keys(parser: argparse.ArgumentParser) -> None:

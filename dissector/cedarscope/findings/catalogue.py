@@ -3,6 +3,7 @@
 from typing import Final
 
 from cedarscope.findings.finding import ERROR, NOTE, WARNING
+from cedarscope.findings.words import TCPDUMP
 
 TRANSFERS: Final = "Transfers and jobs"
 COLLECTOR: Final = "The collector"
@@ -190,7 +191,7 @@ _KINDS: Final = (
         "A short snap length, missing packets, one direction only, a mid-stream start, a cut file, or one of "
         "cedarscope's own limits",
         "",
-        "Capture on one of the pool's hosts with: tcpdump -i any -s 0 -B 65536 -w pool.pcap port 9618",
+        f"Capture on one of the pool's hosts with: {TCPDUMP}",
     ),
 )  # fmt: skip
 

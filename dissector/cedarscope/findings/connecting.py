@@ -45,6 +45,7 @@ class Connecting(Rules):
         self._reported: dict[Connection, Finding] = {}
         self._speaks_from: dict[str, str] = {}  # by advertised address, where the two differ
         self._absent: dict[tuple[str, str], Finding] = {}  # by host and daemon
+        self._heard: dict[tuple[str, str], float] = {}  # when each that a request has failed to reach was last heard
 
     def offer(self, message: Message, offer: Ad) -> None:
         self._advertised((offer.spelled("ServerCommandSock") or "").strip('"'), message.src)
@@ -59,12 +60,23 @@ class Connecting(Rules):
             self.track(self._speaks_from, endpoint[0], source)
 
     def opened(self, connection: Connection, time: float) -> None:
-        if self._absent:
+        if self._heard:
             for side in (CLIENT, SERVER):
-                finding = self._absent.pop((connection.address(side), daemon_of(connection, side)), None)
-                if finding is not None and time - finding.first < _RESTART and finding.count <= 2:
-                    finding.severity = NOTE
-                    finding.summary += " The daemon was back within seconds, so it was only starting."
+                daemon = (connection.address(side), daemon_of(connection, side))
+                if daemon in self._heard:
+                    self._heard[daemon] = time
+                    self._came_back(daemon, time)
+
+    def ended(self, connection: Connection) -> None:
+        """Starts to listen for a daemon at once, since it may be back before `target_missing` is asked."""
+        if _met_no_daemon(connection):
+            self.track(self._heard, (connection.server, daemon_of(connection, SERVER)), 0.0)
+
+    def _came_back(self, daemon: tuple[str, str], time: float) -> None:
+        finding = self._absent.pop(daemon, None)
+        if finding is not None and time - finding.first < _RESTART and finding.count <= 2:
+            finding.severity = NOTE
+            finding.summary += " The daemon was back within seconds, so it was only starting."
 
     def dialling(self, connection: Connection, flow: Flow, time: float) -> None:
         """A connection that `is_unanswered`."""
@@ -127,7 +139,7 @@ class Connecting(Rules):
     def target_missing(self, event: Ended) -> bool:
         """Judges a closed connection, and returns whether no daemon was behind its shared-port request."""
         connection = event.connection
-        if not connection.shared_port_id or connection.closed_by() != SERVER or connection.end(SERVER).sent:
+        if not _met_no_daemon(connection):
             return False
         # The shared-port daemon reads only its own request, so it closes on whatever follows with a reset.
         reached = connection.handshake and read_then_closed(connection)
@@ -146,7 +158,10 @@ class Connecting(Rules):
         finding.evidence = {"target": target}
         standing = self.docket.file(finding, f"{connection.server} {daemon}")
         if daemon_of(connection, CLIENT) != "tool":
-            self.track(self._absent, (connection.server, daemon), standing)
+            absentee = (connection.server, daemon)
+            self.track(self._absent, absentee, standing)
+            if (heard := self._heard.get(absentee, 0.0)) > time:
+                self._came_back(absentee, heard)
         return True
 
     def stray(self, connection: Connection, flow: Flow) -> None:
@@ -162,3 +177,7 @@ class Connecting(Rules):
         finding = draft_on(connection, "stray-traffic", OBSERVED, summary, flow.started, flow.first_frame)
         finding.evidence = {"source": connection.client, "bytes": sent}
         self.docket.file(finding, connection.client)
+
+
+def _met_no_daemon(connection: Connection) -> bool:
+    return bool(connection.shared_port_id) and connection.closed_by() == SERVER and not connection.end(SERVER).sent

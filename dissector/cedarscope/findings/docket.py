@@ -5,8 +5,10 @@ from typing import Final
 
 from cedarscope.findings.catalogue import CATALOGUE
 from cedarscope.findings.finding import NOTE, OBSERVED, SEVERITIES, Finding
+from cedarscope.findings.holes import Holes
 from cedarscope.findings.settings import Settings
 from cedarscope.findings.words import counted
+from cedarscope.pool.state import Pool
 from cedarscope.protocol.connection import Connection
 
 MAX_FINDINGS: Final = 100  # of one name; the oldest makes room
@@ -43,7 +45,11 @@ class _Case:
 class Docket:
     """A muted finding is kept like any other and only never shown, so that its consequences stay muted with it."""
 
-    def __init__(self, settings: Settings, on_finding: Callable[[Finding], None] | None) -> None:
+    def __init__(
+        self, pool: Pool, holes: Holes, settings: Settings, on_finding: Callable[[Finding], None] | None
+    ) -> None:
+        self._pool = pool
+        self._holes = holes
         self._settings = settings
         self._on_finding = on_finding
         self._cases: dict[str, list[_Case]] = {name: [] for name in CATALOGUE}
@@ -52,8 +58,16 @@ class Docket:
         shown = [cases for name, cases in self._cases.items() if name not in self._settings.muted]
         return sorted([case.finding for cases in shown for case in cases], key=_rank)
 
+    def muted(self) -> int:
+        return sum([len(self._cases[name]) for name in self._settings.muted])
+
     def file(self, finding: Finding, key: str) -> Finding:
-        """Raises a finding, or folds it into the one of its name and `key`. Returns the one that stands."""
+        """Raises a finding, or folds it into the one of its name and `key`. Returns the one that stands.
+
+        One that dropped packets could account for is handed back unfiled, so what a rule adds to it is never shown.
+        """
+        if self._is_doubtful(finding):
+            return finding
         cases = self._cases[finding.name]
         for case in reversed(cases):
             if case.key == key and finding.first - case.finding.last <= self._settings["fold_seconds"]:
@@ -68,6 +82,8 @@ class Docket:
 
     def join(self, finding: Finding, repeat: Finding) -> Finding:
         """Folds a repeat into a finding that stands, whatever its key and age."""
+        if self._is_doubtful(repeat):
+            return repeat
         for case in self._cases[finding.name]:
             if case.finding is finding:
                 self._fold(case, repeat)
@@ -88,6 +104,9 @@ class Docket:
         finding.advice = "Results may be incomplete. Capture fewer hosts, or a shorter time."
         finding.evidence = {"reason": "limit", "limit": name}
         self.file(finding, f"limit {name}")
+
+    def _is_doubtful(self, finding: Finding) -> bool:
+        return self._holes.explain(finding, max(self._pool.time, finding.last))
 
     def _announce(self, finding: Finding) -> None:
         if self._on_finding is not None and finding.name not in self._settings.muted:

@@ -14,6 +14,7 @@ from cedarscope.findings.datagrams import Datagrams
 from cedarscope.findings.docket import Docket
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.hibernation import Hibernation
+from cedarscope.findings.holes import Holes
 from cedarscope.findings.output import Output
 from cedarscope.findings.queries import Queries
 from cedarscope.findings.rules import SETTLE_CONSEQUENCE, Court, is_two_way, is_whole
@@ -46,7 +47,8 @@ class Judge(PoolObserver):
     def __init__(
         self, pool: Pool, capture: CaptureFacts, settings: Settings, on_finding: Callable[[Finding], None] | None = None
     ) -> None:
-        court = self._court = Court(pool, capture, settings, Docket(settings, on_finding))
+        self.holes = Holes()  # for a live capture to fill, since a file does not say when packets were dropped
+        court = self._court = Court(pool, capture, settings, Docket(pool, self.holes, settings, on_finding))
         self._completeness = Completeness(court)
         self._transfers = Transfers(court)
         self._stalls = Stalls(court)
@@ -75,6 +77,10 @@ class Judge(PoolObserver):
     def findings(self) -> list[Finding]:
         """Those so far, worst first."""
         return self._court.docket.findings()
+
+    def muted(self) -> int:
+        """How many more there are, which the settings leave out."""
+        return self._court.docket.muted()
 
     def message(self, message: Message) -> None:
         connection, layout = message.connection, message.layout
@@ -160,6 +166,7 @@ class Judge(PoolObserver):
     def _conversation_ended(self, event: Ended, flow: Flow) -> None:
         connection = event.connection
         self._account(connection, flow)
+        self._connecting.ended(connection)
         self._transfers.ended(connection)
         self._stalls.forget(connection)
         self._silence.ended(connection)

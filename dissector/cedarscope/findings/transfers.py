@@ -166,7 +166,7 @@ class Transfers(Rules):
         summary += f"The connection to {self.who(connection, 1 - side)} worked, so it is not the network or a firewall."
         finding = draft_for(transfer, "transfer-failed", OBSERVED, summary, transfer.ended, transfer.last_frame)
         finding.evidence |= _failure(transfer) | {"delivered": transfer.delivered()}
-        if transfer.hold_code is None:
+        if not code:
             finding.advice = f"Read {self.log(connection, side)} at that time."
         else:
             finding.advice = f"On {self.host(connection.address(side))}, check the path, its permissions and the quota."

@@ -1,16 +1,20 @@
-"""The phrases that summaries share."""
+"""The phrases that summaries share, and reports with them."""
 
 from typing import Final
 
 from cedarscope.wire.secrets import mask_text
 
 MAX_QUOTE: Final = 400
+TCPDUMP: Final = "sudo tcpdump -i any -s 0 -B 65536 -w pool.pcap port 9618 or icmp or icmp6"
 
 
 def quote(text: str) -> str:
     """Text from the wire, masked and bounded."""
-    masked = mask_text(text)
-    return masked if len(masked) <= MAX_QUOTE else masked[: MAX_QUOTE - 3] + "..."
+    return clipped(mask_text(text), MAX_QUOTE)
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def sentence(text: str) -> str:

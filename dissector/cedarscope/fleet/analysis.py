@@ -41,7 +41,8 @@ def analyze_hosts(
     for host in hosts.values():
         add_facts(facts, host.facts)
     if failures:
-        facts.damage = failures[0] + f" ({len(failures):,} hosts in all were not read in full)" * (len(failures) > 1)
+        others = f" ({len(failures):,} hosts in all were not read in full)" if len(failures) > 1 else ""
+        facts.damage = failures[0] + others
         notes += failures[1:]
     if not hosts:
         raise CedarscopeError(facts.damage or "no capture was named")
@@ -54,7 +55,7 @@ def analyze_hosts(
     findings, files = judge.findings(), _short_names(hosts)
     for finding in findings:
         name_files(finding, files)
-    return Analysis(findings, facts, coverage, pool, has_keys, notes)
+    return Analysis(findings, facts, coverage, pool, has_keys, notes, judge.muted())
 
 
 def _group_by_host(paths: Paths) -> list[list[str]]:

@@ -16,8 +16,8 @@ from cedarscope.capture.merge import BLOCK_SIZE
 from cedarscope.capture.packet import LINK_TYPES
 from cedarscope.capture.writer import SNAP_LENGTH
 from cedarscope.errors import CedarscopeError
+from cedarscope.findings.holes import Hole
 from cedarscope.live import libpcap
-from cedarscope.live.holes import Hole
 from cedarscope.pool.directory import WELL_KNOWN_PORT
 
 # What a filter on ports misses: ICMP errors, and the fragments of an IP packet after its first.

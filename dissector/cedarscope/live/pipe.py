@@ -10,7 +10,7 @@ from cedarscope.capture.arriving import ArrivingCapture
 from cedarscope.capture.merge import BLOCK_SIZE
 from cedarscope.capture.source import STDIN, Source, display_name
 from cedarscope.errors import CedarscopeError
-from cedarscope.live.holes import Hole
+from cedarscope.findings.holes import Hole
 
 # How much later than the one before a packet may arrive, with no silence between them: tcpdump waits up to a second.
 JITTER_SECONDS: Final = 1.5

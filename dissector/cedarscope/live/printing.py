@@ -51,7 +51,9 @@ class Output:
 
 
 def finding_line(finding: Finding) -> str:
-    label = f"{finding.severity.upper()} {finding.name}" + " (inferred)" * (finding.certainty == INFERRED)
+    label = f"{finding.severity.upper()} {finding.name}"
+    if finding.certainty == INFERRED:
+        label += " (inferred)"
     return safe(f"{iso_time(finding.last)[:19]}Z {label}: {finding.summary} Next step: {finding.advice}")
 
 

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from cedarscope.capture.arriving import ArrivingCapture
-from cedarscope.live.holes import Hole
+from cedarscope.findings.holes import Hole
 
 
 class Tap(Protocol):

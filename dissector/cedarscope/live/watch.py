@@ -14,7 +14,6 @@ from cedarscope.findings.finding import Finding
 from cedarscope.findings.judge import Judge
 from cedarscope.findings.settings import Settings
 from cedarscope.live.folder import Folder
-from cedarscope.live.holes import Holes
 from cedarscope.live.keys import LiveKeys
 from cedarscope.live.news import News
 from cedarscope.live.recorder import Recorder
@@ -50,10 +49,8 @@ class Watch:
         self.pool = Pool()
         self.engine = Engine(self.pool, ring)
         self.news = News()
-        self._judge = Judge(self.pool, self.capture, settings, self._raised)
+        self._judge = Judge(self.pool, self.capture, settings, self.news.add)
         self.pool.observers.append(self._judge)
-        self._holes = Holes()
-        self._withheld: set[Finding] = set()
         self.tap = tap
         self._on_note = on_note
         self._keys = keys
@@ -106,21 +103,13 @@ class Watch:
 
     def findings(self) -> list[Finding]:
         """Those so far, worst first."""
-        standing = self._judge.findings()
-        self._withheld.intersection_update(standing)
-        return [finding for finding in standing if finding not in self._withheld]
+        return self._judge.findings()
 
     def analysis(self) -> Analysis:
         has_keys = bool(self._keys or self.ring.size or self.ring.claims)
-        return Analysis(self.findings(), self.capture, self.engine.coverage, self.pool, has_keys, [])
-
-    def _raised(self, finding: Finding) -> None:
-        if self._holes.explain(finding, self.engine.sink.now()):
-            self._withheld.add(finding)
-            finding.last = 0.0  # long over, so that no real fault is folded into it
-        else:
-            self._withheld.discard(finding)
-            self.news.add(finding)
+        return Analysis(
+            self.findings(), self.capture, self.engine.coverage, self.pool, has_keys, [], self._judge.muted()
+        )
 
     def _take_in(self, timeout: float) -> bool:
         piece = self.tap.read(timeout)
@@ -130,7 +119,7 @@ class Watch:
         # Counted before the packets around them are judged, so that the hole is never put down to the pool.
         if hole := self.tap.new_hole():
             self.capture.dropped += hole.packets
-            self._holes.add(hole)
+            self._judge.holes.add(hole)
         self._collect_keys()
         return bool(piece)
 

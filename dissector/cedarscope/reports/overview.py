@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import ERROR, NOTE, WARNING
-from cedarscope.findings.words import counted
+from cedarscope.findings.words import TCPDUMP, counted
 from cedarscope.pool.state import Pool
 from cedarscope.pool.traffic import CommandUse, Daemon
-from cedarscope.reports.overview_limits import TCPDUMP, unread, unseen
+from cedarscope.reports.overview_limits import unread, unseen
 from cedarscope.reports.text import duration, iso_time
 from cedarscope.reports.words import some
 
@@ -90,6 +90,7 @@ def _verdict(analysis: Analysis, left_out: int) -> tuple[str, str]:
     scope = " before the damage in the capture" if analysis.capture.damage else ""
     rest = f" {counted(counts[NOTE], 'note')} below." if counts[NOTE] else ""
     rest += f" Left out by --host, --since or --until: {counted(left_out, 'finding')}." if left_out else ""
+    rest += f" Muted: {counted(analysis.muted, 'finding')}." if analysis.muted else ""
     if faults:
         tally = " and ".join(counted(counts[level], level) for level in (ERROR, WARNING) if counts[level])
         names = some(list(dict.fromkeys(finding.name for finding in faults)), 3)
@@ -97,7 +98,8 @@ def _verdict(analysis: Analysis, left_out: int) -> tuple[str, str]:
     if not analysis.pool.traffic.conversations():
         return f"No HTCondor traffic found{scope or ' in this capture'}.{rest}", "empty"
     if rest or scope:
-        return f"No errors or warnings{' in the selection' if left_out else ''}{scope}.{rest}", NOTE
+        selection = " in the selection" if left_out or analysis.muted else ""
+        return f"No errors or warnings{selection}{scope}.{rest}", NOTE
     return "No faults found in this capture's HTCondor traffic.", "healthy"
 
 

@@ -8,7 +8,6 @@ from cedarscope.pool.state import Pool
 from cedarscope.reports.text import byte_size
 from cedarscope.reports.words import share, some
 
-TCPDUMP = "sudo tcpdump -i any -s 0 -B 65536 -w pool.pcap port 9618"
 _WHAT_KEYS_ADD = "ads, file names and sizes, exit codes and error messages"
 _NEARLY_ALL = 0.98  # a host with several addresses has a little traffic that bears no known name
 

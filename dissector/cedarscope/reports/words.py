@@ -1,19 +1,20 @@
 """Numbers, lists and a finding's particulars in plain English, alike in the text and HTML reports."""
 
+import re
 from collections.abc import Sequence
 
 from cedarscope.findings.finding import Finding
+from cedarscope.findings.words import MAX_QUOTE, clipped
 from cedarscope.reports.text import clock_time, duration
 
 INFERRED_NOTE = "From the pattern of the traffic; the contents did not confirm it."
 _CONSEQUENCES = "consequences"
 _LISTED = 4
 _IDENTIFIERS = ("port", "ports", "code", "frame", "command")  # numbers that take no commas
-_SHORT, _LONG = 40, 400  # characters of one piece of evidence
 
 
-def some(words: Sequence[str], most: int = _LISTED) -> str:
-    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
+def some(words: Sequence[str], most: int = _LISTED, separator: str = ", ") -> str:
+    return separator.join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
 
 
 def share(count: int, total: int) -> str:
@@ -29,10 +30,6 @@ def latency(seconds: float) -> str:
     return f"{seconds * 1000:.2f} ms" if seconds < 0.001 else duration(seconds)
 
 
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."
-
-
 def when(finding: Finding) -> str:
     first, last = clock_time(finding.first)[:8], clock_time(finding.last)[:8]
     span = f"{first} UTC" if first == last else f"{first} to {last} UTC"
@@ -40,21 +37,33 @@ def when(finding: Finding) -> str:
 
 
 def evidence(finding: Finding) -> list[tuple[str, str]]:
-    """Each piece of evidence that is known, by name, less the long texts that the summary already quotes."""
-    known = [
-        (name, _spelled(name, value)) for name, value in finding.evidence.items() if value not in (None, "", [], {})
-    ]
+    """The evidence that adds to the summary, by name."""
     return [
-        (name.replace("_", " "), clipped(text, _LONG))
-        for name, text in known
-        if name != _CONSEQUENCES and (len(text) <= _SHORT or text not in finding.summary)
+        (name.replace("_", " "), clipped(_spelled(name, value), MAX_QUOTE))
+        for name, value in finding.evidence.items()
+        if name != _CONSEQUENCES and not _is_told(name, value, finding.summary)
     ]
 
 
 def consequences(finding: Finding) -> list[str]:
     """What would have been findings of their own."""
     known = finding.evidence.get(_CONSEQUENCES)
-    return [clipped(str(text), _LONG) for text in known] if isinstance(known, list) else []
+    return [clipped(str(text), MAX_QUOTE) for text in known] if isinstance(known, list) else []
+
+
+def _is_told(name: str, value: object, summary: str) -> bool:
+    """Whether the summary has all of it. With only a part left out, a list or record would mislead."""
+    if isinstance(value, dict):
+        return all(_is_told(key, item, summary) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return all(_is_told(name, item, summary) for item in value)
+    if value is None or value == "":
+        return True
+    if isinstance(value, bool):
+        return False
+    # As a whole word: 2 is not told by 192.0.2.1, nor by 2,048.
+    text = re.escape(_spelled(name, value))
+    return bool(re.search(rf"(?<![\w.-])(?<!\d,){text}(\.0)?(?![\w-]|[.,]\w)", summary))
 
 
 def _spelled(name: str, value: object) -> str:
@@ -65,8 +74,9 @@ def _spelled(name: str, value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.3f}".rstrip("0").rstrip(".")
     if isinstance(value, list | tuple):
-        return some([_spelled(name, item) for item in value])
+        has_records = any(isinstance(item, dict) for item in value)
+        return some([_spelled(name, item) for item in value], separator=" / " if has_records else ", ")
     if isinstance(value, dict):
         pairs = [f"{key.replace('_', ' ')} {_spelled(key, item)}" for key, item in value.items() if item is not None]
-        return f"({some(pairs, 2 * _LISTED)})"
+        return some(pairs, 2 * _LISTED)
     return str(value)

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from cedarscope import __version__
 from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import Finding
-from cedarscope.findings.words import counted
+from cedarscope.findings.words import clipped, counted
 from cedarscope.reports import text, words
 from cedarscope.reports.html import history, timeline
 from cedarscope.reports.html.ladder import Ladder, ladder_of
@@ -84,7 +84,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        clipped=words.clipped,
+        clipped=clipped,
         clock=text.clock_time,
         consequences=words.consequences,
         counted=counted,

@@ -4,12 +4,12 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
+from cedarscope.findings.words import clipped
 from cedarscope.protocol.commands import CLIENT, INVALIDATE, QUERY, UPDATE
 from cedarscope.protocol.events import LostFragments, Message
 from cedarscope.protocol.layout import SELECTORS
 from cedarscope.protocol.masking import shown_fields
 from cedarscope.protocol.messages import METHODS
-from cedarscope.reports.words import clipped
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.secrets import mask_attribute
 

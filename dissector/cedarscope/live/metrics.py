@@ -29,14 +29,14 @@ _AD_TYPES: Final = {
 
 
 def _counter(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
-    family = CounterMetricFamily(f"cedarscope_{name}", meaning, labels=[label])
-    for key, value in values.items():
-        family.add_metric([key], value)
-    return family
+    return _filled(CounterMetricFamily(f"cedarscope_{name}", meaning, labels=[label]), values)
 
 
 def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
-    family = GaugeMetricFamily(f"cedarscope_{name}", meaning, labels=[label])
+    return _filled(GaugeMetricFamily(f"cedarscope_{name}", meaning, labels=[label]), values)
+
+
+def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: Mapping[str, float]) -> Metric:
     for key, value in values.items():
         family.add_metric([key], value)
     return family

@@ -44,5 +44,9 @@ class Holes:
             return False
         before, share = _ABSENCES[finding.name]
         start = finding.first - before
-        covered = sum(max(0.0, min(hole.end, now) - max(hole.start, start)) for hole in self._holes)
+        covered = 0.0
+        for hole in reversed(self._holes):
+            if hole.end <= start:
+                break
+            covered += max(0.0, min(hole.end, now) - max(hole.start, start))
         return covered > share * (now - start)

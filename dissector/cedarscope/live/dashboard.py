@@ -36,7 +36,9 @@ def _rule(title: str) -> Rule:
 
 
 def _rate(value: float) -> str:
-    return f"{value:,.{0 if value >= 10 else 1 if value >= 0.1 or not value else 2}f}"
+    if value >= 10:
+        return f"{value:,.0f}"
+    return f"{value:.2f}" if 0 < value < 0.1 else f"{value:.1f}"
 
 
 def _header(status: Status) -> list[Text]:
@@ -59,15 +61,19 @@ def _header(status: Status) -> list[Text]:
 
 def _finding(console: Console, finding: Finding, advise: bool) -> list[Text]:
     head = _line(f"{finding.severity.upper()} {finding.name}", _COLOURS[finding.severity])
-    facts = [clock_time(finding.last)[:8]] + [f"{finding.count:,} times"] * (finding.count > 1)
-    head.append("  " + ", ".join(facts + [INFERRED] * (finding.certainty == INFERRED)), "not bold dim default")
-    lines = [head]
-    for text, style in [(finding.summary, "")] + [(f"Next step: {finding.advice}", "dim")] * advise:
-        wrapped = textwrap.wrap(
-            safe(text), max(console.width - 2, 20), max_lines=_LINES_OF_TEXT, break_on_hyphens=False
-        )
-        lines += [_line(f"  {line}", style) for line in wrapped]
-    return lines
+    facts = [clock_time(finding.last)[:8]]
+    if finding.count > 1:
+        facts.append(f"{finding.count:,} times")
+    if finding.certainty == INFERRED:
+        facts.append(INFERRED)
+    head.append("  " + ", ".join(facts), "not bold dim default")
+    advice = _paragraph(console, f"Next step: {finding.advice}", "dim") if advise else []
+    return [head, *_paragraph(console, finding.summary), *advice]
+
+
+def _paragraph(console: Console, text: str, style: str = "") -> list[Text]:
+    lines = textwrap.wrap(safe(text), max(console.width - 2, 20), max_lines=_LINES_OF_TEXT, break_on_hyphens=False)
+    return [_line(f"  {line}", style) for line in lines]
 
 
 def _findings(console: Console, status: Status, height: int) -> list[Text]:
