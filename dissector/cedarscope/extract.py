@@ -82,7 +82,8 @@ class Extractor(FileSink):
 
 def _parts(name: str) -> list[str]:
     """A Unix or Windows path as names that stay inside their folder."""
-    parts = [part for part in re.split(r"[/\\]", re.sub(r"^[A-Za-z]:(?=[/\\])", "", name)) if part not in ("", ".")]
+    without_drive = re.sub(r"^[A-Za-z]:(?=[/\\])", "", name)
+    parts = [part for part in re.split(r"[/\\]", without_drive) if part not in ("", ".")]
     safe = ["__" if part == ".." else _UNSAFE.sub("_", part) for part in parts[-_MAX_DEPTH:]]
     return [_shortened(untext(part).decode(errors="replace")) for part in safe] or ["unnamed"]
 
@@ -93,7 +94,8 @@ def _shortened(name: str) -> str:
 
 def _unused(path: Path, suffix: str = "") -> Path:
     def numbered(number: int) -> Path:
-        return path.with_name(f"{path.name}{f'~{number}' if number > 1 else ''}{suffix}")
+        mark = f"~{number}" if number > 1 else ""
+        return path.with_name(path.name + mark + suffix)
 
     def is_free(number: int) -> bool:
         return not os.path.lexists(numbered(number))

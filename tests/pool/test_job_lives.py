@@ -3,7 +3,11 @@ import re
 import pytest
 
 from cedarscope import api
+from cedarscope.protocol.commands import ACTIVATE_CLAIM
+from cedarscope.streams.flow import CALLER
+from support.cedar import message, values
 from support.command import run_on
+from support.packets import Conversation, datagram, write
 from support.recordings import recording, recordings
 
 
@@ -61,6 +65,16 @@ def test_a_reconnect_continues_the_activation(keys):
 def test_how_a_job_ended(name, outcome):
     found = recording(name)
     assert [(job.job, job.outcome) for job in api.jobs(found.capture, found.keys)] == [("1.0", outcome)]
+
+
+def test_an_activation_over_udp_starts_no_job(tmp_path):
+    """No connection would ever end it, so it would be followed for good."""
+    request = (ACTIVATE_CLAIM, "<192.0.2.11:9618>#1#1#abcd", 1, {"ClusterId": 1, "ProcId": 0})
+    over_tcp = write(tmp_path / "tcp.pcap", Conversation().connect().send(CALLER, message(*request)).frames)
+    over_udp = write(tmp_path / "udp.pcap", [datagram(values(*request))])
+    assert [job.job for job in api.jobs(over_tcp)] == ["1.0"]
+    assert [found.type for found in api.messages(over_udp)] == ["ACTIVATE_CLAIM"]
+    assert api.jobs(over_udp) == []
 
 
 def test_the_ladder_shows_who_hung_up():

@@ -4,32 +4,44 @@ from typing import Final
 
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.connection import Connection
+from cedarscope.protocol.events import Message
 from cedarscope.protocol.sandbox import Transfer
+from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.classad import Ad
 
 MAX_STEPS: Final = 1000  # kept for one activation; a job that checkpoints for weeks keeps its first and last ones
 
 # Reasons in job_exit.
+EXCEPTION: Final = 4
+LOG_FAILED: Final = 44
 EXITED: Final = 100
+KILLED: Final = 102
 DUMPED_CORE: Final = 103
-EXIT_REASONS: Final = {
-    4: "exception",
-    44: "log write failed",
+EVICTED: Final = 107
+CLAIM_CLOSING: Final = 115
+_EXIT_REASONS: Final = {
+    EXCEPTION: "exception",
+    LOG_FAILED: "log write failed",
     EXITED: "exited",
     101: "checkpointed",
-    102: "killed",
+    KILLED: "killed",
     DUMPED_CORE: "dumped core",
     105: "out of memory",
-    107: "evicted",
+    EVICTED: "evicted",
     108: "not started",
     109: "bad status",
     110: "could not be executed",
     112: "held",
     113: "removed",
     114: "missed its deferral time",
-    115: "exited, claim closing",
+    CLAIM_CLOSING: "exited, claim closing",
     116: "reconnect failed",
 }
+_FIRST_VACATE_CODE: Final = 1000  # from here on, a hold code gives the reason for a vacate and not for a hold
+
+
+def exit_reason_name(reason: int) -> str:
+    return _EXIT_REASONS.get(reason, f"reason {reason}")
 
 
 class Step:
@@ -44,6 +56,10 @@ class Step:
         self.detail = detail
 
 
+def step_of(message: Message, event: str, src: str, dst: str, detail: str = "") -> Step:
+    return Step(message.time, message.frame, event, src, dst, detail)
+
+
 class Claim:
     slot: str = ""
     job: str | None = None  # the job that it was matched or requested for; another may run
@@ -56,6 +72,9 @@ class Claim:
         self.public_id = public_id  # empty if it is hidden
         self.steps: list[Step] = []  # those that no activation has taken over yet
         self.activation: Activation | None = None  # the latest
+
+    def add(self, step: Step) -> None:
+        self.steps = [*self.steps[-MAX_STEPS:], step]
 
 
 class Activation:
@@ -93,18 +112,20 @@ class Activation:
         connection = self.connection
         return connection is not None and connection.closed_by() == CLIENT and not connection.out_of_step
 
+    def is_held(self) -> bool:
+        return bool(self.hold_code and self.hold_code < _FIRST_VACATE_CODE)
+
     def outcome(self) -> str:
-        if self.hold_code and self.hold_code < 1000:
+        if self.is_held():
             return "held"
         if self.exit_reason is not None and not self.exit_acknowledged and self._was_cut():
             return "exit not delivered"
         if self.exit_reason is not None:
-            evicted = self.exit_reason == 102 and self.stopped_by
-            return "evicted" if evicted else EXIT_REASONS.get(self.exit_reason, f"reason {self.exit_reason}")
+            return "evicted" if self.exit_reason == KILLED and self.stopped_by else exit_reason_name(self.exit_reason)
         if self.connection is None:
             return "never activated"
         if self.accepted is False:
             return "refused"
-        if not self.ended or self.connection.closed_by() < 0:
+        if not self.ended or self.connection.closed_by() == NOBODY:
             return "running"
         return "ended" if self.connection.sealed or self.connection.out_of_step else "disconnected"

@@ -38,6 +38,8 @@ _EQUALITY: Final = re.compile(r'[\s(]*(?:TARGET\.)?(\w+) *(?:==|=\?=) *"([^"]*)"
 # What the collector makes of a hibernating slot's ad.
 _OFFLINE: Final = (("Offline", "true"), ("State", '"Unclaimed"'), ("Activity", '"Idle"'))
 
+_Key = tuple[str, int, str, str]  # the collector's address and port, the table, and what is unique within it
+
 
 class Counters:
     """The collector keeps these for each sender of a name, and they outlive the ad."""
@@ -72,11 +74,12 @@ class Entry:
     def stored(self) -> Ad:
         """The ad as the collector would return it."""
         counters = self.counters
-        added = [("UpdatesTotal", counters.total), ("UpdatesSequenced", counters.sequenced)]
-        added += [("UpdatesLost", counters.lost)]
+        added = {"UpdatesTotal": counters.total, "UpdatesSequenced": counters.sequenced, "UpdatesLost": counters.lost}
         if self.ad.spelled("LastHeardFrom") is None:
-            added += [("LastHeardFrom", int(self.heard))]
-        items = [(name, str(value)) for name, value in added] + list(_OFFLINE if self.offline else ())
+            added["LastHeardFrom"] = int(self.heard)
+        items = [(name, str(value)) for name, value in added.items()]
+        if self.offline:
+            items += _OFFLINE
         return _overlay(self.ad, ad_from_items(items))
 
 
@@ -111,17 +114,15 @@ class AdChange:
 
     def differences(self, show_secrets: bool = False) -> list[tuple[str, str | None, str | None]]:
         """Each attribute that differs between the two ads, with its expression before and after."""
-        before, after = (
-            {} if ad is None else dict(ad.items(show_secrets)) | dict(_OFFLINE if offline else ())
-            for ad, offline in ((self.previous, self.was_offline), (self.ad, self.offline))
-        )
+        before = _expressions(self.previous, self.was_offline, show_secrets)
+        after = _expressions(self.ad, self.offline, show_secrets)
         names = sorted(before.keys() | after.keys(), key=str.lower)
         return [(name, before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)]
 
 
 class AdTable:
     def __init__(self) -> None:
-        self._entries: dict[tuple[str, int, str, str], Entry] = {}
+        self._entries: dict[_Key, Entry] = {}
         self.overflowed = False
 
     def entries(self, time: float) -> list[Entry]:
@@ -131,20 +132,21 @@ class AdTable:
         return sorted(latest.values(), key=lambda entry: (entry.table, _natural(entry.name)))
 
     def present(self) -> list[Entry]:
-        """A far cheaper `entries`: in no order, once for each collector, and stale for up to one sweep."""
+        """A far cheaper `entries`: in no order, once for each collector, and with stale ads until `expire` runs."""
         return [entry for entry in self._entries.values() if entry.present]
 
     def update(self, message: Message, ad: Ad) -> AdChange | None:
         key, name = _key(message, ad, "MyType")
+        collector, _, table, unique = key
         entry = self._entries.get(key)
         merging = message.type == COMMANDS[MERGE_STARTD_AD].name
-        if not key[3] or (merging and (entry is None or not entry.present)):
+        if not unique or (merging and (entry is None or not entry.present)):
             return None
         if entry is None:
             if len(self._entries) >= MAX_ADS:
                 self.overflowed = True
                 return None
-            entry = self._entries[key] = Entry(key[0], key[2], name, ad, message.src)
+            entry = self._entries[key] = Entry(collector, table, name, ad, message.src)
         change = AdChange(MERGED if merging else UPDATED, entry, message, message.time)
         if merging:
             change.ad = entry.ad = _without_repeats(_overlay(entry.ad, ad))
@@ -158,7 +160,7 @@ class AdTable:
 
     def invalidate(self, message: Message, query: Ad) -> list[AdChange]:
         key, _ = _key(message, query, "TargetType")
-        if key[3]:
+        if key[3]:  # it names one ad
             hit = [self._entries[key]] if key in self._entries else []
         else:
             requirements = query.expression("Requirements") or ""
@@ -174,7 +176,16 @@ class AdTable:
         return changes
 
 
-def _key(message: Message, ad: Ad, type_attribute: str) -> tuple[tuple[str, int, str, str], str]:
+def _expressions(ad: Ad | None, offline: bool, show_secrets: bool) -> dict[str, str]:
+    if ad is None:
+        return {}
+    expressions = dict(ad.items(show_secrets))
+    if offline:
+        expressions.update(_OFFLINE)
+    return expressions
+
+
+def _key(message: Message, ad: Ad, type_attribute: str) -> tuple[_Key, str]:
     """An ad's place among the collectors' tables, and its name."""
     table = _TABLES[message.layout.name]
     # Only a slot's update has a private ad, which saves most updates a look-up.
@@ -216,13 +227,17 @@ def _meets(ad: Ad, requirements: str) -> bool:
     if requirements.strip("() ").lower() == "true":
         return True
     terms = [_EQUALITY.fullmatch(term) for term in requirements.split("&&")]
-    return all(term and (string_value(ad.expression(term[1]) or "") or "").lower() == term[2].lower() for term in terms)
+    return all(term and ad.string(term[1]).lower() == term[2].lower() for term in terms)
 
 
 def _overlay(ad: Ad, top: Ad) -> Ad:
-    merged = ad_from_lines(ad.lines() + top.lines())
-    merged.my_type, merged.target_type = ad.my_type, ad.target_type
-    return merged
+    return _with_lines(ad, ad.lines() + top.lines())
+
+
+def _with_lines(ad: Ad, lines: list[bytes]) -> Ad:
+    changed = ad_from_lines(lines)
+    changed.my_type, changed.target_type = ad.my_type, ad.target_type
+    return changed
 
 
 def _without_repeats(ad: Ad) -> Ad:
@@ -233,9 +248,7 @@ def _without_repeats(ad: Ad) -> Ad:
         if line != SECRET_MARKER:
             latest[line.partition(b"=")[0].strip().lower()] = [*marker, line]
         marker = [line] if line == SECRET_MARKER else []
-    lean = ad_from_lines([line for lines in latest.values() for line in lines])
-    lean.my_type, lean.target_type = ad.my_type, ad.target_type
-    return lean
+    return _with_lines(ad, [line for lines in latest.values() for line in lines])
 
 
 def _natural(name: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Final
 
-from cedarscope.protocol.commands import CLIENT, COMMANDS, INVALIDATE, QUERY, SERVER, UPDATE
+from cedarscope.protocol.commands import CLIENT, COMMANDS, INVALIDATE, QUERY, SERVER, UPDATE, numbers_of
 from cedarscope.protocol.connection import Connection
 
 MAX_HOSTS: Final = 200_000
@@ -14,25 +14,28 @@ _SINFUL: Final = re.compile(r"<\[?([^\]?>]*?)\]?:(\d{1,5})[?>]")
 _ALIAS: Final = re.compile(r"[?&;]alias=([\w.-]{1,253})", re.ASCII)
 _SOCK: Final = re.compile(r"[?&;]sock=([\w.-]+)", re.ASCII)
 _DAEMONS: Final = ("collector", "negotiator", "master", "schedd", "startd", "shadow", "starter", "credd", "dagman")
-# The client and the server of commands that only one pair uses.
-_PARTIES: Final = {
-    416: ("negotiator", "schedd"),
-    440: ("negotiator", "startd"),
-    442: ("schedd", "startd"),
-    444: ("shadow", "startd"),
-    507: ("shadow", "schedd"),
-    510: ("shadow", "schedd"),
-    61000: ("starter", "shadow"),
-    61001: ("starter", "shadow"),
-    **dict.fromkeys((403, 404, 413, 512, 513, 561), ("", "startd")),
-    **dict.fromkeys((478, 480, 486, 488, 489, 515, 516, 519, 1111, 1112), ("", "schedd")),
-    **dict.fromkeys((451, 463, 514), ("", "negotiator")),
-    **dict.fromkeys((67, 68), ("", "collector")),
-    **dict.fromkeys((0, 13, 60), ("startd", "collector")),
-    **dict.fromkeys((1, 11, 14, 18), ("schedd", "collector")),
-    **dict.fromkeys((2, 15), ("master", "collector")),
-    **dict.fromkeys((49, 51, 77, 79), ("negotiator", "collector")),
+# The client and the server of commands that only one pair uses. An empty client may be any.
+_PAIRS: Final = {
+    ("negotiator", "schedd"): "NEGOTIATE",
+    ("negotiator", "startd"): "MATCH_INFO",
+    ("schedd", "startd"): "REQUEST_CLAIM",
+    ("shadow", "startd"): "ACTIVATE_CLAIM",
+    ("shadow", "schedd"): "TRANSFER_QUEUE_REQUEST RECYCLE_SHADOW",
+    ("starter", "shadow"): "FILETRANS_UPLOAD FILETRANS_DOWNLOAD",
+    ("startd", "collector"): "UPDATE_STARTD_AD UPDATE_STARTD_AD_WITH_ACK INVALIDATE_STARTD_ADS",
+    ("schedd", "collector"): "UPDATE_SCHEDD_AD UPDATE_SUBMITTOR_AD INVALIDATE_SCHEDD_ADS INVALIDATE_SUBMITTOR_ADS",
+    ("master", "collector"): "UPDATE_MASTER_AD INVALIDATE_MASTER_ADS",
+    ("negotiator", "collector"): """UPDATE_NEGOTIATOR_AD UPDATE_ACCOUNTING_AD INVALIDATE_NEGOTIATOR_ADS
+        INVALIDATE_ACCOUNTING_ADS""",
+    ("", "startd"): """DEACTIVATE_CLAIM DEACTIVATE_CLAIM_FORCIBLY DEACTIVATE_CLAIM_JOB_DONE DEACTIVATE_CLAIM_FINAL_XFER
+        DRAIN_JOBS CANCEL_DRAIN_JOBS""",
+    ("", "schedd"): """ACT_ON_JOBS SPOOL_JOB_FILES SPOOL_JOB_FILES_WITH_PERMS TRANSFER_DATA TRANSFER_DATA_WITH_PERMS
+        QUERY_SCHEDD_HISTORY QUERY_JOB_ADS QUERY_JOB_ADS_WITH_AUTH QMGMT_READ_CMD QMGMT_WRITE_CMD""",
+    ("", "negotiator"): "GET_PRIORITY GET_PRIORITY_ROLLUP GET_RESLIST",
+    ("", "collector"): "CCB_REGISTER CCB_REQUEST",
 }
+_PARTIES: Final = {number: pair for pair, names in _PAIRS.items() for number in numbers_of(names)}
+_COLLECTOR_COMMANDS: Final = 100  # its commands are numbered below this; other daemons take queries too
 
 
 @lru_cache(maxsize=4096)
@@ -54,15 +57,17 @@ def daemon_of(connection: Connection, side: int) -> str:
     if number in _PARTIES:
         return _PARTIES[number][side]
     command = COMMANDS.get(number)
-    to_collector = command is not None and command.topic in (UPDATE, INVALIDATE, QUERY) and number < 100
-    return "collector" if side == SERVER and to_collector else ""
+    is_about_ads = command is not None and command.topic in (UPDATE, INVALIDATE, QUERY)
+    return "collector" if side == SERVER and is_about_ads and number < _COLLECTOR_COMMANDS else ""
 
 
 @lru_cache(maxsize=4096)
 def _daemon_at(sinful: str) -> str:
     match = _SOCK.search(sinful)
     prefix = match[1].partition("_")[0] if match else ""
-    return prefix if prefix in _DAEMONS else "starter" if prefix.startswith("slot") else ""
+    if prefix.startswith("slot"):  # a starter's socket is named for its slot
+        return "starter"
+    return prefix if prefix in _DAEMONS else ""
 
 
 class Directory:

@@ -43,8 +43,9 @@ class Job:
             began = 0.0
             for step in self.steps:
                 if began and step.event in stops:
-                    totals[name], began = totals.get(name, 0.0) + step.time - began, 0.0
-                elif step.event in starts and (not began or name != "claiming"):
+                    totals[name] = totals.get(name, 0.0) + step.time - began
+                    began = 0.0
+                elif step.event in starts and (not began or name != "claiming"):  # a claim follows its match
                     began = step.time
         return totals
 

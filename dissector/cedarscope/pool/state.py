@@ -7,8 +7,9 @@ from mypy_extensions import mypyc_attr
 
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.ads import MAX_ADS, AdChange, AdTable
+from cedarscope.pool.claims import MAX_CLAIMS
 from cedarscope.pool.directory import Directory
-from cedarscope.pool.jobs import MAX_CLAIMS, Jobs
+from cedarscope.pool.jobs import Jobs
 from cedarscope.pool.traffic import MAX_ROWS, Traffic
 from cedarscope.protocol.commands import INVALIDATE, UPDATE
 from cedarscope.protocol.events import Ended, Event, LimitReached, Message, Observer, Opened, Tick, TransferEvent
@@ -33,14 +34,15 @@ class PoolObserver(Observer):
 class Pool(Observer):
     def __init__(self, observers: Sequence[PoolObserver] = ()) -> None:
         self.observers = list(observers)
+        # What the current event changed, which observers hear of after the event itself.
+        self._changes: list[AdChange] = []
+        self._ended: list[Activation] = []
         self.ads = AdTable()
-        self.jobs = Jobs(self._activation_began, self._activation_ended)
+        self.jobs = Jobs(self._activation_began, self._ended.append)
         self.directory = Directory()
         self.traffic = Traffic()
         self.time = 0.0
         self.limits: dict[str, LimitReached] = {}  # the first of each name
-        self._changes: list[AdChange] = []
-        self._ended: list[Activation] = []
         self._swept = 0.0
 
     def event(self, event: Event) -> None:
@@ -95,13 +97,13 @@ class Pool(Observer):
         if event.time - self._swept >= _SWEEP_INTERVAL:
             self._swept = event.time
             self._changes += self.ads.expire(event.time)
-            self.jobs.expire(event.time)
+            self.jobs.claims.expire(event.time)
 
     def finish(self, time: float) -> None:
-        self.jobs.finish()
+        self.jobs.claims.drop_all()
         if self.ads.overflowed:
             self.event(LimitReached("ads", f"names beyond the first {MAX_ADS:,} were not kept", time, 0))
-        if self.jobs.overflowed:
+        if self.jobs.claims.overflowed:
             self.event(LimitReached("claims", f"only the latest {MAX_CLAIMS:,} claims were followed", time, 0))
         if max(len(self.traffic.daemons), len(self.traffic.parties), len(self.traffic.commands)) == MAX_ROWS:
             self.event(LimitReached("daemons", f"only the first {MAX_ROWS:,} daemons were counted", time, 0))
@@ -111,6 +113,3 @@ class Pool(Observer):
     def _activation_began(self, activation: Activation) -> None:
         for observer in self.observers:
             observer.activation_began(activation)
-
-    def _activation_ended(self, activation: Activation) -> None:
-        self._ended.append(activation)

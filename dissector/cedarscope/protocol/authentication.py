@@ -13,6 +13,9 @@ from cedarscope.streams.flow import NOBODY
 
 _MAX_ATTEMPTS: Final = 32
 _TLS_FAILURES: Final = (-1, 3)
+_KERBEROS_GRANT: Final = 1
+_KERBEROS_MUTUAL: Final = 3
+_KERBEROS_PROCEED: Final = 4
 # Once a method's own messages are over, a lone number from the server means success, and one from the client failure.
 _CLIENT_NEXT: Final = FirstOf(AUTH_OFFER, AUTH_RECORD, messages.AUTH_DATA)
 _SERVER_NEXT: Final = FirstOf(AUTH_DONE, AUTH_RECORD, messages.AUTH_DATA)
@@ -66,6 +69,7 @@ def _check(attempt: Attempt, message: Message, good: bool) -> bool:
 
 
 def _status(attempt: Attempt, message: Message, good: int) -> bool:
+    """Whether the status is the `good` one. Methods differ on whether that is 0 or 1."""
     return _check(attempt, message, message.integer("status") == good)
 
 
@@ -99,12 +103,12 @@ def _run(attempt: Attempt) -> Dialogue[None]:
 
 
 def _kerberos(attempt: Attempt) -> Dialogue[None]:
-    if not _status(attempt, (yield expect(CLIENT, AUTH_STATUS)), 4):
+    if not _status(attempt, (yield expect(CLIENT, AUTH_STATUS)), _KERBEROS_PROCEED):
         return
     # A client with no ticket for the service sends a bare status in place of its request.
-    if not _status(attempt, (yield expect(CLIENT, FirstOf(AUTH_RECORD, AUTH_STATUS))), 4):
+    if not _status(attempt, (yield expect(CLIENT, FirstOf(AUTH_RECORD, AUTH_STATUS))), _KERBEROS_PROCEED):
         return
-    if _status(attempt, (yield expect(SERVER, AUTH_STATUS)), 3):
+    if _status(attempt, (yield expect(SERVER, AUTH_STATUS)), _KERBEROS_MUTUAL):
         yield expect(SERVER, AUTH_RECORD)
-        _status(attempt, (yield expect(CLIENT, AUTH_STATUS)), 1)
-        _status(attempt, (yield expect(SERVER, AUTH_STATUS)), 1)
+        _status(attempt, (yield expect(CLIENT, AUTH_STATUS)), _KERBEROS_GRANT)
+        _status(attempt, (yield expect(SERVER, AUTH_STATUS)), _KERBEROS_GRANT)

@@ -38,7 +38,7 @@ class Command:
         for step in script.split("; ") if script else []:
             head, _, declaration = step.partition(": ")
             side = CLIENT if head[0] == "C" else SERVER
-            earlier = sum(step.side == side for step in self.steps)
+            earlier = sum(other.side == side for other in self.steps)
             suffix = ("_REPLY" if side == SERVER else "") + (f"_{earlier + 1}" if earlier else "")
             self.steps.append(Step(side, head[1:], Layout(name + suffix, declaration, "" if suffix else topic)))
         # The payload's first message, which a raw command number shares. It may be empty.
@@ -277,15 +277,31 @@ _declare(
     81020 CREDD_REFRESH_ALL 81100 CREDD_NOP""",
 )
 
-# The numbers that code names.
+_NUMBERS: Final = {command.name: command.number for command in COMMANDS.values()}
+
+
+def numbers_of(names: str) -> list[int]:
+    """The commands of these names, which have spaces between them."""
+    return [_NUMBERS[name] for name in names.split()]
+
+
+# The commands that code singles out. They are literals, so that the compiler inlines them.
 UPDATE_STARTD_AD: Final = 0
 UPDATE_WITH_ACK: Final = 60
+CCB_REGISTER: Final = 67
 REVERSE_CONNECT: Final = 69
 MERGE_STARTD_AD: Final = 73
 SHARED_PORT_CONNECT: Final = 75
 PROXY_CONNECT: Final = 82
+NEGOTIATE: Final = 416
+REQUEST_CLAIM: Final = 442
+ACTIVATE_CLAIM: Final = 444
+QMGMT_WRITE_CMD: Final = 1112
 DC_AUTHENTICATE: Final = 60010
 FILETRANS_UPLOAD: Final = 61000
 
 # Handlers that run an authentication exchange of their own if the handshake had none.
-AUTHENTICATE_IN_BAND: Final = (478, 480, 486, 488, 489, 510, 1000, 1111, 1112)
+AUTHENTICATE_IN_BAND: Final = numbers_of(
+    """ACT_ON_JOBS SPOOL_JOB_FILES SPOOL_JOB_FILES_WITH_PERMS TRANSFER_DATA TRANSFER_DATA_WITH_PERMS RECYCLE_SHADOW
+    CA_AUTH_CMD QMGMT_READ_CMD QMGMT_WRITE_CMD"""
+)

@@ -6,13 +6,18 @@ from cedarscope.protocol import dialogues, messages, transfers
 from cedarscope.protocol.authentication import authenticate
 from cedarscope.protocol.calls import QUEUE_CALLS
 from cedarscope.protocol.commands import (
+    ACTIVATE_CLAIM,
+    CCB_REGISTER,
     CLIENT,
     COMMANDS,
     DC_AUTHENTICATE,
+    NEGOTIATE,
+    QMGMT_WRITE_CMD,
     REVERSE_CONNECT,
     SERVER,
     SHARED_PORT_CONNECT,
     Command,
+    numbers_of,
 )
 from cedarscope.protocol.connection import OPENING, PAYLOAD, RAW, UNSEEN
 from cedarscope.protocol.events import Message, Opened
@@ -22,10 +27,7 @@ from cedarscope.protocol.link import Link
 from cedarscope.protocol.wants import EVENTUALLY, Closed, Dialogue, OutOfStep, allow, expect, whatever
 from cedarscope.wire.session import Session
 
-_NEGOTIATE: Final = 416
-_ACTIVATE_CLAIM: Final = 444
-_QUEUE: Final = 1112
-_CCB_REGISTER: Final = 67
+_CCB_TRAFFIC: Final = numbers_of("CCB_REGISTER CCB_REQUEST ALIVE")  # what a registered socket carries
 
 
 def converse(link: Link) -> Dialogue[None]:
@@ -65,8 +67,10 @@ def _command(link: Link) -> Dialogue[bool]:
     if command is None or not command.declared or command.number == DC_AUTHENTICATE:  # the last only makes a session
         return False
     shape = messages.REQUESTS[command.number]
-    if request is None and (command.has_request or command.dialogue):
-        request = yield expect(CLIENT, shape, EVENTUALLY) if command.has_request else allow(CLIENT, shape)
+    if request is None and command.has_request:
+        request = yield expect(CLIENT, shape, EVENTUALLY)
+    elif request is None and command.dialogue:
+        request = yield allow(CLIENT, shape)
     if request is not None and request.layout is messages.AUTH_OFFER:
         yield from authenticate(connection, in_band=True)
         request = yield allow(CLIENT, shape)
@@ -101,13 +105,13 @@ def _payload(link: Link, command: Command, request: Message) -> Dialogue[bool]:
     if dialogue == "transfer":
         yield from transfers.job_transfer(link, request)
     elif dialogue == "spool":
-        yield from transfers.spool(link, request)
+        yield from transfers.spool(link)
     elif dialogue == "retrieve":
-        yield from transfers.retrieve(link, request)
+        yield from transfers.retrieve(link)
     elif dialogue == "fetch_log":
-        yield from transfers.fetch_log(link, request)
+        yield from transfers.fetch_log(link)
     elif dialogue == "peek":
-        yield from transfers.peek(link, request)
+        yield from transfers.peek(link)
     elif dialogue == "activation":
         yield from dialogues.activation(link, command)
     elif dialogue == "reconnect":
@@ -172,16 +176,17 @@ def _recognise(link: Link, message: Message) -> None:
     number = message.fields.get("command")
     if layout is messages.CCB_MESSAGE:
         ad = message.ad("ad")
-        if ad is None or ad.integer("Command") not in (67, 68, 441):
+        if ad is None or ad.integer("Command") not in _CCB_TRAFFIC:
             return
-        connection.command, sender = _CCB_REGISTER, message.side
+        connection.command, sender = CCB_REGISTER, message.side
     elif number is None:
         is_queue = message.fields["call"] in QUEUE_CALLS
-        connection.command, sender = (_QUEUE, CLIENT) if is_queue else (_ACTIVATE_CLAIM, SERVER)
+        connection.command, sender = (QMGMT_WRITE_CMD, CLIENT) if is_queue else (ACTIVATE_CLAIM, SERVER)
     elif number in messages.LATER_UPDATE.table:
         connection.command, sender = number, CLIENT
     else:
-        connection.command, sender = _NEGOTIATE, SERVER if number in messages.SCHEDD_SAYS.table else CLIENT
+        connection.command = NEGOTIATE
+        sender = SERVER if number in messages.SCHEDD_SAYS.table else CLIENT
     if message.side != sender:
         connection.flip()
     link.context.observer.event(Opened(connection, link.time, link.frame))

@@ -19,12 +19,16 @@ def script(command: Command) -> Dialogue[Message | None]:
     """Follows a command's declared messages, and returns the last."""
     message = None
     for step in command.steps:
-        flags = step.flags
-        owed = NOT_OWED if "?" in flags or "*" in flags else EVENTUALLY if "~" in flags else PROMPTLY
-        message = yield expect(step.side, step.layout, owed)
-        while "*" in flags or "+" in flags:
+        message = yield expect(step.side, step.layout, _owed(step.flags))
+        while "*" in step.flags or "+" in step.flags:
             yield allow(step.side, step.layout)
     return message
+
+
+def _owed(flags: str) -> int:
+    if "?" in flags or "*" in flags:
+        return NOT_OWED
+    return EVENTUALLY if "~" in flags else PROMPTLY
 
 
 def updates() -> Dialogue[None]:
@@ -48,7 +52,8 @@ def ccb_register() -> Dialogue[None]:
 
 def ccb_request(request: Message) -> Dialogue[bool]:
     """Returns whether the broker goes on to relay another conversation over this connection."""
-    ad, reply = request.ad("request"), (yield allow(SERVER, messages.CCB_MESSAGE)).ad("ad")
+    answer = yield allow(SERVER, messages.CCB_MESSAGE)
+    ad, reply = request.ad("request"), answer.ad("ad")
     if ad is None or reply is None or not reply.boolean("Result"):
         return False
     if ad.boolean("CCBStreamingRequired"):
@@ -82,15 +87,18 @@ def queue(link: Link, first: Message | None) -> Dialogue[None]:
 def _calls(
     link: Link, caller: int, requests: Numbered, table: dict[int, calls.Call], message: Message | None
 ) -> Dialogue[None]:
+    """Requests and their replies. Any request is a place to start from, so a lost message costs only its call."""
     callee = 1 - caller
     while True:
-        request = message if message is not None and message.side == caller and message.layout.topic else None
-        call = None if request is None else table.get(request.fields["call"])
-        if request is not None and call is not None and call.number == calls.GET_DELEGATED_PROXY:
+        if message is None or message.side != caller or not message.layout.topic:
+            message = yield whatever(caller, requests, NO_SHAPE)
+            continue
+        request, call = message, table.get(message.fields["call"])
+        if call is not None and call.number == calls.GET_DELEGATED_PROXY:
             yield expect(caller, messages.DELEGATION)
             yield expect(callee, messages.DELEGATION)
-        if request is None or call is None or call.reply is None or _wants_no_ack(request):
-            message = yield whatever(caller, requests, NO_SHAPE)
+        if call is None or call.reply is None or _wants_no_ack(request):
+            message = None
             continue
         message = yield whatever(callee, call.reply, requests, EVENTUALLY)
         rval = message.integer("rval") if message.side == callee else None

@@ -9,7 +9,7 @@ from cedarscope.protocol.connection import AUTHORIZING, NEW, POLICY, RESUMED, RE
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.sessions import LIFETIME
-from cedarscope.protocol.wants import Dialogue, OutOfStep, expect
+from cedarscope.protocol.wants import Dialogue, expect, required_ad
 from cedarscope.wire.ciphers import AES, TRIPLE_DES, Transcript
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import integer_value
@@ -21,7 +21,7 @@ _GRACE: Final = 60  # seconds that a session is kept past its stated duration
 
 def handshake(link: Link, greeting: Message) -> Dialogue[bool]:
     """Follows DC_AUTHENTICATE. Returns False if the server is known to have refused."""
-    offer = _ad(greeting, "policy")
+    offer = required_ad(greeting, "policy")
     describe_client(link.connection, offer)
     link.exported = link.context.is_export(offer)
     if offer.spelled_string("UseSession") == "YES":
@@ -49,7 +49,7 @@ def describe_client(connection: Connection, offer: Ad) -> None:
 def _negotiate(link: Link, offer: Ad) -> Dialogue[bool]:
     connection, sessions = link.connection, link.context.sessions
     connection.handshake, connection.stage = NEW, POLICY
-    policy = connection.policy = _ad((yield expect(SERVER, messages.POLICY)), "policy")
+    policy = connection.policy = required_ad((yield expect(SERVER, messages.POLICY)), "policy")
     connection.server_version = _version(policy)
     has_key = policy.spelled("ECDHPublicKey") is not None and offer.spelled("ECDHPublicKey") is not None
     if policy.spelled_string("Authentication") == "YES":
@@ -77,7 +77,7 @@ def _resume(link: Link, offer: Ad) -> Dialogue[None]:
     connection = link.connection
     connection.handshake, connection.stage = RESUMED, RESUMING
     if offer.spelled("ResumeResponse") == "true":
-        reply = _ad((yield expect(SERVER, messages.RESUMED)), "reply")
+        reply = required_ad((yield expect(SERVER, messages.RESUMED)), "reply")
         connection.return_code = reply.spelled_string("ReturnCode")
         connection.server_version = _version(reply)
     session = link.context.sessions.resume(connection.session, _cipher(offer), link.time)
@@ -112,13 +112,6 @@ def _protect(link: Link, session: Session, offer: Ad) -> None:
         signed = None if session.integrity == UNKNOWN else session.integrity == ON
         client.protect(Cfb(session), signed)
         server.protect(Cfb(session), signed)
-
-
-def _ad(message: Message, name: str) -> Ad:
-    ad = message.ad(name)
-    if ad is None:
-        raise OutOfStep
-    return ad
 
 
 def _cipher(ad: Ad) -> str:

@@ -51,7 +51,8 @@ class Field:
             values: list[object] = []
             fields[self.name] = values
             while reader.remaining() and (self.count == REPEATED or reader.peek() == self.tag):
-                reader.position += 8 * (self.count == TAGGED)
+                if self.count == TAGGED:
+                    reader.position += 8
                 values.append(self.read_value(reader))
 
     def read_value(self, reader: Reader) -> object:

@@ -33,7 +33,8 @@ class SealedUpload:
         first = True
         message = yield self._next(_ITEM)
         while True:
-            _require(message.size == NUMBER)
+            if message.size != NUMBER:
+                raise OutOfStep
             # An item's number is followed by a name, and the closing 0 by an ack. Who speaks next tells them apart.
             second = yield self._next(_ITEM)
             message = yield either(transfer.receiver, _ACK, _ITEM, EVENTUALLY)
@@ -65,11 +66,13 @@ class SealedUpload:
 
     def _body(self, file: TransferredFile, message: Message) -> Dialogue[Message]:
         """Reads an item from the first message of its body, and returns the next item's number."""
-        file.kind, file.complete = "directory" if message.size == NUMBER else "url", True
+        file.kind = "directory" if message.size == NUMBER else "url"  # unless a size follows
+        file.complete = True
         message = yield self._next(_ITEM)
         if message.size != SIZE:
             return message
-        file.kind, file.complete, file.delivered, self._transfer.current = "file", False, 0, file
+        file.kind, file.complete, file.delivered = "file", False, 0
+        self._transfer.current = file
         delivered = 0
         try:
             while (message := (yield self._next(_DATA))).size == CHUNK:
@@ -88,8 +91,3 @@ class SealedUpload:
 def _may_be_go_ahead(previous: Message, message: Message) -> bool:
     # A URL follows its go-ahead at once, whereas a sender that is still queued speaks seconds apart.
     return message.time - previous.time > 1
-
-
-def _require(condition: bool) -> None:
-    if not condition:
-        raise OutOfStep

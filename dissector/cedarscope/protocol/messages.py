@@ -1,9 +1,10 @@
 """The layouts that belong to no single command or call, and what may come at each turn of the longer dialogues."""
 
+from collections.abc import Iterable
 from typing import Final
 
 from cedarscope.protocol.calls import QUEUE_CALL, SYSCALL
-from cedarscope.protocol.commands import AUTHENTICATE_IN_BAND, COMMANDS, Command
+from cedarscope.protocol.commands import AUTHENTICATE_IN_BAND, COMMANDS, NEGOTIATE, Command, numbers_of
 from cedarscope.protocol.layout import FirstOf, Layout, Numbered, Shape
 
 # The security handshake.
@@ -80,20 +81,25 @@ def request_of(command: Command) -> Shape:
     request: Shape = command.request
     if command.dialogue == "queue":
         request = QUEUE_CALL
-    elif command.name == "NEGOTIATE":
+    elif command.number == NEGOTIATE:
         request = FirstOf(request, OLD_NEGOTIATE)
     return FirstOf(request, AUTH_OFFER) if command.number in AUTHENTICATE_IN_BAND else request
 
 
-def _commands(*numbers: int) -> Numbered:
+def _commands(numbers: Iterable[int]) -> Numbered:
     return Numbered("command", {number: REQUESTS[number] for number in numbers})
 
 
 REQUESTS: Final = {number: request_of(command) for number, command in COMMANDS.items() if command.declared}
-COMMAND: Final = _commands(*REQUESTS)
-# condor_advertise signs off with DC_NOP.
-LATER_UPDATE: Final = _commands(60011, *[number for number in REQUESTS if COMMANDS[number].dialogue == "updates"])
-NEGOTIATOR_SAYS: Final = _commands(407, 416, 417, 425, 426, 472, 476, 493, 518)
-SCHEDD_SAYS: Final = _commands(418, 419)
+COMMAND: Final = _commands(REQUESTS)
+_UPDATES: Final = [number for number in REQUESTS if COMMANDS[number].dialogue == "updates"]
+LATER_UPDATE: Final = _commands(numbers_of("DC_NOP") + _UPDATES)  # condor_advertise signs off with DC_NOP
+NEGOTIATOR_SAYS: Final = _commands(
+    numbers_of(
+        """PERMISSION NEGOTIATE SEND_JOB_INFO END_NEGOTIATE REJECTED PERMISSION_AND_AD REJECTED_WITH_REASON
+        NEGOTIATE_WITH_SIGATTRS SEND_RESOURCE_REQUEST_LIST"""
+    )
+)
+SCHEDD_SAYS: Final = _commands(numbers_of("NO_MORE_JOBS JOB_INFO"))
 # What gives away the purpose of a connection whose start was missed.
 TELLTALE: Final = FirstOf(LATER_UPDATE, NEGOTIATOR_SAYS, SCHEDD_SAYS, SYSCALL, QUEUE_CALL, CCB_MESSAGE)

@@ -39,7 +39,6 @@ class Transfer:
     job: str | None = None  # filled in by the pool stage, unless the connection names it
     key: str = ""  # the secret that ties it to its activation; never shown
     final: bool | None = None  # False for input, and for output saved at a checkpoint or eviction
-    sandbox_size: int | None = None
     sealed: bool = False  # read from message lengths alone
     has_acks: bool = False  # False before 6.7.20, and while the dialect is unknown
     has_holes: bool = False  # the capture lacks part of it, so files may be missing from the list

@@ -5,6 +5,7 @@ from typing import Final
 from cedarscope.protocol.commands import UPDATE
 from cedarscope.protocol.connection import RAW, UNSEEN
 from cedarscope.protocol.events import Message
+from cedarscope.wire.bounded import newer_half
 from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.keytext import add_claims
 from cedarscope.wire.session import Session
@@ -19,12 +20,12 @@ class Sessions:
         self.ring = ring
         self.overflowed = False
         self._by_id: dict[str, Session] = {}
-        self._learned: set[int] = set()
+        self._learned: set[int] = set()  # hashes of the texts whose claim ids the ring has
         self._swept = 0.0
 
     def remember(self, session_id: str, session: Session, expires: float) -> None:
         if len(self._by_id) >= MAX_SESSIONS:
-            self._by_id = dict(list(self._by_id.items())[MAX_SESSIONS // 2 :])
+            self._by_id = newer_half(self._by_id)
             self.overflowed = True
         session.expires = expires
         self._by_id[session_id] = session
@@ -59,8 +60,10 @@ class Sessions:
                     self.ring.add_claim(message.string(f"{use}_id"), secret)
         elif layout.has_secret:
             self._learn(message, message.string("claim_id"), encrypted)
-            for slot in [*message.fields.get("slots", ()), message.fields.get("leftovers", ("",))]:
-                self._learn(message, slot[0], encrypted)
+            for claim_id, _ in message.fields.get("slots", ()):
+                self._learn(message, claim_id, encrypted)
+            if "leftovers" in message.fields:
+                self._learn(message, message.fields["leftovers"][0], encrypted)
 
     def _learn(self, message: Message, text: str | None, encrypted: bool) -> None:
         if not text or "#" not in text:

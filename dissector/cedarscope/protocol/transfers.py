@@ -3,11 +3,12 @@
 from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, COMMANDS, FILETRANS_UPLOAD, SERVER
 from cedarscope.protocol.events import LimitReached, Message, TransferEvent
+from cedarscope.protocol.filedata import receive_file
 from cedarscope.protocol.lengths import SealedUpload
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.messages import FILE_SIZE
 from cedarscope.protocol.sandbox import CUT, INPUT, MAX_FILES, OUTPUT, UNKNOWN, Transfer, TransferredFile
-from cedarscope.protocol.upload import Upload, receive_file
+from cedarscope.protocol.upload import Upload
 from cedarscope.protocol.wants import EVENTUALLY, Closed, Dialogue, OutOfStep, either, expect
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.ciphers import AES
@@ -15,7 +16,9 @@ from cedarscope.wire.classad import Ad
 
 
 def job_id(ad: Ad | None) -> str | None:
-    cluster, proc = (None, None) if ad is None else (ad.integer("ClusterId"), ad.integer("ProcId"))
+    if ad is None:
+        return None
+    cluster, proc = ad.integer("ClusterId"), ad.integer("ProcId")
     return None if cluster is None or proc is None else f"{cluster}.{proc}"
 
 
@@ -26,29 +29,38 @@ def job_transfer(link: Link, request: Message) -> Dialogue[None]:
     yield from _sandbox(link, transfer, None)
 
 
-def spool(link: Link, request: Message) -> Dialogue[None]:
+def spool(link: Link) -> Dialogue[None]:
     ids = (yield expect(CLIENT, messages.SPOOL_JOBS)).fields.get("ids", [])
     jobs = [f"{cluster}.{proc}" for cluster, proc in zip(ids[::2], ids[1::2], strict=False)]
-    while (start := (yield either(SERVER, messages.DONE, messages.TRANSFER_START, EVENTUALLY))).from_client:
+    while True:
+        start = yield either(SERVER, messages.DONE, messages.TRANSFER_START, EVENTUALLY)
+        if not start.from_client:
+            return
         yield from _sandbox(link, _new(link, INPUT, CLIENT, jobs.pop(0) if jobs else None), start)
 
 
-def retrieve(link: Link, request: Message) -> Dialogue[None]:
+def retrieve(link: Link) -> Dialogue[None]:
     yield expect(SERVER, messages.SANDBOX_COUNT, EVENTUALLY)
-    while not (job := (yield either(CLIENT, messages.DONE, messages.SANDBOX_JOB))).from_client:
+    while True:
+        job = yield either(CLIENT, messages.DONE, messages.SANDBOX_JOB)
+        if job.from_client:
+            return
         yield from _sandbox(link, _new(link, OUTPUT, SERVER, job_id(job.ad("job"))), None)
 
 
-def fetch_log(link: Link, request: Message) -> Dialogue[None]:
+def fetch_log(link: Link) -> Dialogue[None]:
     # The result shares its message with the size, unless the sender flushes in between.
     reply = yield expect(SERVER, messages.FETCHED)
     if reply.integer("result") == 0:
-        yield from lone_file(link, SERVER, reply if "size" in reply.fields else (yield expect(SERVER, FILE_SIZE)))
+        sized = reply
+        if "size" not in reply.fields:
+            sized = yield expect(SERVER, FILE_SIZE)
+        yield from lone_file(link, SERVER, sized)
 
 
-def peek(link: Link, request: Message) -> Dialogue[None]:
+def peek(link: Link) -> Dialogue[None]:
     """condor_tail: the reply lists the files whose ends follow."""
-    reply = (yield expect(SERVER, COMMANDS[request.connection.command].steps[0].layout)).ad("reply")
+    reply = (yield expect(SERVER, COMMANDS[link.connection.command].steps[0].layout)).ad("reply")
     names = None if reply is None else reply.get("TransferFiles")
     if isinstance(names, list):
         for _ in names:

@@ -3,7 +3,7 @@
 from zlib import crc32
 
 from cedarscope.protocol import messages
-from cedarscope.protocol.commands import CLIENT, COMMANDS, DC_AUTHENTICATE
+from cedarscope.protocol.commands import CLIENT, COMMANDS, DC_AUTHENTICATE, UPDATE_STARTD_AD
 from cedarscope.protocol.connection import PAYLOAD, RAW, RESUMED, Connection
 from cedarscope.protocol.context import Context
 from cedarscope.protocol.events import LimitReached, LostFragments, Message, Opened
@@ -113,7 +113,7 @@ def is_raw_command(data: bytes) -> bool:
         if reader.peek() != DC_AUTHENTICATE:
             layout = messages.COMMAND.read(reader, {})
             # Runs of zeros in other protocols would read as updates with empty ads.
-            return layout is not COMMANDS[0].request or any(data)
+            return layout is not COMMANDS[UPDATE_STARTD_AD].request or any(data)
     except Malformed:
         return False
     return True

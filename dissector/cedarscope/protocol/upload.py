@@ -5,9 +5,10 @@ from typing import Final
 from cedarscope.protocol import dialect, messages
 from cedarscope.protocol.commands import SERVER
 from cedarscope.protocol.events import Message
+from cedarscope.protocol.filedata import receive_file
 from cedarscope.protocol.layout import FirstOf, Layout, Shape
 from cedarscope.protocol.link import Link
-from cedarscope.protocol.messages import FILE_DATA, FILE_SIZE, TRANSFER_ACK, TRANSFER_ITEM
+from cedarscope.protocol.messages import FILE_SIZE, TRANSFER_ACK, TRANSFER_ITEM
 from cedarscope.protocol.sandbox import COMPLETE, FAILED, Transfer, TransferredFile
 from cedarscope.protocol.wants import (
     EVENTUALLY,
@@ -18,12 +19,11 @@ from cedarscope.protocol.wants import (
     Want,
     allow,
     expect,
-    file_data,
     number,
+    required_ad,
     whatever,
 )
 from cedarscope.streams.flow import NOBODY
-from cedarscope.wire.channel import Body
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.secrets import mask_text
 
@@ -58,13 +58,13 @@ class Upload:
         self._receiver = transfer.receiver
         self._always = [False, False]  # by side: it has given its go-ahead for good
         self._once = [False, False]  # by side: it has given one for a single item
-        self._has_modes: bool | None = None
+        self._has_modes: bool | None = None  # in a dialect from before 6.9.5; None until a file shows it
 
     def run(self, start: Message) -> Dialogue[None]:
-        transfer, info = self._transfer, start.ad("info")
+        transfer = self._transfer
         transfer.final = bool(start.integer("final"))
-        if info is not None:
-            transfer.has_acks, transfer.sandbox_size = True, info.integer("SandboxSize")
+        if start.ad("info") is not None:
+            transfer.has_acks = True
         try:
             yield from self._items()
             yield from self._acks()
@@ -132,8 +132,10 @@ class Upload:
             file.kind, file.url = "url", mask_text((yield self._from_sender(messages.FILE_URL)).string("url"))
         elif item == CREDENTIAL:
             yield from self._credential(file)
-        elif _ad((yield self._from_sender(messages.TRANSFER_OTHER))).integer("SubCommand") in ANSWERED_SUBCOMMANDS:
-            yield expect(self._receiver, messages.TRANSFER_OTHER, EVENTUALLY)
+        else:
+            request = required_ad((yield self._from_sender(messages.TRANSFER_OTHER)))
+            if request.integer("SubCommand") in ANSWERED_SUBCOMMANDS:
+                yield expect(self._receiver, messages.TRANSFER_OTHER, EVENTUALLY)
         file.complete = True
 
     def _asks_for_go_ahead(self) -> Dialogue[bool]:
@@ -154,9 +156,8 @@ class Upload:
         elif self._has_modes is None and not value:
             # Either Windows' mode 0 and a size, or an empty file and its marker.
             sized = yield self._from_sender(FILE_SIZE)
-            self._has_modes = sized.integer("size") != EMPTY_MARKER or not (
-                yield from dialect.item_is_next(self._sender)
-            )
+            is_empty = sized.integer("size") == EMPTY_MARKER and (yield from dialect.item_is_next(self._sender))
+            self._has_modes = not is_empty
             if self._has_modes:
                 yield from receive_file(self._link, self._transfer, file, sized, "size")
             else:
@@ -177,7 +178,7 @@ class Upload:
         result = KEEP_WAITING
         while result == KEEP_WAITING:
             answer = yield from self._hear(side, messages.GO_AHEAD, EVENTUALLY)
-            ad = _ad(answer)
+            ad = required_ad(answer)
             result = ad.integer("Result") or KEEP_WAITING
             # A receiver's out-of-turn ack looks like a go-ahead, but for its hold code.
             if result < 0 or ad.integer("HoldReasonCode") is not None:
@@ -190,10 +191,12 @@ class Upload:
 
     def _acks(self) -> Dialogue[None]:
         transfer, finished = self._transfer, self._link.time
-        if not transfer.has_acks:
+        if transfer.has_acks:
+            ack = yield self._from_sender(TRANSFER_ACK)
+        else:
             transfer.outcome = COMPLETE  # unless a late dialect goes on to acknowledge
-        ack = yield self._from_sender(TRANSFER_ACK) if transfer.has_acks else allow(self._sender, TRANSFER_ACK)
-        transfer.has_acks = True
+            ack = yield allow(self._sender, TRANSFER_ACK)
+            transfer.has_acks = True
         self._note_ack(ack)
         ack = yield from self._hear(self._receiver, TRANSFER_ACK, EVENTUALLY)
         self._note_ack(ack)
@@ -229,7 +232,7 @@ class Upload:
             self._note_failure(self._receiver, ad)
 
     def _note_ack(self, ack: Message) -> None:
-        ad = _ad(ack)
+        ad = required_ad(ack)
         if ad.integer("Result"):
             self._note_failure(ack.side, ad)
 
@@ -248,7 +251,7 @@ class Upload:
         self._always = [not once for once in self._once]
         self._has_modes = None  # it may have been guessed across this very hole
         file, base = transfer.current, transfer.progress[-1][1]
-        counted = file.delivered or 0 if file is not None else 0
+        counted = 0 if file is None else (file.delivered or 0)
         try:
             while True:
                 message = yield whatever(self._sender, FirstOf(TRANSFER_ITEM, TRANSFER_ACK), TRANSFER_ACK)
@@ -265,36 +268,3 @@ class Upload:
                 file.delivered = min(file.announced, counted + unread)
                 file.missed += file.delivered - counted
                 file.complete = file.delivered == file.announced
-
-
-def receive_file(
-    link: Link, transfer: Transfer, file: TransferredFile, sized: Message, field: str, marked: bool = True
-) -> Dialogue[None]:
-    """Reads the data that follows the message with its size. An empty file is `marked` by a message of its own."""
-    size, chunk, sender = number(sized, field), sized.integer("chunk"), transfer.sender
-    if size < 0:
-        raise OutOfStep
-    file.announced, file.delivered, transfer.current = size, 0, file
-    if chunk == messages.OMITTED:
-        file.delivered = file.missed = number((yield expect(sender, FILE_DATA, EVENTUALLY)), "delivered")
-        if file.delivered < size:
-            yield expect(sender, FILE_DATA, EVENTUALLY)  # it was cut here, and the close comes next
-    else:
-        in_sandbox = link.transfer is transfer
-        body = Body(size, chunk is not None, link.context.files.begin(transfer, file) if in_sandbox else None)
-        try:
-            if size or marked:
-                yield file_data(sender, FILE_DATA, body) if size else expect(sender, messages.FILE_EMPTY)
-        finally:
-            file.delivered = min(size, body.delivered + link.channel(sender).unfinished())
-            file.missed, file.complete = body.missed, body.delivered == size
-            if in_sandbox:
-                link.context.files.end(transfer, file)
-    file.complete, transfer.current = True, None
-
-
-def _ad(message: Message) -> Ad:
-    ad = message.ad("ad")
-    if ad is None:
-        raise OutOfStep
-    return ad

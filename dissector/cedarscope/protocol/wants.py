@@ -10,6 +10,7 @@ from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.layout import Shape
 from cedarscope.wire.channel import Body
+from cedarscope.wire.classad import Ad
 
 # How a message is owed.
 NOT_OWED: Final = 0
@@ -32,11 +33,16 @@ class Want:
         self.client = client
         self.server = server
         self.tolerant = False  # an unreadable message is sent in as UNKNOWN, where it would raise OutOfStep
-        self.body: Body | None = None
-        self.peek = 0
+        self.body: Body | None = None  # set if a file's data is next, and no message
+        self.peek = 0  # if set, only a look at that many bytes is wanted
 
     def shape(self, side: int) -> Shape | None:
         return self.client if side == CLIENT else self.server
+
+    def awaited(self) -> str:
+        """The type of the message that is owed."""
+        shape = self.shape(self.side)
+        return "" if shape is None else shape.name
 
 
 _T = TypeVar("_T")
@@ -83,3 +89,11 @@ def number(message: Message, name: str) -> int:
     if value is None:
         raise OutOfStep
     return value
+
+
+def required_ad(message: Message, name: str = "ad") -> Ad:
+    """An ad that the dialogue cannot go on without."""
+    ad = message.ad(name)
+    if ad is None:
+        raise OutOfStep
+    return ad

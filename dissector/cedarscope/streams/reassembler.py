@@ -138,7 +138,8 @@ class Reassembler(PacketSink):
             self._schedule()
 
     def _open(self, packet: Packet, sender: int, receiver: int, flags: int) -> Connection:
-        from_caller = not flags & ACK if flags & SYN else sender & 0xFFFF >= receiver & 0xFFFF
+        has_higher_port = (sender & 0xFFFF) >= (receiver & 0xFFFF)  # the best guess, with no SYN to go by
+        from_caller = (not flags & ACK) if flags & SYN else has_higher_port
         caller, callee = (sender, receiver) if from_caller else (receiver, sender)
         connection = Connection(Flow(self._flows, _end(caller), _end(callee), self._now, self._frame), caller, callee)
         self._flows += 1

@@ -42,9 +42,8 @@ class Side:
         self.index = index
         self.end = end
         self.held: list[Held] = []  # by offset
-        self._records: list[
-            tuple[int, int]
-        ] = []  # size and end offset of unacknowledged segments, each the largest yet
+        # The size and end offset of unacknowledged segments, each the largest yet.
+        self._records: list[tuple[int, int]] = []
 
     def offset(self, sequence: int) -> int:
         sent = self.end.sent

@@ -7,6 +7,7 @@ from librt.strings import read_u32_be
 
 HEADER: Final = 5
 SIGNED_HEADER: Final = 21
+OPENING_SIZE: Final = HEADER + 8  # a header and a command number
 MAX_PACKET: Final = 1 << 20  # HTCondor's own limit
 _FULL_PACKET: Final = 4000  # only a packet that fills the 4 KiB send buffer is followed by more of its message
 _FULL_HEADER: Final = re.compile(rb"\0\0\0[\x0f-\xff]")
@@ -77,7 +78,7 @@ class Hunter:
 
 
 def opens_with_command(head: bytes, first_bytes: bool) -> bool:
-    """Whether 13 bytes are a header and a command number: any at a connection's start, and otherwise a greeting."""
-    if len(head) < HEADER + 8 or plausible_length(head, 0) < 8:
+    """Whether `head` is a header and a command number: any at a connection's start, and otherwise a greeting."""
+    if len(head) < OPENING_SIZE or plausible_length(head, 0) < 8:
         return False
     return head[HEADER:] in _GREETINGS or (first_bytes and head.startswith(bytes(5), HEADER))

@@ -163,7 +163,10 @@ class Channel:
 
     def _read_header(self, block: bytes, at: i64, stop: i64) -> i64:
         size = min(self._header_size - len(self._header), stop - at)
-        header = self._header = self._header + block[at : at + size] if self._header else block[at : at + size]
+        header = block[at : at + size]
+        if self._header:
+            header = self._header + header
+        self._header = header
         if len(header) == self._header_size:
             length = i64(read_u32_be(header, 1))
             if header[0] > _MAX_END_FLAG or length == 0 or length > MAX_PACKET:

@@ -90,7 +90,10 @@ class Envelope:
                 raise Malformed
             reader = Reader(payload)
             _, self.flags, mac_id_size, key_id_size = SECURITY_HEADER.unpack(reader.take(SECURITY_HEADER.size))
-            key_id = reader.take(mac_id_size + MAC_SIZE)[:mac_id_size] if self.flags & SIGNED else b""
-            key_id = reader.take(key_id_size) if self.flags & ENCRYPTED else key_id
+            key_id = b""
+            if self.flags & SIGNED:
+                key_id = reader.take(mac_id_size + MAC_SIZE)[:mac_id_size]
+            if self.flags & ENCRYPTED:
+                key_id = reader.take(key_id_size)
             self.session, _, self.sender = text(key_id).partition(",")
             self.content = reader.take(reader.remaining())

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Final
 
+from cedarscope.wire.bounded import newer_half
 from cedarscope.wire.ciphers import AES, BLOWFISH, TRIPLE_DES, Key, claim_keys
 from cedarscope.wire.primitives import untext
 
@@ -83,7 +84,7 @@ class KeyRing:
         self.size = 0
         self.cut_short = 0  # searches that ran out of credit
         self.overflowed = False  # claims were forgotten
-        self._credits = [FIRST_CREDIT, FIRST_CREDIT]
+        self._credits = [FIRST_CREDIT, FIRST_CREDIT]  # for cheap trials, and for costly ones
 
     def new_log(self) -> KeyLog:
         self.logs.append(KeyLog())
@@ -101,7 +102,7 @@ class KeyRing:
 
     def add_claim(self, session: str, secret: str) -> None:
         if len(self.claims) >= MAX_CLAIMS:
-            self.claims = dict(list(self.claims.items())[MAX_CLAIMS // 2 :])
+            self.claims = newer_half(self.claims)
             self.overflowed = True
         self.claims[session] = secret
 
@@ -137,13 +138,15 @@ class KeyRing:
             before = spent
             for shelf, start, size in zip(shelves, starts, known, strict=False):
                 ahead = range(start + near, min(start + far, len(shelf.times)))
-                behind = range(start - near - 1, -1 if size else max(start - far - 1, -1), -1)
+                behind = range(start - near - 1, max(start - far - 1, -1), -1)
+                # A session that was tried before needs only the keys added since.
                 for indexes in (ahead,) if size else (ahead, behind):
                     for index in indexes[: max(0, allowed - spent)]:
                         spent += 1
                         key = Key(shelf.ciphers[index], shelf.materials[index])
                         if trial(key):
-                            shelf.cursor = index + 1 if fresh or not shelf.cursor else shelf.cursor
+                            if fresh or not shelf.cursor:
+                                shelf.cursor = index + 1
                             self._credits[account] += CREDIT_PER_FIND
                             return key
             if spent == before:

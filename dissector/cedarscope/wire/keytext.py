@@ -40,10 +40,17 @@ def add_claims(ring: KeyRing, text: str) -> bool:
 def _add_key(ring: KeyRing, log: KeyLog, cipher: str, words: list[str]) -> bool:
     try:
         material = bytes.fromhex(words[1].partition("#")[0])
-        time = next((float(word[5:]) for word in words if word.lower().startswith("time=")), 0.0) if words[2:] else 0.0
+        time = _time_hint(words) if len(words) > 2 else 0.0
     except ValueError:
         return False
     if len(material) not in _SIZES[cipher]:
         return False
     ring.add(log, intern(cipher), material, time)  # a million keys share three names
     return True
+
+
+def _time_hint(words: list[str]) -> float:
+    for word in words:
+        if word.lower().startswith("time="):
+            return float(word.partition("=")[2])
+    return 0.0

@@ -168,7 +168,8 @@ class Gcm(Protection):
         recovery = Recovery(key.material, header, payload)
         nonce = recovery.nonce()
         # A damaged packet yields a nonce too, and with it garbage.
-        if nonce[4:] == self._rest if self._rest else starts_with_integer(recovery.opening()):
+        is_sound = (nonce[4:] == self._rest) if self._rest else starts_with_integer(recovery.opening())
+        if is_sound:
             return open_packet(self._adopt(key, nonce), nonce, payload, header)
         if not self._rest and starts_with_integer(plain := _as_first(key, payload)):
             self._adopt(key, payload[:IV_SIZE])
@@ -213,4 +214,6 @@ class Undecided(Cfb):
             return Gcm(session)
         if session.cipher != AES and session.unlock(payload[:8]) is not None:
             return Cfb(session)
-        return self if doubtful else Gcm(session) if may_be_aes else Cfb(session)
+        if doubtful:
+            return self
+        return Gcm(session) if may_be_aes else Cfb(session)

@@ -14,11 +14,11 @@ _CFB_TRIAL_COST: Final = 8  # in AES trials: the key schedule dominates
 
 
 class Session:
-    def __init__(self, ring: KeyRing, cipher: str, encryption: int = UNKNOWN, integrity: int = UNKNOWN) -> None:
+    def __init__(self, ring: KeyRing, cipher: str) -> None:
         self.ring = ring
         self.cipher = cipher  # empty if the session has no key
-        self.encryption = encryption
-        self.integrity = integrity
+        self.encryption = UNKNOWN
+        self.integrity = UNKNOWN
         self.fresh = False  # negotiated within the capture
         self.claim_keys: list[Key] = []  # those that its claim id allows
         self.time = 0.0  # of the packet being read

@@ -1,0 +1,28 @@
+"""Whether a quiet connection is stuck, and on what."""
+
+from copy import copy
+
+from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.connection import Connection
+from cedarscope.protocol.events import Waiting
+from cedarscope.protocol.wants import PROMPTLY, Want
+from cedarscope.streams.flow import End, Flow
+
+
+def is_stuck(connection: Connection, flow: Flow, want: Want) -> bool:
+    client, server = connection.end(CLIENT), connection.end(SERVER)
+    if flow.syns and not flow.accepted and not client.sent and not server.packets:
+        return True  # an unanswered SYN, which cannot show whether it is for CEDAR
+    return connection.cedar and (bool(want.owed) or _is_held_up(client) or _is_held_up(server))
+
+
+def waiting(connection: Connection, flow: Flow, want: Want, since: float, time: float) -> Waiting:
+    ends = (copy(connection.end(CLIENT)), copy(connection.end(SERVER)))
+    event = Waiting(connection, since, ends, time, flow.last_frame)
+    if want.owed:
+        event.awaited, event.awaited_from, event.prompt = want.awaited(), want.side, want.owed == PROMPTLY
+    return event
+
+
+def _is_held_up(end: End) -> bool:
+    return bool(end.unacked_since or end.zero_window_since)
