@@ -4,9 +4,9 @@ import gzip
 import io
 import json
 
-from cedarscope.capture.writer import PcapWriter
 from oldpools.incidents import INCIDENTS
 from oldpools.pool import AP, EP
+from support.pcap_writer import PcapWriter
 from support.recordings import PCAPS
 
 BUILT = PCAPS / "built"

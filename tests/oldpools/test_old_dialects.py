@@ -5,13 +5,10 @@ from collections import defaultdict
 import pytest
 
 from cedarscope import layers as cedar
-from cedarscope.engine import Engine
-from cedarscope.pool.state import Pool as PoolState
-from cedarscope.pool.state import PoolObserver
 from cedarscope.protocol.context import FileSink
-from cedarscope.wire.keyring import KeyRing
 from oldpools.pool import CLIENT, SERVER, Pool
 from oldpools.sandbox import ALWAYS, ONCE, WAIT
+from support.cedar import Decoded
 from support.packets import Conversation
 
 NO_MODE, NO_ACKS, NO_GO_AHEAD, GO_AHEAD, MODERN = "6.6.10", "6.7.19", "6.8.9", "7.4.4", "8.8.0"
@@ -22,15 +19,6 @@ NUMBER_HEADER = b"\x01\0\0\0\x08"
 every_version = pytest.mark.parametrize("version", VERSIONS)
 with_acks = pytest.mark.parametrize("version", WITH_ACKS)
 both_ways = pytest.mark.parametrize("direction", ["input", "output"])
-
-
-class Seen(PoolObserver):
-    def __init__(self):
-        self.transfers = []
-
-    def transfer(self, event):
-        if event.over:
-            self.transfers.append(event.transfer)
 
 
 class Saved(FileSink):
@@ -64,13 +52,10 @@ def recut(wire, size):
 
 
 def decode(frames):
-    seen, saved = Seen(), Saved()
-    engine = Engine(PoolState([seen]), KeyRing(), saved)
-    for frame in frames:
-        engine.sink.push(frame.data, frame.time)
-    engine.end()
-    (transfer,) = seen.transfers
-    return transfer, saved, engine.coverage
+    saved = Saved()
+    decoded = Decoded(frames, files=saved)
+    (transfer,) = decoded.transfers
+    return transfer, saved, decoded.coverage
 
 
 @pytest.fixture(params=[None, 3, 16, 60_000], ids=["as-sent", "3", "16", "coalesced"])

@@ -1,27 +1,17 @@
 """The built captures are current, read in full, and get the verdicts of the incidents that they stand for."""
 
 import gzip
-import json
 
 import pytest
 
 from cedarscope.analysis import analyze
-from cedarscope.cli import main
 from oldpools.incidents import ANNOUNCED, DELIVERED, INCIDENTS
 from oldpools.pool import CLAIM_KEY, OLD_CLAIM_KEY, TRANSFER_KEY
 from oldpools.store import contents
+from support.command import run_on
 from support.recordings import PCAPS, recording, recordings
 
 built = pytest.mark.parametrize("one", recordings("^built/"), ids=str)
-
-
-def printed(capsys, command, one, *options):
-    assert main([command, str(one.capture), *options]) == 0
-    return capsys.readouterr().out
-
-
-def rows(capsys, command, one):
-    return [json.loads(line) for line in printed(capsys, command, one, "--json").splitlines()]
 
 
 def test_each_incident_is_stored_and_listed_and_nothing_else_is():
@@ -49,8 +39,8 @@ def test_every_byte_is_decoded_and_only_the_finding_due_is_raised(one):
 
 
 @built
-def test_each_transfer_is_tied_to_its_job_and_lists_the_files_sent(one, capsys):
-    transfers = rows(capsys, "transfers", one)
+def test_each_transfer_is_tied_to_its_job_and_lists_the_files_sent(one):
+    transfers = run_on(one, "transfers", "--json", keys=False).rows()
     assert {transfer["job"] for transfer in transfers} == {"1.0"}
     whole = [
         (file["name"], transfer["direction"], file["delivered"])
@@ -62,20 +52,20 @@ def test_each_transfer_is_tied_to_its_job_and_lists_the_files_sent(one, capsys):
 
 
 @built
-def test_old_claim_ids_and_transfer_keys_are_masked(one, capsys):
+def test_old_claim_ids_and_transfer_keys_are_masked(one):
     runs = (["analyze", "--json"], ["messages", "-v"], ["jobs", "--json"], ["jobs", "--job", "1.0"], ["transfers"])
-    shown = "".join(printed(capsys, command, one, *options) for command, *options in runs)
+    shown = "".join(run_on(one, *words, keys=False).out for words in runs)
     assert "<192.0.2.11:32770>" in shown
     assert [secret for secret in (CLAIM_KEY, OLD_CLAIM_KEY, TRANSFER_KEY) if secret in shown] == []
 
 
-def test_a_gap_of_gigabytes_still_gives_both_sizes(capsys):
+def test_a_gap_of_gigabytes_still_gives_both_sizes():
     one = recording("built/old-partial-get.raw")
     assert one.capture.stat().st_size < 20_000
-    assert f"{DELIVERED:,} of {ANNOUNCED:,}" in " ".join(printed(capsys, "analyze", one).split())
+    assert f"{DELIVERED:,} of {ANNOUNCED:,}" in " ".join(run_on(one, "analyze", keys=False).out.split())
 
 
-def test_an_old_ad_has_its_types_from_the_trailer_and_a_windows_path_as_sent(capsys):
-    messages = rows(capsys, "messages", recording("built/old-spool-failure.raw"))
+def test_an_old_ad_has_its_types_from_the_trailer_and_a_windows_path_as_sent():
+    messages = run_on(recording("built/old-spool-failure.raw"), "messages", "--json", keys=False).rows()
     job = next(message["fields"]["job"] for message in messages if message["type"] == "ACTIVATE_CLAIM")
     assert (job["MyType"], job["TargetType"], job["Iwd"]) == ("Job", "Machine", "C:\\Users\\alice\\run\\")

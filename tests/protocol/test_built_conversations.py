@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cedarscope.protocol import commands
 from cedarscope.protocol.commands import COMMANDS, command_name
 from cedarscope.protocol.events import Ended, LostFragments
 from cedarscope.protocol.layout import LAYOUTS, SELECTORS
@@ -23,6 +24,17 @@ def talk(*turns, mss=1448):
 
 def greeting(command, **more):
     return message(60010, {"Command": command, "NewSession": '"YES"', **more})
+
+
+def test_each_command_that_code_names_has_the_number_declared_for_it():
+    shortened = {
+        "UPDATE_WITH_ACK": "UPDATE_STARTD_AD_WITH_ACK",
+        "REVERSE_CONNECT": "CCB_REVERSE_CONNECT",
+        "PROXY_CONNECT": "CCB_PROXY_CONNECT",
+    }
+    constants = {name: value for name, value in vars(commands).items() if name.isupper() and isinstance(value, int)}
+    del constants["CLIENT"], constants["SERVER"]
+    assert [command_name(value) for value in constants.values()] == [shortened.get(name, name) for name in constants]
 
 
 def test_every_declared_layout_parses_and_avoids_the_selectors():

@@ -9,19 +9,16 @@ from cedarscope.protocol.guard import DEBUG, INTERNAL_ERROR
 from cedarscope.wire.classad import SECRET_MARKER, ad_from_items, ad_from_lines, pack_ad
 from cedarscope.wire.secrets import mask_attribute, mask_text
 from fuzz.scripts import BARE, FIN, MESSAGE, OPEN, Step, frames_of
+from support.cedar import values
 from support.packets import write
 from support.recordings import recording
 
 KEY = "5d41a0c9e27b38f6140c9be7a2d35f88"
 
 
-def number(value):
-    return value.to_bytes(8, signed=True)
-
-
 def upload(path, name, size, data):
     """An output transfer of one file, in the oldest dialect."""
-    said = (number(61001) + b"1#key\0", number(1), number(1), name + b"\0" + number(size))
+    said = (values(61001, "1#key"), values(1), values(1), values(name + b"\0", size))
     steps = [Step(OPEN, 0, 0), *(Step(MESSAGE, 0, 0, each) for each in said), Step(BARE, 0, 0, data), Step(FIN, 0, 0)]
     return write(path, frames_of(steps))
 
@@ -38,9 +35,9 @@ def test_a_long_name_that_is_not_utf8_is_extracted(tmp_path):
 
 
 def test_files_of_one_name_are_all_extracted(tmp_path):
-    steps = [Step(OPEN, 0, 0), Step(MESSAGE, 0, 0, number(61001) + b"1#key\0"), Step(MESSAGE, 0, 0, number(1))]
+    steps = [Step(OPEN, 0, 0), Step(MESSAGE, 0, 0, values(61001, "1#key")), Step(MESSAGE, 0, 0, values(1))]
     for fill in range(20):
-        steps += [Step(MESSAGE, 0, 0, number(1)), Step(MESSAGE, 0, 0, b"same\0" + number(600))]
+        steps += [Step(MESSAGE, 0, 0, values(1)), Step(MESSAGE, 0, 0, values("same", 600))]
         steps += [Step(BARE, 0, 0, bytes([fill]) * 600)]
     main(["transfers", str(write(tmp_path / "same.pcap", frames_of(steps))), "--extract", str(tmp_path / "out")])
     saved = {path.name: path.read_bytes()[0] for path in tmp_path.glob("out/*/*")}
@@ -75,7 +72,7 @@ def test_masking_leaves_the_rest():
 def test_merges_do_not_grow_an_ad(tmp_path):
     def said(command, count):
         lines = [b'Name = "slot1@ep1"', b"Count = %d" % count, SECRET_MARKER, b'Unlisted = "secret"']
-        return Step(MESSAGE, 0, 0, number(command) + pack_ad(ad_from_lines(lines)))
+        return Step(MESSAGE, 0, 0, values(command, pack_ad(ad_from_lines(lines))))
 
     steps = [Step(OPEN, 0, 0), said(UPDATE_STARTD_AD, 0), *(said(MERGE_STARTD_AD, count) for count in range(100))]
     (ad,) = api.ads(write(tmp_path / "merges.pcap", frames_of(steps)))

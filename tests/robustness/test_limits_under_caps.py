@@ -15,7 +15,6 @@ from itertools import chain
 import pytest
 
 from cedarscope.capture.packet import ETHERNET, MAX_HEADERS
-from cedarscope.capture.writer import PcapWriter
 from cedarscope.findings.docket import MAX_FINDINGS
 from cedarscope.protocol.guard import MAX_UNFINISHED
 from cedarscope.protocol.link import MAX_BACKLOG
@@ -27,6 +26,7 @@ from cedarscope.wire.classad import MAX_ATTRIBUTES
 from cedarscope.wire.datagram import FRAGMENT_HEADER, FRAGMENT_MAGIC, MAX_PENDING_BYTES
 from cedarscope.wire.literals import MAX_NESTING
 from support.packets import START, Conversation, Frame, datagram, encapsulate
+from support.pcap_writer import PcapWriter
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 

@@ -5,6 +5,7 @@ from cedarscope.protocol.layout import LAYOUTS
 from cedarscope.streams.flow import CALLEE, CALLER
 from cedarscope.wire.classad import ad_from_items
 from cedarscope.wire.literals import quote
+from support.cedar import message
 from support.packets import START, Conversation, merge
 
 COLLECTOR = ("192.0.2.1", 9618)
@@ -12,8 +13,7 @@ MARKUP = "</style><script>document.title=1</script><img src=x onerror=alert(1)>\
 
 
 def framed(layout, **fields):
-    payload = layout.pack(fields)
-    return b"\1" + len(payload).to_bytes(4, "big") + payload
+    return message(layout.pack(fields))
 
 
 def slot_ad(name, host, sequence, padding=0, **strings):

@@ -28,11 +28,11 @@ def message(*items):
 class Decoded(PoolObserver):
     """Everything that came of some frames."""
 
-    def __init__(self, frames, keys=(), ring=None):
+    def __init__(self, frames, keys=(), ring=None, files=None):
         self.events, self.changes = [], []
         self.pool, ring = Pool([self]), ring or KeyRing()
         load_keys(ring, keys)
-        engine = Engine(self.pool, ring)
+        engine = Engine(self.pool, ring, files)
         for frame in frames:
             engine.sink.push(frame.data, frame.time, frame.link, frame.length)
         engine.end()

@@ -15,10 +15,11 @@ import dpkt
 
 from cedarscope.capture import Capture, PacketSink
 from cedarscope.capture.packet import ETHERNET, TCP, UDP, Packet, address_text
-from cedarscope.capture.writer import PcapngWriter, PcapWriter
+from cedarscope.capture.writer import PcapngWriter
 from cedarscope.streams.connection import ACK, FIN, RST, SYN
 from cedarscope.streams.flow import CALLEE, CALLER
 from cedarscope.streams.reassembler import Reassembler
+from support.pcap_writer import PcapWriter
 
 START = 1_700_000_000.0
 MACS = bytes.fromhex("020000000002 020000000001")

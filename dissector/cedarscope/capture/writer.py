@@ -1,4 +1,4 @@
-"""Writes captures. dpkt's writers cannot record a cut packet's length on the wire, or mix link types."""
+"""Writes pcapng. dpkt's writers cannot record a cut packet's length on the wire, or mix link types."""
 
 import struct
 from collections.abc import Sequence
@@ -12,19 +12,6 @@ COMMENT: Final = 1
 MAX_OPTION: Final = 0xFFFF
 
 
-class PcapWriter:
-    """Classic pcap, with times in microseconds."""
-
-    def __init__(self, file: BinaryIO, link: int = ETHERNET) -> None:
-        self._file = file
-        file.write(struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, SNAP_LENGTH, link))
-
-    def write(self, data: bytes, time: float, length: int = 0) -> None:
-        """`length` is the frame's size on the wire, if `data` was cut."""
-        seconds, microseconds = divmod(round(time * 1e6), 1_000_000)
-        self._file.write(struct.pack("<4I", seconds, microseconds, len(data), max(length, len(data))) + data)
-
-
 class PcapngWriter:
     """pcapng, with times in microseconds and an interface for each link type used."""
 
@@ -36,7 +23,10 @@ class PcapngWriter:
     def write(
         self, data: bytes, time: float, length: int = 0, link: int = ETHERNET, comments: Sequence[str] = ()
     ) -> None:
-        """As `PcapWriter.write`. Wireshark shows each comment as `frame.comment`; one over 65,535 bytes is cut."""
+        """`length` is the frame's size on the wire, if `data` was cut.
+
+        Wireshark shows each comment as `frame.comment`; one over 65,535 bytes is cut.
+        """
         if link not in self._interfaces:
             self._interfaces[link] = len(self._interfaces)
             self._block(pcapng.INTERFACE, struct.pack("<H6x", link))
