@@ -107,6 +107,7 @@ def main():
     for name, capture, keys, words in CASES:
         if not re.search(args.only, name):
             continue
+        subprocess.run(["cat", folder / capture], stdout=subprocess.DEVNULL, check=True)  # into the page cache
         if capture not in peers:
             path = f"/mnt/{capture}"
             tshark = inside(args.tshark, folder, "tshark", "-n", "-q", "-z", "conv,tcp", "-r", path)

@@ -18,6 +18,8 @@ def load_keys(ring: KeyRing, paths: Iterable[str | os.PathLike[str]]) -> list[st
         try:
             with open(path, encoding="utf-8-sig", errors="replace") as lines:
                 bad = _read(ring, lines)
+        except PermissionError:
+            raise CedarscopeError(f"{path}: permission denied; if root recorded it, take it with chown") from None
         except OSError as error:
             raise CedarscopeError(f"{path}: {error.strerror}") from None
         if len(bad) > 1 and ring.size + len(ring.claims) == before:

@@ -54,7 +54,7 @@ def test_an_unreadable_input_gets_one_line_and_status_2(command, content, tmp_pa
     assert "in.pcap" in result.err
 
 
-@pytest.mark.parametrize("command", ["analyze", "ads", "transfers", "jobs"])
+@pytest.mark.parametrize("command", READERS)
 def test_a_capture_with_no_htcondor_says_how_to_capture(command, tmp_path):
     frames = Conversation(callee=("192.0.2.1", 80)).connect().send(0, b"GET / HTTP/1.1\r\n\r\n").close().frames
     result = run(command, write(tmp_path / "web.pcap", frames))
@@ -71,6 +71,20 @@ def test_damage_gives_the_results_so_far_and_a_cut_file_is_ordinary(tmp_path):
     assert (result.status, "DC_AUTHENTICATE" in result.out, "damaged at byte" in result.err) == (2, True, True)
     with pytest.raises(api.CedarscopeError, match="damaged at byte"):
         list(api.events(path))
+
+
+@pytest.mark.parametrize("command", READERS[1:])
+def test_an_empty_listing_names_its_cause(command):
+    assert "none fits the options" in run_on(HEALTHY, command, "--host", "192.0.2.99").err
+    foreign = run(command, HEALTHY.capture, "--keys", recording("25.14/healthy.stock").keys)
+    assert "fits none of the keys" in foreign.err
+
+
+def test_an_export_replaces_only_an_export(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    assert run("export", HEALTHY.capture, "-o", tmp_path / "notes").status == 2
+    assert (tmp_path / "notes").read_text() == "mine"
+    assert [run("export", HEALTHY.capture, "-o", tmp_path / "out").status for _ in range(2)] == [0, 0]
 
 
 def test_stdin_and_a_closed_pipe():

@@ -14,16 +14,26 @@ from cedarscope.reading import Reading
 from cedarscope.reports import ads as report
 from cedarscope.reports.text import json_line
 
+_VANTAGE = "the central manager"
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser)
     options.add_listing(parser)
     parser.add_argument("--at", dest="until", type=options.Moment, metavar="TIME", help="the table at this time")
     parser.add_argument("--long", action="store_true", help="every attribute; with --history, every change")
-    parser.add_argument("--af", nargs="+", metavar="ATTR", help="only these attributes' values, an ad a line")
+    parser.add_argument(
+        "--af", "-af", nargs="+", type=_attribute, metavar="ATTR", help="only these attributes' values, an ad a line"
+    )
     parser.add_argument("--constraint", metavar="EXPR", help="only ads for which this ClassAd expression is true")
     parser.add_argument("--history", metavar="NAME", help="what each message did to the ad of this name")
     options.add_show_secrets(parser)
+
+
+def _attribute(text: str) -> str:
+    if not text.isidentifier():
+        raise argparse.ArgumentTypeError(f"{text!r} is not an attribute's name; expressions are not evaluated")
+    return text
 
 
 class _Until(Observer):
@@ -77,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
     for line in _table(args, entries, time):
         print(line)
     if not entries:
-        explain_nothing("ads", reading, "the central manager")
+        explain_nothing("ads", reading, _VANTAGE, seen=bool(args.until or pool.ads.entries(time)))
     return status_of_listing(reading, pool)
 
 
@@ -114,4 +124,4 @@ def _print_history(
     if not count and pool.ads.entries(pool.time):
         complain(f"no ad named {args.history} was updated; without --history, this command lists the names")
     elif not count:
-        explain_nothing("ads", reading, "the central manager")
+        explain_nothing("updates", reading, _VANTAGE, seen=bool(args.until))

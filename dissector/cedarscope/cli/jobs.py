@@ -2,7 +2,7 @@
 
 import argparse
 
-from cedarscope.cli import complain, options
+from cedarscope.cli import options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.pool.lives import JobLives
 from cedarscope.pool.state import Pool
@@ -34,11 +34,8 @@ def run(args: argparse.Namespace) -> int:
         and selection.has_host(*job.hosts())
         and selection.has_time(job.steps[0].time, job.steps[-1].time)
     ]
-    if not everything:
-        explain_nothing("jobs", reading, "the access point or the execute host")
-    elif not jobs:
-        hidden = "; job ids are encrypted without --keys" if any(job.job is None for job in everything) else ""
-        complain(f"none of the {len(everything):,} jobs in the capture matches{hidden}")
+    if not jobs:
+        explain_nothing("jobs", reading, "the access point or the execute host", seen=bool(everything))
     elif args.json:
         for job in jobs:
             print(json_line(job_json(job)))

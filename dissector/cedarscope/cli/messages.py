@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from cedarscope.cli import options
-from cedarscope.cli.progress import follow, status_of_listing
+from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.errors import CedarscopeError
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE, command_name
@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
     pool = Pool([queue])
     reading = Reading(args.capture, args.keys, pool)
     selection = options.Selection(args, reading.capture, pool.directory)
+    seen = listed = False
     for _ in follow(reading, bar=not sys.stdout.isatty()):
         for message in queue.messages:
             if (
@@ -48,8 +49,12 @@ def run(args: argparse.Namespace) -> int:
                 and selection.has_host(message.src, message.dst)
                 and selection.has_time(message.time, message.time)
             ):
+                listed = True
                 sys.stdout.write(_render(message, args) + "\n")
+        seen = seen or bool(queue.messages)
         queue.messages.clear()
+    if not listed:
+        explain_nothing("messages", reading, "the central manager or the access point", seen)
     return status_of_listing(reading, pool)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.cli import UNUSABLE, complain
+from cedarscope.findings.words import TCPDUMP
 from cedarscope.pool.state import Pool
 from cedarscope.reading import Reading
 
@@ -49,17 +50,21 @@ def status_of(capture: CaptureFacts) -> int:
 def status_of_listing(reading: Reading, pool: Pool) -> int:
     """As `status_of`, for a command that shows no findings and so must name the limits that were reached."""
     sys.stdout.flush()
+    coverage = reading.engine.coverage
+    if reading.has_keys and coverage.encrypted > coverage.decoded:
+        complain("most of the traffic fits none of the keys given; are they from the same host and time?")
     for limit in pool.limits.values():
         complain(f"results may be incomplete: {limit.detail} ({limit.name})")
     return status_of(reading.capture)
 
 
-def explain_nothing(things: str, reading: Reading, vantage: str) -> None:
-    """Says why a listing may be empty. `vantage` is the host to capture on."""
+def explain_nothing(things: str, reading: Reading, vantage: str, seen: bool) -> None:
+    """Says why a listing is empty. `vantage` is the host to capture on; `seen`, that the options left all out."""
     coverage = reading.engine.coverage
     if not (coverage.decoded or coverage.encrypted or coverage.unknown):
-        complain(f"no HTCondor traffic; on {vantage}, run: tcpdump -i any -w pool.pcap port 9618")
-    elif coverage.encrypted and things == "ads":
-        complain("no ads to list; updates that are encrypted need --keys, from `cedarscope keylog`")
+        reason = f"there is no HTCondor traffic; on {vantage}, run: {TCPDUMP}"
     else:
-        complain(f"no {things} to list; they are seen on {vantage}")
+        reason = "none fits the options" if seen else f"they are seen on {vantage}"
+        if coverage.encrypted and not reading.has_keys:
+            reason += "; what is encrypted needs --keys, from `cedarscope keylog`"
+    complain(f"no {things} to list: {reason}")

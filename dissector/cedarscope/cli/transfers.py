@@ -7,6 +7,7 @@ from pathlib import Path
 from cedarscope.cli import complain, options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.extract import PARTIAL, Extractor
+from cedarscope.findings.words import counted
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.events import TransferEvent
 from cedarscope.protocol.sandbox import Transfer
@@ -35,6 +36,7 @@ class _Listing(PoolObserver):
         self.reading = Reading(args.capture, args.keys, self.pool, self.extractor)
         self._selection = options.Selection(args, self.reading.capture, self.pool.directory)
         self.listed = 0
+        self.passed_over = False
         self.sealed = 0
 
     def transfer(self, event: TransferEvent) -> None:
@@ -43,6 +45,7 @@ class _Listing(PoolObserver):
             return
         folder = self.extractor.folder_of(transfer) if self.extractor else None
         if not self._is_wanted(transfer):
+            self.passed_over = True
             return
         self.listed += 1
         self.sealed += transfer.sealed
@@ -64,9 +67,11 @@ def run(args: argparse.Namespace) -> int:
     for _ in follow(listing.reading, bar=not sys.stdout.isatty()):
         pass
     if not listing.listed:
-        explain_nothing("transfers", listing.reading, "the access point or the execute host")
+        explain_nothing("transfers", listing.reading, "the access point or the execute host", listing.passed_over)
     elif extractor := listing.extractor:
         sys.stdout.flush()
-        sealed = f"; {listing.sealed:,} encrypted transfers need --keys" if listing.sealed else ""
-        complain(f"saved in {args.extract}: {extractor.whole:,} whole files, {extractor.partial:,} partial{sealed}")
+        sealed = f"; no key for {counted(listing.sealed, 'transfer')}" if listing.sealed else ""
+        complain(
+            f"saved in {args.extract}: {counted(extractor.whole, 'whole file')}, {extractor.partial:,} partial{sealed}"
+        )
     return status_of_listing(listing.reading, listing.pool)

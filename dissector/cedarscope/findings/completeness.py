@@ -11,7 +11,7 @@ from cedarscope.streams.flow import Flow
 
 _NAME: Final = "capture-incomplete"
 _FEW: Final = 3  # packets; so many may be stragglers, or the capture's first or last
-_LARGER_BUFFER: Final = "Give tcpdump a larger buffer (-B 65536), write to a local disk, and filter on port 9618."
+_LARGER_BUFFER: Final = "Give tcpdump a larger buffer (-B 65536), write to a local disk, and use a filter."
 _ADVICE: Final = {
     "snap-length": "Capture whole packets: tcpdump -s 0.",
     "dropped": _LARGER_BUFFER,

@@ -107,9 +107,9 @@ class Updates(Rules):
         if old not in displaced and new not in displaced:
             return
         sources = sorted({change.previous_source, message.src})
-        rivals = " and ".join(sources) if len(sources) > 1 else f"two daemons behind {message.src}"
+        rivals = f"both {' and '.join(sources)}" if len(sources) > 1 else f"two daemons behind {message.src}"
         summary = (
-            f"The name {quote(entry.name)} is advertised by both {rivals}. Each update replaces the other's ad, so the "
+            f"The name {quote(entry.name)} is advertised by {rivals}. Each update replaces the other's ad, so the "
             f"collector on {self.host(entry.collector)} lists only one of them at a time."
         )
         finding = _draft("duplicate-name", summary, change, message)

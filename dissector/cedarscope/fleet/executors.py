@@ -72,7 +72,7 @@ def dask_workers(address: str, note: Callable[[str], None]) -> Iterator[Executor
     try:
         from distributed import Client
     except ImportError:
-        raise CedarscopeError("--scheduler needs Dask: pip install 'cedarscope[dask]'") from None
+        raise CedarscopeError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
     logging.disable()  # Dask logs a traceback for each failure that it also raises
     # Made in two steps so that it is closed if it fails half-way. Left to the end, it would hold up the exit.
     client: Any = Client.__new__(Client)

@@ -40,7 +40,7 @@ def job_json(job: Job) -> dict[str, object]:
 
 
 def table_lines(jobs: Sequence[Job], directory: Directory) -> list[str]:
-    header = (">#", "Job", "Start", "Where", "Claim", ">Input", ">Running", ">Output", "Outcome")
+    header = (">#", "Job", "Start", "Where", ">Input", ">Running", ">Output", "Outcome")
     return table(header, [_row(job, directory) for job in jobs])
 
 
@@ -48,10 +48,9 @@ def _row(job: Job, directory: Directory) -> list[str]:
     phases = job.phases()
     return [
         str(job.number),
-        job.job or "?",
-        clock_time(job.steps[0].time),
-        job.slot or directory.name(job.execute_host),
-        (job.claim or "").rpartition(">")[2],
+        job.job or f"claim #{(job.claim or '?').rpartition('#')[2]}",
+        clock_time(job.steps[0].time)[:8],
+        job.slot.partition(".")[0] if job.slot else directory.name(job.execute_host),
         *(duration(phases[name]) if name in phases else "-" for name in _SHOWN_PHASES),
         _outcome(job),
     ]
