@@ -1037,6 +1037,7 @@ declared.MAX_MODE = 511
 declared.NUMBER = 8
 declared.SIZE = 16
 declared.CHUNK = 262144
+declared.GAP_SECONDS = 30
 declared.commands = {
   [0] = { name = "UPDATE_STARTD_AD", dialogue = "updates", has_request = true, steps = {} },
   [1] = { name = "UPDATE_SCHEDD_AD", dialogue = "updates", has_request = true, steps = {} },
@@ -1556,11 +1557,16 @@ local SKIMMED, SEALED = "skimmed", "sealed"
 local NULL_STRING, FRACTION = 0xAD, 2147483647
 local MARKER = declared.SECRET_MARKER
 
--- The message being read.
-local data, size, at
+-- The message being read: its `data`, and the `spans` where each value lies, which are nil when skimming. These two
+-- are not upvalues, for the collector's sake (see capture.lua).
+local input = {}
+local size, at
 local keyed -- its session has a key, which may encrypt each secret by itself
-local spans -- where each value lies; nil when skimming
 local stopped -- why the rest is not read
+
+local function begin(data, has_key, spans)
+  input.data, input.spans, size, at, keyed, stopped = data, spans, #data, 1, has_key, nil
+end
 
 function layout.integer_at(bytes, from)
   local a, b, c, d, e, f, g, h = byte(bytes, from, from + 7)
@@ -1578,8 +1584,8 @@ end
 
 local function at_ciphertext()
   if not keyed or size - at < 7 then return false end
-  local _, last = find(data, "^[ -~][ -~][ -~][ -~]+", at)
-  return not last or byte(data, last + 1) ~= 0
+  local _, last = find(input.data, "^[ -~][ -~][ -~][ -~]+", at)
+  return not last or byte(input.data, last + 1) ~= 0
 end
 
 local function skip(count)
@@ -1592,12 +1598,12 @@ local read = {}
 
 function read.int()
   at = at + 8
-  return integer_at(data, at - 8)
+  return integer_at(input.data, at - 8)
 end
 
 function read.byte()
   at = at + 1
-  return byte(data, at - 1)
+  return byte(input.data, at - 1)
 end
 
 function read.real()
@@ -1607,7 +1613,7 @@ function read.real()
 end
 
 function read.str()
-  local start = at
+  local data, start = input.data, at
   if byte(data, start) == NULL_STRING then return skip(1) and "" end
   local stop = find(data, "\0", start, true)
   if not stop then return nil end
@@ -1632,11 +1638,11 @@ end
 
 -- Stops early, with `stopped` set, at a private line that is encrypted.
 local function skip_lines(count)
-  local text, from = data, at
+  local text, from, marker_size = input.data, at, #MARKER
   for _ = 1, count do
     local stop = find(text, "\0", from, true)
     if not stop then return false end
-    if stop - from <= #MARKER then
+    if stop - from <= marker_size then
       at = stop + 1
       if sub(text, from, stop - 1) == MARKER then
         if not read.secret() then return stopped end
@@ -1652,9 +1658,9 @@ local function skip_lines(count)
 end
 
 function read.bare()
-  local count, first = read.int(), at
+  local data, count, first = input.data, read.int(), at
   if not count or count < 0 or count > declared.MAX_ATTRIBUTES or count > size + 1 - at then return nil end
-  if count > 0 and not spans then
+  if count > 0 and not input.spans then
     if not find(data, "^[ -<>-~]+=", at) and sub(data, at, at + #MARKER) ~= MARKER .. "\0" then return nil end
     stopped = SKIMMED
     return { text = data, first = first }
@@ -1672,7 +1678,7 @@ end
 
 local function read_value(field, kind, fields)
   if kind == "claim" then return read_value(field, "secret", {}) and read_value(field, "ad", fields) end
-  local start = at
+  local start, spans = at, input.spans
   local value = read[kind]()
   if value == nil then return false end
   fields[field.name] = value
@@ -1685,13 +1691,13 @@ end
 local function read_field(field, fields)
   local count, kind = field.count, field.kind
   if kind == "encrypt" then
-    if at_ciphertext() and not layout.starts_with_integer(data, at) then stopped = SEALED end
+    if at_ciphertext() and not layout.starts_with_integer(input.data, at) then stopped = SEALED end
   elseif not count then
     return read_value(field, kind, fields)
   elseif count == "?" then
     return at > size or read_value(field, kind, fields)
   else
-    while at <= size and not stopped and (not field.tag or integer_at(data, at) == field.tag) do
+    while at <= size and not stopped and (not field.tag or integer_at(input.data, at) == field.tag) do
       if field.tag then at = at + 8 end
       if not read_value(field, kind, fields) then return false end
     end
@@ -1702,6 +1708,7 @@ end
 local read_shape
 
 local function read_first_of(alternatives, fields)
+  local spans = input.spans
   local start, span_count, command, call = at, spans and #spans, fields.command, fields.call
   for index = 1, #alternatives do
     local found = read_shape(alternatives[index], fields)
@@ -1728,15 +1735,16 @@ function read_shape(shape, fields)
   elseif shape.alternatives then
     return read_first_of(shape.alternatives, fields)
   elseif shape.success then
-    return read_shape(sub(data, at, at + 3) == "\255\255\255\255" and shape.failure or shape.success, fields)
+    local failed = sub(input.data, at, at + 3) == "\255\255\255\255"
+    return read_shape(failed and shape.failure or shape.success, fields)
   end
   return nil
 end
 
 -- Returns the message's layout or nil, its fields, and the offset of its sealed end if it has one.
--- With a list for `found_spans` it reads all, and adds each value's place to the list.
-function layout.read(shape, message, has_key, found_spans)
-  data, size, at, keyed, spans, stopped = message, #message, 1, has_key, found_spans, nil
+-- With a list for `spans` it reads all, and adds each value's place to the list.
+function layout.read(shape, message, has_key, spans)
+  begin(message, has_key, spans)
   local fields = {}
   local found = read_shape(shape, fields)
   return found, fields, stopped == SEALED and at - 1 or nil
@@ -1744,7 +1752,7 @@ end
 
 -- Reads the start of a message, to its last ad's end. Returns the fields and their size.
 function layout.read_start(shape, message)
-  data, size, at, keyed, spans, stopped = message, #message, 1, false, {}, nil
+  begin(message, false, {})
   local fields = {}
   for _, field in ipairs(shape.fields) do
     if not read_field(field, fields) then return nil end
@@ -1874,7 +1882,8 @@ local capture = {}
 
 -- Most of what a frame allocates is dead by the next, while what is kept grows to the capture's size. Lua 5.4 can free
 -- the young alone, while they are still in the processor's cache. It rescans each old table that has changed, so
--- frames are kept in pages, and connections and sessions in buckets.
+-- frames are kept in pages, and connections and sessions in buckets. Whatever is assigned to a module's upvalue counts
+-- as old at once and is all but never freed, so passing values belong in a table.
 local PAGE = 512
 local CAN_FREE_YOUNG = _VERSION == "Lua 5.4"
 
@@ -1902,6 +1911,7 @@ function capture.reset()
   capture.senders = bucketed_map() -- the directions of TCP connections, by addresses and ports
   capture.datagrams = {} -- what each UDP sender has under way
   capture.advertisers = {} -- by collector, command and name
+  capture.gaps = { head = 1, tail = 1 } -- in their updates, oldest first
   if CAN_FREE_YOUNG then collectgarbage("generational") end
   collectgarbage()
 end
@@ -2004,6 +2014,27 @@ function classad.is_true(ad, name)
 end
 
 return classad
+end)()
+
+modules.items = (function()
+-- Adds items to a tree. A filter's tree is never seen, and needs only the fields that the filter names. Asking costs
+-- far less than adding, so each function asks first, and adds nothing for a field that is not wanted.
+
+local add, range_of, is_wanted = TreeItem.add, Tvb.range, TreeItem.referenced
+
+local items = { is_wanted = is_wanted }
+
+-- A field that has bytes of its own. Without a value, Wireshark reads it from them.
+function items.place(parent, field, tvb, offset, size, ...)
+  return is_wanted(parent, field) and add(parent, field, range_of(tvb, offset, size), ...) or nil
+end
+
+-- A field that is inferred, if it has a value. `convert` makes that fit for the field.
+function items.infer(parent, field, value, convert)
+  if value and is_wanted(parent, field) then add(parent, field, convert and convert(value) or value):set_generated() end
+end
+
+return items
 end)()
 
 modules.fields = (function()
@@ -2220,23 +2251,26 @@ modules.contents = (function()
 
 local classad = require("classad")
 local declared = require("declared")
+local items = require("items")
 local layout = require("layout")
 local registry = require("fields")
 local text = require("text")
 
 local find, match, sub = string.find, string.match, string.sub
+local add, range_of, is_wanted = TreeItem.add, Tvb.range, items.is_wanted
 
 local contents = {}
 
 local F, proto = registry.fields, registry.proto
+local SECRET_MARKER = declared.SECRET_MARKER
 local BYTES = { blob = true, rest = true }
 local TRAILER = { "MyType", "TargetType" }
 local UNTYPED = { [""] = true, ["(unknown type)"] = true }
 
 -- A canvas says where a message lies and how much of it to draw; see contents.draw.
 
-local function range_of(canvas, offset, size)
-  return canvas.tvb(canvas.offset + offset, size)
+local function place(canvas, parent, field, offset, size, ...)
+  return items.place(parent, field, canvas.tvb, canvas.offset + offset, size, ...)
 end
 
 -- Line breaks are common in values, and stay in the field so that filters match.
@@ -2248,14 +2282,9 @@ end
 
 local masked_line = text.remembering(shown_line)
 
-local function draw_attribute(canvas, item, range, line, private)
-  local shown
-  if private or canvas.show_secrets then
-    shown = shown_line(line, private, canvas.show_secrets)
-  else
-    shown = masked_line(line)
-  end
-  local attribute = item:add(F.ad_attr, range, shown)
+local function draw_attribute(canvas, item, offset, size, line, private)
+  local shown = (private or canvas.show_secrets) and shown_line(line, private, canvas.show_secrets) or masked_line(line)
+  local attribute = add(item, F.ad_attr, range_of(canvas.tvb, canvas.offset + offset, size), shown)
   if canvas.is_visible then attribute:set_text(text.printable(shown)) end
 end
 
@@ -2264,41 +2293,48 @@ local function draw_attributes(canvas, item, ad, offset)
   while at <= #lines do
     local stop = find(lines, "\0", at, true) or #lines
     local line = sub(lines, at, stop - 1)
-    local is_marker = line == declared.SECRET_MARKER
-    if not is_marker then
-      draw_attribute(canvas, item, range_of(canvas, offset + at - 1, stop + 1 - at), line, private)
-    end
+    local is_marker = line == SECRET_MARKER
+    if not is_marker then draw_attribute(canvas, item, offset + at - 1, stop + 1 - at, line, private) end
     at, private = stop + 1, is_marker
   end
 end
 
 -- Senders before 8.7.3 give an ad's types after its attributes.
 local function draw_trailer(canvas, item, ad, span)
-  local range = range_of(canvas, span.offset + 8 + #ad.text, span.size - 8 - #ad.text)
+  local start = 8 + #ad.text
   for index, value in ipairs({ ad.my_type, ad.target_type }) do
     if not UNTYPED[value] and not classad.expression(ad, TRAILER[index]) then
-      draw_attribute(canvas, item, range, TRAILER[index] .. ' = "' .. value .. '"')
+      draw_attribute(canvas, item, span.offset + start, span.size - start, TRAILER[index] .. ' = "' .. value .. '"')
     end
   end
 end
 
+local function type_of(ad)
+  return classad.string(ad, "MyType") or (not UNTYPED[ad.my_type] and ad.my_type)
+end
+
+local function name_of(ad)
+  return classad.string(ad, "Name")
+end
+
+-- Returns the words that it adds to the ad's label.
+local function draw_identity(canvas, item, span, field, look_up)
+  local value = is_wanted(item, field) and look_up(span.value)
+  if not value then return "" end
+  place(canvas, item, field, span.offset, span.size, text.safe(value)):set_generated()
+  return " " .. text.safe(value)
+end
+
 local function draw_ad(canvas, span)
-  local ad, range = span.value, range_of(canvas, span.offset, span.size)
-  local item = canvas.tree:add(F.ad, range)
-  local name = classad.string(ad, "Name")
-  local kind = classad.string(ad, "MyType") or (not UNTYPED[ad.my_type] and ad.my_type)
-  local label = "ClassAd" .. (span.field.name ~= "ad" and " (" .. span.field.name .. ")" or "") .. ":"
-  if kind then
-    item:add(F.ad_type, range, text.safe(kind)):set_generated()
-    label = label .. " " .. text.safe(kind)
+  local ad, item = span.value, place(canvas, canvas.tree, F.ad, span.offset, span.size) or canvas.tree
+  local identity = draw_identity(canvas, item, span, F.ad_type, type_of)
+    .. draw_identity(canvas, item, span, F.ad_name, name_of)
+  if canvas.is_visible then
+    local role = span.field.name ~= "ad" and " (" .. span.field.name .. ")" or ""
+    local count = ad.count .. (ad.count == 1 and " attribute" or " attributes")
+    item:set_text("ClassAd" .. role .. ":" .. identity .. (identity ~= "" and ", " or " ") .. count)
   end
-  if name then
-    item:add(F.ad_name, range, text.safe(name)):set_generated()
-    label = label .. " " .. text.safe(name)
-  end
-  local count = ad.count .. (ad.count == 1 and " attribute" or " attributes")
-  item:set_text(label .. ((kind or name) and ", " or " ") .. count)
-  if canvas.attributes then
+  if is_wanted(item, F.ad_attr) then
     draw_attributes(canvas, item, ad, span.offset + 8)
     if ad.my_type then draw_trailer(canvas, item, ad, span) end
   end
@@ -2314,31 +2350,28 @@ local function shown_value(canvas, span, fields)
 end
 
 local function draw_value(canvas, span, fields, found)
-  local name, range = span.field.name, range_of(canvas, span.offset, span.size)
-  local declaration = registry.values[name]
-  if name == "call" then
-    canvas.tree:add(F.call, range, found.name):append_text(" (" .. span.value .. ")")
+  local tree, offset, size, declaration = canvas.tree, span.offset, span.size, registry.values[span.field.name]
+  local field = span.field.name == "call" and F.call or declaration.field
+  if not is_wanted(tree, field) then return end
+  if span.field.name == "call" then
+    place(canvas, tree, field, offset, size, found.name):append_text(" (" .. span.value .. ")")
   elseif declaration.is_text then
-    canvas.tree:add(declaration.field, range, shown_value(canvas, span, fields))
+    place(canvas, tree, field, offset, size, shown_value(canvas, span, fields))
   elseif span.kind == "real" then
-    canvas.tree:add(declaration.field, range, span.value)
+    place(canvas, tree, field, offset, size, span.value)
   else
-    canvas.tree:add(declaration.field, range)
+    place(canvas, tree, field, offset, size)
   end
-end
-
-local function is_referenced(tree, found)
-  for _, field in ipairs(found.fields) do
-    local declaration = registry.values[field.name]
-    if declaration and tree:referenced(declaration.field) then return true end
-  end
-  return false
 end
 
 -- Reading a message to its end visits every attribute, so it is done only for a tree or a filter that would show it.
-function contents.are_wanted(tree, found)
-  return tree:referenced(F.ad) or tree:referenced(F.ad_name) or tree:referenced(F.ad_type) or tree:referenced(F.ad_attr)
-    or tree:referenced(F.call) or tree:referenced(F.sealed) or is_referenced(tree, found)
+function contents.are_wanted(tree, found, keyed)
+  for _, field in ipairs(found.fields) do
+    local declaration = registry.values[field.name]
+    if declaration and is_wanted(tree, declaration.field) then return true end
+  end
+  return is_wanted(tree, F.ad) or is_wanted(tree, F.ad_name) or is_wanted(tree, F.ad_type) or is_wanted(tree, F.ad_attr)
+    or is_wanted(tree, F.call) or (keyed and is_wanted(tree, F.sealed))
 end
 
 -- Returns false, and draws nothing, if the bytes fit no layout: they may be secret.
@@ -2347,8 +2380,7 @@ function contents.draw(tree, tvb, offset, size, shape, keyed)
   local found, fields, sealed = layout.read(shape, size > 0 and tvb:raw(offset, size) or "", keyed, spans)
   if not found then return false end
   local canvas = {
-    tvb = tvb, offset = offset, tree = tree, show_secrets = proto.prefs.show_secrets,
-    attributes = tree:referenced(F.ad_attr), is_visible = tree.visible,
+    tvb = tvb, offset = offset, tree = tree, show_secrets = proto.prefs.show_secrets, is_visible = tree.visible,
   }
   local holder = tree -- of the sealed end, which may begin inside an ad
   for _, span in ipairs(spans) do
@@ -2359,9 +2391,8 @@ function contents.draw(tree, tvb, offset, size, shape, keyed)
       draw_value(canvas, span, fields, found)
     end
   end
-  if sealed then
-    holder:add(F.sealed, range_of(canvas, sealed, size - sealed)):append_text(": " .. text.bytes(size - sealed))
-  end
+  local rest = sealed and place(canvas, holder, F.sealed, sealed, size - sealed)
+  if rest then rest:append_text(": " .. text.bytes(size - sealed)) end
   return true
 end
 
@@ -2690,20 +2721,38 @@ local summary = require("summary")
 
 local updates = {}
 
-local function raise_lost(name, first, last)
-  local which = first == last and "update " .. first or "updates " .. first .. " to " .. last
-  capture.raise("lost-update", which .. " of " .. name .. " never came")
+local function give_up(gap)
+  if not gap or not gap.is_open then return end
+  gap.is_open = false
+  local which = gap.first == gap.last and "update " .. gap.first or "updates " .. gap.first .. " to " .. gap.last
+  capture.raise("lost-update", which .. " of " .. gap.name .. " never came")
+end
+
+local function open_gap(name, first, last)
+  local gaps, gap = capture.gaps, { name = name, first = first, last = last, time = capture.time(), is_open = true }
+  gaps[gaps.tail], gaps.tail = gap, gaps.tail + 1
+  return gap
+end
+
+-- An advertiser may never send again, and no dissector is told of the capture's end, so any command serves as a clock.
+local function expire_gaps()
+  local gaps = capture.gaps
+  while gaps[gaps.head] and capture.time() - gaps[gaps.head].time > declared.GAP_SECONDS do
+    give_up(gaps[gaps.head])
+    gaps[gaps.head], gaps.head = nil, gaps.head + 1
+  end
 end
 
 -- A gap may yet be filled by an update that was overtaken, so it is reported only when the one after it comes.
-local function judge(advertiser, sequence, name, trusted)
-  local newest, gap = advertiser.newest, advertiser.gap
+local function judge(advertiser, sequence, trusted)
+  local name, newest, gap = advertiser.name, advertiser.newest, advertiser.gap
   if sequence < newest then
     capture.raise("reordered-update", "update " .. sequence .. " of " .. name .. " came after " .. newest)
-    advertiser.gap = nil
+    if gap then gap.is_open = false end
   elseif sequence > newest then
-    if gap then raise_lost(name, gap[1], gap[2]) end
-    advertiser.newest, advertiser.gap = sequence, trusted and sequence > newest + 1 and { newest + 1, sequence - 1 }
+    give_up(gap)
+    advertiser.newest = sequence
+    advertiser.gap = trusted and sequence > newest + 1 and open_gap(name, newest + 1, sequence - 1)
   end
 end
 
@@ -2719,7 +2768,7 @@ local function watch_update(read, connection)
     capture.advertisers[key] = advertiser
   elseif started then
     -- What a hole in the capture hides is not the pool's fault.
-    judge(advertiser, sequence, advertiser.name, not connection.out_of_step and not advertiser.connection.out_of_step)
+    judge(advertiser, sequence, not connection.out_of_step and not advertiser.connection.out_of_step)
   end
   advertiser.connection, read.note = connection, advertiser.name .. " seq " .. sequence
 end
@@ -2732,6 +2781,7 @@ function updates.watch(read, connection)
     local session = read.fields.session
     capture.raise("stale-session", "the sender does not know " .. (session and summary.short(session) or "a session"))
   end
+  expire_gaps()
 end
 
 return updates
@@ -2754,7 +2804,7 @@ local udp = {}
 local CLIENT, L = declared.CLIENT, declared.layouts
 local FRAGMENT_MAGIC, SECURITY_MAGIC = declared.FRAGMENT_MAGIC, declared.SECURITY_MAGIC
 local FRAGMENT_HEADER, SECURITY_HEADER = declared.FRAGMENT_HEADER, declared.SECURITY_HEADER
-local GREETING = { fields = { declared.COMMAND.selector, L.DC_AUTHENTICATE.fields[1] } }
+udp.GREETING = { fields = { declared.COMMAND.selector, L.DC_AUTHENTICATE.fields[1] } }
 
 local function starts_with(data, magic)
   return sub(data, 1, #magic) == magic
@@ -2794,7 +2844,7 @@ end
 local function read_content(connection, content)
   local shape, greeting = declared.COMMAND, nil
   if layout.integer_at(content, 1) == declared.DC_AUTHENTICATE then
-    local fields, size = layout.read_start(GREETING, content)
+    local fields, size = layout.read_start(udp.GREETING, content)
     if not fields then return message.unreadable(CLIENT, #content, L.UNKNOWN) end
     handshake.describe(connection, fields.policy)
     shape, greeting, content = shape.table[connection.command] or declared.NO_SHAPE, size, sub(content, size + 1)
@@ -2871,8 +2921,6 @@ function udp.follow(data, pinfo)
   if is_fragment(data) then receive_fragment(route, pending, data) else decode(route, data, #data) end
 end
 
-udp.GREETING = GREETING
-
 return udp
 end)()
 
@@ -2881,6 +2929,7 @@ modules.draw = (function()
 
 local contents = require("contents")
 local declared = require("declared")
+local items = require("items")
 local registry = require("fields")
 local text = require("text")
 local udp = require("udp")
@@ -2888,10 +2937,12 @@ local udp = require("udp")
 local draw = {}
 
 local F, L, proto = registry.fields, declared.layouts, registry.proto
+local infer, is_wanted, place = items.infer, items.is_wanted, items.place
+local add, append_text, range_of = TreeItem.add, TreeItem.append_text, Tvb.range
 local MAX_IN_COLUMN = 12
 local MAX_COMMAND = 2147483647
 
-local dissector, referenced -- looked up once; `referenced` takes a protocol in the form of its dissector
+local dissector -- looked up once; `is_wanted` takes a protocol in the form of its dissector
 
 local function joined_info(records)
   local parts = {}
@@ -2908,33 +2959,35 @@ end
 local function draw_context(item, record)
   local number, command = record.number, record.command
   if is_command(command) and (not number or (number == declared.DC_AUTHENTICATE and command ~= number)) then
-    item:add(F.command, command):set_generated()
+    infer(item, F.command, command)
   end
-  if record.session then item:add(F.sid, text.safe(record.session)):set_generated() end
-  if record.side then item:add(F.sender, declared.SIDES[record.side]):set_generated() end
+  infer(item, F.sid, record.session, text.safe)
+  infer(item, F.sender, declared.SIDES[record.side])
   local file = record.file
-  if file and file.name then item:add(F.file_name, text.safe(file.name)):set_generated() end
-  if record.announces then item:add(F.file_size, UInt64(file.size)):set_generated() end
+  if file then
+    infer(item, F.file_name, file.name, text.safe)
+    infer(item, F.file_size, record.announces and file.size, UInt64)
+  end
 end
 
 local function draw_packet_header(item, tvb, record)
   local offset, mac_size = record.offset, record.header_size - declared.HEADER
-  item:add(F.last, tvb(offset, 1))
-  item:add(F.length, tvb(offset + 1, 4))
-  if mac_size > 0 then item:add(F.mac, tvb(offset + declared.HEADER, mac_size)) end
+  place(item, F.last, tvb, offset, 1)
+  place(item, F.length, tvb, offset + 1, 4)
+  if mac_size > 0 then place(item, F.mac, tvb, offset + declared.HEADER, mac_size) end
 end
 
 local function draw_fragment_header(item, tvb)
-  item:add(F.last, tvb(8, 1))
-  item:add(F.fragment, tvb(9, 2))
-  item:add(F.length, tvb(11, 2))
-  item:add(F.datagram, tvb(23, 2))
+  place(item, F.last, tvb, 8, 1)
+  place(item, F.fragment, tvb, 9, 2)
+  place(item, F.length, tvb, 11, 2)
+  place(item, F.datagram, tvb, 23, 2)
 end
 
 local function draw_datagram_header(item, tvb, record)
-  if record.envelope > 0 then item:add(F.envelope, tvb(0, record.envelope)) end
+  if record.envelope > 0 then place(item, F.envelope, tvb, 0, record.envelope) end
   if record.greeting then
-    local greeting = item:add(F.greeting, tvb(record.envelope, record.greeting))
+    local greeting = place(item, F.greeting, tvb, record.envelope, record.greeting) or item
     contents.draw(greeting, tvb, record.envelope, record.greeting, udp.GREETING, false)
   end
 end
@@ -2947,36 +3000,36 @@ local function draw_body(item, tvb, record)
   else
     offset = offset + record.offset
   end
-  if is_command(record.number) then item:add(F.command, tvb(offset, 8), record.number) end
+  if is_command(record.number) then place(item, F.command, tvb, offset, 8, record.number) end
   if record.envelope then draw_datagram_header(item, tvb, record) end
   return not record.shape or contents.draw(item, tvb, offset, record.size, record.shape, record.keyed)
 end
 
 local function draw_message(item, tvb, record)
   local layout = record.layout
-  item:add(F.type, layout.name):set_generated()
+  infer(item, F.type, layout.name)
   if record.packets then
-    item:add(F.packets, record.packets):set_generated()
-    item:add(F.first_frame, record.first_frame):set_generated()
+    infer(item, F.packets, record.packets)
+    infer(item, F.first_frame, record.first_frame)
   elseif record.header_size and not record.envelope then
     draw_packet_header(item, tvb, record)
   end
-  if (record.shape or record.envelope) and contents.are_wanted(item, layout) then
+  if (record.shape or record.envelope) and contents.are_wanted(item, layout, record.keyed) then
     if not draw_body(item, tvb, record) and layout ~= L.UNKNOWN then item:append_text(" [the rest fits no layout]") end
-  elseif is_command(record.number) then
+  elseif is_command(record.number) and is_wanted(item, F.command) then
     item:add(F.command, record.number)
   end
-  if record.sealed and not record.shape then
-    local sealed = record.offset and item:add(F.sealed, tvb(record.offset, record.extent)) or item:add(F.sealed)
+  if record.sealed and not record.shape and is_wanted(item, F.sealed) then
+    local sealed = record.offset and place(item, F.sealed, tvb, record.offset, record.extent) or item:add(F.sealed)
     sealed:append_text(": " .. text.bytes(record.size))
   end
 end
 
 local function draw_record(tree, tvb, record, payload)
-  local range = record.offset and tvb(record.offset, record.extent) or (payload and payload:range()) or tvb(0, 0)
-  local item = tree:add(proto, range)
-  item:append_text(", " .. record.info)
-  item:add(F.info, record.info):set_hidden()
+  local range = record.offset and range_of(tvb, record.offset, record.extent) or payload and range_of(payload)
+    or range_of(tvb, 0, 0)
+  local item = append_text(add(tree, proto, range), ", " .. record.info)
+  if is_wanted(item, F.info) then item:add(F.info, record.info):set_hidden() end
   if record.is_fragment then draw_fragment_header(item, tvb) end
   draw_context(item, record)
   if record.layout then draw_message(item, tvb, record) end
@@ -2995,11 +3048,11 @@ end
 
 -- The records' offsets are in `tvb`. `payload` is the part of it that Wireshark handed over, if any.
 function draw.tree(tvb, tree, records, payload)
-  if not dissector then dissector, referenced = Dissector.get("cedar"), tree.referenced end
-  local is_wanted, item = referenced(tree, dissector), nil
+  dissector = dissector or Dissector.get("cedar")
+  local is_drawn, item = is_wanted(tree, dissector), nil
   for index = 1, #records do
     local record = records[index]
-    if is_wanted then item = draw_record(tree, tvb, record, payload) end
+    if is_drawn then item = draw_record(tree, tvb, record, payload) end
     if record.layout == L.UNKNOWN then (item or tree):add_proto_expert_info(registry.experts.undecoded) end
   end
   if not records.findings then return end
@@ -3971,7 +4024,7 @@ local updates = require("updates")
 
 local CLIENT, SERVER, L, NO_SHAPE = declared.CLIENT, declared.SERVER, declared.layouts, declared.NO_SHAPE
 local NEGOTIATE, ACTIVATE_CLAIM, QUEUE, CCB_REGISTER = 416, 444, 1112, 67
-local CCB_COMMANDS = { [67] = true, [68] = true, [441] = true }
+local CCB_COMMANDS = { [CCB_REGISTER] = true, [68] = true, [441] = true }
 -- The dialogues that go on until the connection closes, and can be picked up at any message.
 local OPEN_ENDED = {
   updates = dialogues.updates, negotiation = dialogues.negotiation, ccb_register = dialogues.ccb_register,
@@ -4101,6 +4154,7 @@ local conversation = require("conversation")
 local declared = require("declared")
 
 local byte, char, find, floor, sub = string.byte, string.char, string.find, math.floor, string.sub
+local bytes_of = Tvb.raw
 
 local tcp = {}
 
@@ -4182,7 +4236,7 @@ local function begin(sender, head, is_at_start, pinfo)
   local from_start = is_at_start and flow.caller == sender
   local opens = flow.caller ~= sender.other and boundary.opens_with_command(head, 1, from_start)
   if from_start and #head == OPENING and not opens then
-    flow.foreign = true
+    flow.is_ignored = true
     return
   end
   local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
@@ -4269,6 +4323,13 @@ local function acknowledge(other, link, acked, is_answer)
   end
 end
 
+-- Once both sides have closed, only enough is kept to ignore repeats.
+local function retire(sender)
+  local other = sender.other
+  sender.flow.is_ignored = true
+  sender.link, sender.peer, sender.held, other.link, other.peer, other.held = nil, nil, nil, nil, nil, nil
+end
+
 local function reset(sender, link)
   release_all(sender, link)
   release_all(sender.other, link)
@@ -4288,7 +4349,7 @@ end
 
 local function link_of(sender, frame, at, stop, sequence, pinfo)
   sender = sender or new_connection(key_of(frame))
-  if not sender.flow.foreign then
+  if not sender.flow.is_ignored then
     begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)
   end
   return sender, sender.link
@@ -4304,7 +4365,7 @@ end
 
 -- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
 function tcp.follow(tvb, pinfo, claimed)
-  local frame = tvb:raw()
+  local frame = bytes_of(tvb)
   local sender = capture.senders.get(key_of(frame))
   local size = sender and ip_size(frame, ip_at, tcp_at)
   if not size then
@@ -4333,6 +4394,7 @@ function tcp.follow(tvb, pinfo, claimed)
     local due = sender.next
     receive(sender, link, sequence, frame, at, stop, is_last)
     if has_data and (sender.next ~= due or sender.held) and capture.is_blank() then link:label_part(sender.peer) end
+    if is_last and not link.resume then retire(sender) end
   end
 end
 
@@ -4356,6 +4418,8 @@ local tcp = require("tcp")
 local udp = require("udp")
 local proto = require("fields").proto
 
+local offset_of = Tvb.offset
+
 local DEFAULT_PORT = 9618
 local PORT_TYPE_UDP = 3
 local MIN_SEGMENT, MAX_HEAD = 13, 2048
@@ -4365,11 +4429,12 @@ local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 local has_columns -- nil until the first frame is over
 local is_borrowing = false
 -- Of the frame being dissected.
-local lent, payload, is_datagram
+local tvbs = { lent = false, payload = false } -- not upvalues, for the collector's sake (see capture.lua)
+local is_datagram
 local records -- nil until it has been followed
 
 local function borrow_frame(tvb)
-  if tvb:offset() == 0 then lent = tvb end
+  if offset_of(tvb) == 0 then tvbs.lent = tvb end
   return false
 end
 
@@ -4391,7 +4456,7 @@ local function follow(frame, pinfo)
     return records and draw.columns(pinfo, records)
   end
   capture.begin_frame(number, pinfo)
-  if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
+  if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, tvbs.payload) end
   records = capture.end_frame(number) or false
   return records and has_columns ~= false and draw.columns(pinfo, records)
 end
@@ -4404,18 +4469,18 @@ local function preview(tvb, pinfo)
 end
 
 local function claim_segment(tvb, pinfo)
-  payload = tvb
+  tvbs.payload = tvb
   if records ~= nil then return end
-  if lent or pinfo.visited then
-    follow(lent, pinfo)
+  if tvbs.lent or pinfo.visited then
+    follow(tvbs.lent, pinfo)
   elseif has_columns == nil and tvb:len() > 0 then
     preview(tvb, pinfo)
   end
 end
 
 local function claim_datagram(tvb, pinfo)
-  if payload or pinfo.in_error_pkt or not udp.is_cedar(tvb:raw()) then return false end
-  payload, is_datagram = tvb, true
+  if tvbs.payload or pinfo.in_error_pkt or not udp.is_cedar(tvb:raw()) then return false end
+  tvbs.payload, is_datagram = tvb, true
   follow(tvb, pinfo)
   return true
 end
@@ -4434,16 +4499,16 @@ function proto.dissector(tvb, pinfo)
 end
 
 function follower.dissector(tvb, pinfo, tree)
-  local frame = is_datagram and payload or lent or tvb
+  local frame = is_datagram and tvbs.payload or tvbs.lent or tvb
   if has_columns == nil then adapt(pinfo, tree) end
   if records == nil then follow(frame, pinfo) end
-  local found, claimed = records, payload
-  lent, payload, is_datagram, records = nil, nil, nil, nil
+  local found, claimed = records, tvbs.payload
+  tvbs.lent, tvbs.payload, is_datagram, records = false, false, nil, nil
   if found then draw.tree(frame, tree, found, claimed) end
 end
 
 function proto.init()
-  has_columns, lent, payload, is_datagram, records = nil, nil, nil, nil, nil
+  has_columns, tvbs.lent, tvbs.payload, is_datagram, records = nil, false, false, nil, nil
   capture.reset()
 end
 

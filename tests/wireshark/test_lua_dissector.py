@@ -100,6 +100,17 @@ def test_two_passes_show_the_same_as_one(tshark, varied):
     assert tshark.rows(varied.path, fields, "-2") == once
 
 
+@pytest.mark.parametrize("field", ["command", "sealed", "call", "ad.name", "ad.type", "file.size", "value.rval"])
+def test_a_filter_alone_finds_what_the_whole_tree_has(tshark, varied, field):
+    def frames(*words):
+        lines = tshark.run(varied.path, "-Y", f"cedar.{field}", *words)
+        return re.findall(r"^ *(\d+) +-?\d+\.\d+ ", lines, re.MULTILINE)
+
+    alone = frames()
+    assert alone
+    assert alone == frames("-P", "-O", "udp")  # printing any detail makes the tree visible
+
+
 def test_the_info_column_needs_no_tree(tshark, varied):
     with_tree = tshark.rows(varied.path, f"{INFO} cedar.ad.attr")
     lines = tshark.run(varied.path, "-o", 'gui.column.format:"Protocol","%p","Info","%i"').splitlines()
@@ -194,6 +205,22 @@ def test_segments_may_be_split_repeated_reordered_or_lost(tshark, tmp_path):
         found[album.name_of(number)] += "".join(re.findall(r"seq (\d)", info)) + blame
     unusual = {"ports reused": "12341234", "lost header": "134", "lost end": "134", "joined late": "34"}
     assert found == dict.fromkeys(captures, "1234") | unusual
+
+
+def test_a_gap_at_the_last_update_is_flagged_once_it_is_overdue(tshark, tmp_path):
+    def talk(*numbers):
+        conversation = Conversation().connect()
+        for number in numbers:
+            conversation.send(CALLER, update(number))
+        for number in range(1, 5):
+            conversation.wait(20).send(CALLER, update(number, Name='"slot2@ep1"'))
+        return conversation.frames
+
+    path = packets.write(tmp_path / "lost.pcap", talk(1, 3))
+    ((info, expert),) = tshark.rows(path, "cedar.info _ws.expert.message", only="cedar.finding.lost_update")
+    assert (info, expert) == ("UPDATE_STARTD_AD slot2@ep1 seq 2", "lost-update: update 2 of slot1@ep1 never came")
+    path = packets.write(tmp_path / "overtaken.pcap", talk(1, 3, 2))
+    assert tshark.rows(path, "cedar.info", only="cedar.finding.lost_update") == []
 
 
 def test_any_link_layer_or_tunnel(tshark, tmp_path):

@@ -5,6 +5,7 @@ from struct import Struct
 from types import ModuleType
 
 from cedarscope.findings.catalogue import CATALOGUE
+from cedarscope.findings.settings import THRESHOLDS
 from cedarscope.protocol import calls, commands, dialogues, lengths, messages, upload
 from cedarscope.protocol.layout import LAYOUTS, NO_SHAPE, Field, FirstOf, Layout, Numbered, Result, Shape
 from cedarscope.wire import boundary, channel, ciphers, classad, datagram, secrets
@@ -63,6 +64,7 @@ def _tables() -> Iterator[tuple[str, object]]:
     for module, names in _CONSTANTS.items():
         for name in names.split():
             yield name, getattr(module, name)
+    yield "GAP_SECONDS", THRESHOLDS["gap_seconds"][0]
     yield "commands", dict(sorted(commands.COMMANDS.items()))
     for name, table in (("syscall_replies", calls.SYSCALLS), ("queue_replies", calls.QUEUE_CALLS)):
         yield name, {number: call.reply for number, call in table.items() if call.reply is not None}

@@ -6,7 +6,8 @@ local capture = {}
 
 -- Most of what a frame allocates is dead by the next, while what is kept grows to the capture's size. Lua 5.4 can free
 -- the young alone, while they are still in the processor's cache. It rescans each old table that has changed, so
--- frames are kept in pages, and connections and sessions in buckets.
+-- frames are kept in pages, and connections and sessions in buckets. Whatever is assigned to a module's upvalue counts
+-- as old at once and is all but never freed, so passing values belong in a table.
 local PAGE = 512
 local CAN_FREE_YOUNG = _VERSION == "Lua 5.4"
 
@@ -34,6 +35,7 @@ function capture.reset()
   capture.senders = bucketed_map() -- the directions of TCP connections, by addresses and ports
   capture.datagrams = {} -- what each UDP sender has under way
   capture.advertisers = {} -- by collector, command and name
+  capture.gaps = { head = 1, tail = 1 } -- in their updates, oldest first
   if CAN_FREE_YOUNG then collectgarbage("generational") end
   collectgarbage()
 end

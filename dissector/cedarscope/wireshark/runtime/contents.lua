@@ -2,23 +2,26 @@
 
 local classad = require("classad")
 local declared = require("declared")
+local items = require("items")
 local layout = require("layout")
 local registry = require("fields")
 local text = require("text")
 
 local find, match, sub = string.find, string.match, string.sub
+local add, range_of, is_wanted = TreeItem.add, Tvb.range, items.is_wanted
 
 local contents = {}
 
 local F, proto = registry.fields, registry.proto
+local SECRET_MARKER = declared.SECRET_MARKER
 local BYTES = { blob = true, rest = true }
 local TRAILER = { "MyType", "TargetType" }
 local UNTYPED = { [""] = true, ["(unknown type)"] = true }
 
 -- A canvas says where a message lies and how much of it to draw; see contents.draw.
 
-local function range_of(canvas, offset, size)
-  return canvas.tvb(canvas.offset + offset, size)
+local function place(canvas, parent, field, offset, size, ...)
+  return items.place(parent, field, canvas.tvb, canvas.offset + offset, size, ...)
 end
 
 -- Line breaks are common in values, and stay in the field so that filters match.
@@ -30,14 +33,9 @@ end
 
 local masked_line = text.remembering(shown_line)
 
-local function draw_attribute(canvas, item, range, line, private)
-  local shown
-  if private or canvas.show_secrets then
-    shown = shown_line(line, private, canvas.show_secrets)
-  else
-    shown = masked_line(line)
-  end
-  local attribute = item:add(F.ad_attr, range, shown)
+local function draw_attribute(canvas, item, offset, size, line, private)
+  local shown = (private or canvas.show_secrets) and shown_line(line, private, canvas.show_secrets) or masked_line(line)
+  local attribute = add(item, F.ad_attr, range_of(canvas.tvb, canvas.offset + offset, size), shown)
   if canvas.is_visible then attribute:set_text(text.printable(shown)) end
 end
 
@@ -46,41 +44,48 @@ local function draw_attributes(canvas, item, ad, offset)
   while at <= #lines do
     local stop = find(lines, "\0", at, true) or #lines
     local line = sub(lines, at, stop - 1)
-    local is_marker = line == declared.SECRET_MARKER
-    if not is_marker then
-      draw_attribute(canvas, item, range_of(canvas, offset + at - 1, stop + 1 - at), line, private)
-    end
+    local is_marker = line == SECRET_MARKER
+    if not is_marker then draw_attribute(canvas, item, offset + at - 1, stop + 1 - at, line, private) end
     at, private = stop + 1, is_marker
   end
 end
 
 -- Senders before 8.7.3 give an ad's types after its attributes.
 local function draw_trailer(canvas, item, ad, span)
-  local range = range_of(canvas, span.offset + 8 + #ad.text, span.size - 8 - #ad.text)
+  local start = 8 + #ad.text
   for index, value in ipairs({ ad.my_type, ad.target_type }) do
     if not UNTYPED[value] and not classad.expression(ad, TRAILER[index]) then
-      draw_attribute(canvas, item, range, TRAILER[index] .. ' = "' .. value .. '"')
+      draw_attribute(canvas, item, span.offset + start, span.size - start, TRAILER[index] .. ' = "' .. value .. '"')
     end
   end
 end
 
+local function type_of(ad)
+  return classad.string(ad, "MyType") or (not UNTYPED[ad.my_type] and ad.my_type)
+end
+
+local function name_of(ad)
+  return classad.string(ad, "Name")
+end
+
+-- Returns the words that it adds to the ad's label.
+local function draw_identity(canvas, item, span, field, look_up)
+  local value = is_wanted(item, field) and look_up(span.value)
+  if not value then return "" end
+  place(canvas, item, field, span.offset, span.size, text.safe(value)):set_generated()
+  return " " .. text.safe(value)
+end
+
 local function draw_ad(canvas, span)
-  local ad, range = span.value, range_of(canvas, span.offset, span.size)
-  local item = canvas.tree:add(F.ad, range)
-  local name = classad.string(ad, "Name")
-  local kind = classad.string(ad, "MyType") or (not UNTYPED[ad.my_type] and ad.my_type)
-  local label = "ClassAd" .. (span.field.name ~= "ad" and " (" .. span.field.name .. ")" or "") .. ":"
-  if kind then
-    item:add(F.ad_type, range, text.safe(kind)):set_generated()
-    label = label .. " " .. text.safe(kind)
+  local ad, item = span.value, place(canvas, canvas.tree, F.ad, span.offset, span.size) or canvas.tree
+  local identity = draw_identity(canvas, item, span, F.ad_type, type_of)
+    .. draw_identity(canvas, item, span, F.ad_name, name_of)
+  if canvas.is_visible then
+    local role = span.field.name ~= "ad" and " (" .. span.field.name .. ")" or ""
+    local count = ad.count .. (ad.count == 1 and " attribute" or " attributes")
+    item:set_text("ClassAd" .. role .. ":" .. identity .. (identity ~= "" and ", " or " ") .. count)
   end
-  if name then
-    item:add(F.ad_name, range, text.safe(name)):set_generated()
-    label = label .. " " .. text.safe(name)
-  end
-  local count = ad.count .. (ad.count == 1 and " attribute" or " attributes")
-  item:set_text(label .. ((kind or name) and ", " or " ") .. count)
-  if canvas.attributes then
+  if is_wanted(item, F.ad_attr) then
     draw_attributes(canvas, item, ad, span.offset + 8)
     if ad.my_type then draw_trailer(canvas, item, ad, span) end
   end
@@ -96,31 +101,28 @@ local function shown_value(canvas, span, fields)
 end
 
 local function draw_value(canvas, span, fields, found)
-  local name, range = span.field.name, range_of(canvas, span.offset, span.size)
-  local declaration = registry.values[name]
-  if name == "call" then
-    canvas.tree:add(F.call, range, found.name):append_text(" (" .. span.value .. ")")
+  local tree, offset, size, declaration = canvas.tree, span.offset, span.size, registry.values[span.field.name]
+  local field = span.field.name == "call" and F.call or declaration.field
+  if not is_wanted(tree, field) then return end
+  if span.field.name == "call" then
+    place(canvas, tree, field, offset, size, found.name):append_text(" (" .. span.value .. ")")
   elseif declaration.is_text then
-    canvas.tree:add(declaration.field, range, shown_value(canvas, span, fields))
+    place(canvas, tree, field, offset, size, shown_value(canvas, span, fields))
   elseif span.kind == "real" then
-    canvas.tree:add(declaration.field, range, span.value)
+    place(canvas, tree, field, offset, size, span.value)
   else
-    canvas.tree:add(declaration.field, range)
+    place(canvas, tree, field, offset, size)
   end
-end
-
-local function is_referenced(tree, found)
-  for _, field in ipairs(found.fields) do
-    local declaration = registry.values[field.name]
-    if declaration and tree:referenced(declaration.field) then return true end
-  end
-  return false
 end
 
 -- Reading a message to its end visits every attribute, so it is done only for a tree or a filter that would show it.
-function contents.are_wanted(tree, found)
-  return tree:referenced(F.ad) or tree:referenced(F.ad_name) or tree:referenced(F.ad_type) or tree:referenced(F.ad_attr)
-    or tree:referenced(F.call) or tree:referenced(F.sealed) or is_referenced(tree, found)
+function contents.are_wanted(tree, found, keyed)
+  for _, field in ipairs(found.fields) do
+    local declaration = registry.values[field.name]
+    if declaration and is_wanted(tree, declaration.field) then return true end
+  end
+  return is_wanted(tree, F.ad) or is_wanted(tree, F.ad_name) or is_wanted(tree, F.ad_type) or is_wanted(tree, F.ad_attr)
+    or is_wanted(tree, F.call) or (keyed and is_wanted(tree, F.sealed))
 end
 
 -- Returns false, and draws nothing, if the bytes fit no layout: they may be secret.
@@ -129,8 +131,7 @@ function contents.draw(tree, tvb, offset, size, shape, keyed)
   local found, fields, sealed = layout.read(shape, size > 0 and tvb:raw(offset, size) or "", keyed, spans)
   if not found then return false end
   local canvas = {
-    tvb = tvb, offset = offset, tree = tree, show_secrets = proto.prefs.show_secrets,
-    attributes = tree:referenced(F.ad_attr), is_visible = tree.visible,
+    tvb = tvb, offset = offset, tree = tree, show_secrets = proto.prefs.show_secrets, is_visible = tree.visible,
   }
   local holder = tree -- of the sealed end, which may begin inside an ad
   for _, span in ipairs(spans) do
@@ -141,9 +142,8 @@ function contents.draw(tree, tvb, offset, size, shape, keyed)
       draw_value(canvas, span, fields, found)
     end
   end
-  if sealed then
-    holder:add(F.sealed, range_of(canvas, sealed, size - sealed)):append_text(": " .. text.bytes(size - sealed))
-  end
+  local rest = sealed and place(canvas, holder, F.sealed, sealed, size - sealed)
+  if rest then rest:append_text(": " .. text.bytes(size - sealed)) end
   return true
 end
 

@@ -10,7 +10,7 @@ local updates = require("updates")
 
 local CLIENT, SERVER, L, NO_SHAPE = declared.CLIENT, declared.SERVER, declared.layouts, declared.NO_SHAPE
 local NEGOTIATE, ACTIVATE_CLAIM, QUEUE, CCB_REGISTER = 416, 444, 1112, 67
-local CCB_COMMANDS = { [67] = true, [68] = true, [441] = true }
+local CCB_COMMANDS = { [CCB_REGISTER] = true, [68] = true, [441] = true }
 -- The dialogues that go on until the connection closes, and can be picked up at any message.
 local OPEN_ENDED = {
   updates = dialogues.updates, negotiation = dialogues.negotiation, ccb_register = dialogues.ccb_register,

@@ -2,6 +2,7 @@
 
 local contents = require("contents")
 local declared = require("declared")
+local items = require("items")
 local registry = require("fields")
 local text = require("text")
 local udp = require("udp")
@@ -9,10 +10,12 @@ local udp = require("udp")
 local draw = {}
 
 local F, L, proto = registry.fields, declared.layouts, registry.proto
+local infer, is_wanted, place = items.infer, items.is_wanted, items.place
+local add, append_text, range_of = TreeItem.add, TreeItem.append_text, Tvb.range
 local MAX_IN_COLUMN = 12
 local MAX_COMMAND = 2147483647
 
-local dissector, referenced -- looked up once; `referenced` takes a protocol in the form of its dissector
+local dissector -- looked up once; `is_wanted` takes a protocol in the form of its dissector
 
 local function joined_info(records)
   local parts = {}
@@ -29,33 +32,35 @@ end
 local function draw_context(item, record)
   local number, command = record.number, record.command
   if is_command(command) and (not number or (number == declared.DC_AUTHENTICATE and command ~= number)) then
-    item:add(F.command, command):set_generated()
+    infer(item, F.command, command)
   end
-  if record.session then item:add(F.sid, text.safe(record.session)):set_generated() end
-  if record.side then item:add(F.sender, declared.SIDES[record.side]):set_generated() end
+  infer(item, F.sid, record.session, text.safe)
+  infer(item, F.sender, declared.SIDES[record.side])
   local file = record.file
-  if file and file.name then item:add(F.file_name, text.safe(file.name)):set_generated() end
-  if record.announces then item:add(F.file_size, UInt64(file.size)):set_generated() end
+  if file then
+    infer(item, F.file_name, file.name, text.safe)
+    infer(item, F.file_size, record.announces and file.size, UInt64)
+  end
 end
 
 local function draw_packet_header(item, tvb, record)
   local offset, mac_size = record.offset, record.header_size - declared.HEADER
-  item:add(F.last, tvb(offset, 1))
-  item:add(F.length, tvb(offset + 1, 4))
-  if mac_size > 0 then item:add(F.mac, tvb(offset + declared.HEADER, mac_size)) end
+  place(item, F.last, tvb, offset, 1)
+  place(item, F.length, tvb, offset + 1, 4)
+  if mac_size > 0 then place(item, F.mac, tvb, offset + declared.HEADER, mac_size) end
 end
 
 local function draw_fragment_header(item, tvb)
-  item:add(F.last, tvb(8, 1))
-  item:add(F.fragment, tvb(9, 2))
-  item:add(F.length, tvb(11, 2))
-  item:add(F.datagram, tvb(23, 2))
+  place(item, F.last, tvb, 8, 1)
+  place(item, F.fragment, tvb, 9, 2)
+  place(item, F.length, tvb, 11, 2)
+  place(item, F.datagram, tvb, 23, 2)
 end
 
 local function draw_datagram_header(item, tvb, record)
-  if record.envelope > 0 then item:add(F.envelope, tvb(0, record.envelope)) end
+  if record.envelope > 0 then place(item, F.envelope, tvb, 0, record.envelope) end
   if record.greeting then
-    local greeting = item:add(F.greeting, tvb(record.envelope, record.greeting))
+    local greeting = place(item, F.greeting, tvb, record.envelope, record.greeting) or item
     contents.draw(greeting, tvb, record.envelope, record.greeting, udp.GREETING, false)
   end
 end
@@ -68,36 +73,36 @@ local function draw_body(item, tvb, record)
   else
     offset = offset + record.offset
   end
-  if is_command(record.number) then item:add(F.command, tvb(offset, 8), record.number) end
+  if is_command(record.number) then place(item, F.command, tvb, offset, 8, record.number) end
   if record.envelope then draw_datagram_header(item, tvb, record) end
   return not record.shape or contents.draw(item, tvb, offset, record.size, record.shape, record.keyed)
 end
 
 local function draw_message(item, tvb, record)
   local layout = record.layout
-  item:add(F.type, layout.name):set_generated()
+  infer(item, F.type, layout.name)
   if record.packets then
-    item:add(F.packets, record.packets):set_generated()
-    item:add(F.first_frame, record.first_frame):set_generated()
+    infer(item, F.packets, record.packets)
+    infer(item, F.first_frame, record.first_frame)
   elseif record.header_size and not record.envelope then
     draw_packet_header(item, tvb, record)
   end
-  if (record.shape or record.envelope) and contents.are_wanted(item, layout) then
+  if (record.shape or record.envelope) and contents.are_wanted(item, layout, record.keyed) then
     if not draw_body(item, tvb, record) and layout ~= L.UNKNOWN then item:append_text(" [the rest fits no layout]") end
-  elseif is_command(record.number) then
+  elseif is_command(record.number) and is_wanted(item, F.command) then
     item:add(F.command, record.number)
   end
-  if record.sealed and not record.shape then
-    local sealed = record.offset and item:add(F.sealed, tvb(record.offset, record.extent)) or item:add(F.sealed)
+  if record.sealed and not record.shape and is_wanted(item, F.sealed) then
+    local sealed = record.offset and place(item, F.sealed, tvb, record.offset, record.extent) or item:add(F.sealed)
     sealed:append_text(": " .. text.bytes(record.size))
   end
 end
 
 local function draw_record(tree, tvb, record, payload)
-  local range = record.offset and tvb(record.offset, record.extent) or (payload and payload:range()) or tvb(0, 0)
-  local item = tree:add(proto, range)
-  item:append_text(", " .. record.info)
-  item:add(F.info, record.info):set_hidden()
+  local range = record.offset and range_of(tvb, record.offset, record.extent) or payload and range_of(payload)
+    or range_of(tvb, 0, 0)
+  local item = append_text(add(tree, proto, range), ", " .. record.info)
+  if is_wanted(item, F.info) then item:add(F.info, record.info):set_hidden() end
   if record.is_fragment then draw_fragment_header(item, tvb) end
   draw_context(item, record)
   if record.layout then draw_message(item, tvb, record) end
@@ -116,11 +121,11 @@ end
 
 -- The records' offsets are in `tvb`. `payload` is the part of it that Wireshark handed over, if any.
 function draw.tree(tvb, tree, records, payload)
-  if not dissector then dissector, referenced = Dissector.get("cedar"), tree.referenced end
-  local is_wanted, item = referenced(tree, dissector), nil
+  dissector = dissector or Dissector.get("cedar")
+  local is_drawn, item = is_wanted(tree, dissector), nil
   for index = 1, #records do
     local record = records[index]
-    if is_wanted then item = draw_record(tree, tvb, record, payload) end
+    if is_drawn then item = draw_record(tree, tvb, record, payload) end
     if record.layout == L.UNKNOWN then (item or tree):add_proto_expert_info(registry.experts.undecoded) end
   end
   if not records.findings then return end

@@ -13,11 +13,16 @@ local SKIMMED, SEALED = "skimmed", "sealed"
 local NULL_STRING, FRACTION = 0xAD, 2147483647
 local MARKER = declared.SECRET_MARKER
 
--- The message being read.
-local data, size, at
+-- The message being read: its `data`, and the `spans` where each value lies, which are nil when skimming. These two
+-- are not upvalues, for the collector's sake (see capture.lua).
+local input = {}
+local size, at
 local keyed -- its session has a key, which may encrypt each secret by itself
-local spans -- where each value lies; nil when skimming
 local stopped -- why the rest is not read
+
+local function begin(data, has_key, spans)
+  input.data, input.spans, size, at, keyed, stopped = data, spans, #data, 1, has_key, nil
+end
 
 function layout.integer_at(bytes, from)
   local a, b, c, d, e, f, g, h = byte(bytes, from, from + 7)
@@ -35,8 +40,8 @@ end
 
 local function at_ciphertext()
   if not keyed or size - at < 7 then return false end
-  local _, last = find(data, "^[ -~][ -~][ -~][ -~]+", at)
-  return not last or byte(data, last + 1) ~= 0
+  local _, last = find(input.data, "^[ -~][ -~][ -~][ -~]+", at)
+  return not last or byte(input.data, last + 1) ~= 0
 end
 
 local function skip(count)
@@ -49,12 +54,12 @@ local read = {}
 
 function read.int()
   at = at + 8
-  return integer_at(data, at - 8)
+  return integer_at(input.data, at - 8)
 end
 
 function read.byte()
   at = at + 1
-  return byte(data, at - 1)
+  return byte(input.data, at - 1)
 end
 
 function read.real()
@@ -64,7 +69,7 @@ function read.real()
 end
 
 function read.str()
-  local start = at
+  local data, start = input.data, at
   if byte(data, start) == NULL_STRING then return skip(1) and "" end
   local stop = find(data, "\0", start, true)
   if not stop then return nil end
@@ -89,11 +94,11 @@ end
 
 -- Stops early, with `stopped` set, at a private line that is encrypted.
 local function skip_lines(count)
-  local text, from = data, at
+  local text, from, marker_size = input.data, at, #MARKER
   for _ = 1, count do
     local stop = find(text, "\0", from, true)
     if not stop then return false end
-    if stop - from <= #MARKER then
+    if stop - from <= marker_size then
       at = stop + 1
       if sub(text, from, stop - 1) == MARKER then
         if not read.secret() then return stopped end
@@ -109,9 +114,9 @@ local function skip_lines(count)
 end
 
 function read.bare()
-  local count, first = read.int(), at
+  local data, count, first = input.data, read.int(), at
   if not count or count < 0 or count > declared.MAX_ATTRIBUTES or count > size + 1 - at then return nil end
-  if count > 0 and not spans then
+  if count > 0 and not input.spans then
     if not find(data, "^[ -<>-~]+=", at) and sub(data, at, at + #MARKER) ~= MARKER .. "\0" then return nil end
     stopped = SKIMMED
     return { text = data, first = first }
@@ -129,7 +134,7 @@ end
 
 local function read_value(field, kind, fields)
   if kind == "claim" then return read_value(field, "secret", {}) and read_value(field, "ad", fields) end
-  local start = at
+  local start, spans = at, input.spans
   local value = read[kind]()
   if value == nil then return false end
   fields[field.name] = value
@@ -142,13 +147,13 @@ end
 local function read_field(field, fields)
   local count, kind = field.count, field.kind
   if kind == "encrypt" then
-    if at_ciphertext() and not layout.starts_with_integer(data, at) then stopped = SEALED end
+    if at_ciphertext() and not layout.starts_with_integer(input.data, at) then stopped = SEALED end
   elseif not count then
     return read_value(field, kind, fields)
   elseif count == "?" then
     return at > size or read_value(field, kind, fields)
   else
-    while at <= size and not stopped and (not field.tag or integer_at(data, at) == field.tag) do
+    while at <= size and not stopped and (not field.tag or integer_at(input.data, at) == field.tag) do
       if field.tag then at = at + 8 end
       if not read_value(field, kind, fields) then return false end
     end
@@ -159,6 +164,7 @@ end
 local read_shape
 
 local function read_first_of(alternatives, fields)
+  local spans = input.spans
   local start, span_count, command, call = at, spans and #spans, fields.command, fields.call
   for index = 1, #alternatives do
     local found = read_shape(alternatives[index], fields)
@@ -185,15 +191,16 @@ function read_shape(shape, fields)
   elseif shape.alternatives then
     return read_first_of(shape.alternatives, fields)
   elseif shape.success then
-    return read_shape(sub(data, at, at + 3) == "\255\255\255\255" and shape.failure or shape.success, fields)
+    local failed = sub(input.data, at, at + 3) == "\255\255\255\255"
+    return read_shape(failed and shape.failure or shape.success, fields)
   end
   return nil
 end
 
 -- Returns the message's layout or nil, its fields, and the offset of its sealed end if it has one.
--- With a list for `found_spans` it reads all, and adds each value's place to the list.
-function layout.read(shape, message, has_key, found_spans)
-  data, size, at, keyed, spans, stopped = message, #message, 1, has_key, found_spans, nil
+-- With a list for `spans` it reads all, and adds each value's place to the list.
+function layout.read(shape, message, has_key, spans)
+  begin(message, has_key, spans)
   local fields = {}
   local found = read_shape(shape, fields)
   return found, fields, stopped == SEALED and at - 1 or nil
@@ -201,7 +208,7 @@ end
 
 -- Reads the start of a message, to its last ad's end. Returns the fields and their size.
 function layout.read_start(shape, message)
-  data, size, at, keyed, spans, stopped = message, #message, 1, false, {}, nil
+  begin(message, false, {})
   local fields = {}
   for _, field in ipairs(shape.fields) do
     if not read_field(field, fields) then return nil end

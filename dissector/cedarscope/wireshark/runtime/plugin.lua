@@ -14,6 +14,8 @@ local tcp = require("tcp")
 local udp = require("udp")
 local proto = require("fields").proto
 
+local offset_of = Tvb.offset
+
 local DEFAULT_PORT = 9618
 local PORT_TYPE_UDP = 3
 local MIN_SEGMENT, MAX_HEAD = 13, 2048
@@ -23,11 +25,12 @@ local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 local has_columns -- nil until the first frame is over
 local is_borrowing = false
 -- Of the frame being dissected.
-local lent, payload, is_datagram
+local tvbs = { lent = false, payload = false } -- not upvalues, for the collector's sake (see capture.lua)
+local is_datagram
 local records -- nil until it has been followed
 
 local function borrow_frame(tvb)
-  if tvb:offset() == 0 then lent = tvb end
+  if offset_of(tvb) == 0 then tvbs.lent = tvb end
   return false
 end
 
@@ -49,7 +52,7 @@ local function follow(frame, pinfo)
     return records and draw.columns(pinfo, records)
   end
   capture.begin_frame(number, pinfo)
-  if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, payload) end
+  if is_datagram then udp.follow(frame:raw(), pinfo) else tcp.follow(frame, pinfo, tvbs.payload) end
   records = capture.end_frame(number) or false
   return records and has_columns ~= false and draw.columns(pinfo, records)
 end
@@ -62,18 +65,18 @@ local function preview(tvb, pinfo)
 end
 
 local function claim_segment(tvb, pinfo)
-  payload = tvb
+  tvbs.payload = tvb
   if records ~= nil then return end
-  if lent or pinfo.visited then
-    follow(lent, pinfo)
+  if tvbs.lent or pinfo.visited then
+    follow(tvbs.lent, pinfo)
   elseif has_columns == nil and tvb:len() > 0 then
     preview(tvb, pinfo)
   end
 end
 
 local function claim_datagram(tvb, pinfo)
-  if payload or pinfo.in_error_pkt or not udp.is_cedar(tvb:raw()) then return false end
-  payload, is_datagram = tvb, true
+  if tvbs.payload or pinfo.in_error_pkt or not udp.is_cedar(tvb:raw()) then return false end
+  tvbs.payload, is_datagram = tvb, true
   follow(tvb, pinfo)
   return true
 end
@@ -92,16 +95,16 @@ function proto.dissector(tvb, pinfo)
 end
 
 function follower.dissector(tvb, pinfo, tree)
-  local frame = is_datagram and payload or lent or tvb
+  local frame = is_datagram and tvbs.payload or tvbs.lent or tvb
   if has_columns == nil then adapt(pinfo, tree) end
   if records == nil then follow(frame, pinfo) end
-  local found, claimed = records, payload
-  lent, payload, is_datagram, records = nil, nil, nil, nil
+  local found, claimed = records, tvbs.payload
+  tvbs.lent, tvbs.payload, is_datagram, records = false, false, nil, nil
   if found then draw.tree(frame, tree, found, claimed) end
 end
 
 function proto.init()
-  has_columns, lent, payload, is_datagram, records = nil, nil, nil, nil, nil
+  has_columns, tvbs.lent, tvbs.payload, is_datagram, records = nil, false, false, nil, nil
   capture.reset()
 end
 

@@ -11,6 +11,7 @@ local conversation = require("conversation")
 local declared = require("declared")
 
 local byte, char, find, floor, sub = string.byte, string.char, string.find, math.floor, string.sub
+local bytes_of = Tvb.raw
 
 local tcp = {}
 
@@ -92,7 +93,7 @@ local function begin(sender, head, is_at_start, pinfo)
   local from_start = is_at_start and flow.caller == sender
   local opens = flow.caller ~= sender.other and boundary.opens_with_command(head, 1, from_start)
   if from_start and #head == OPENING and not opens then
-    flow.foreign = true
+    flow.is_ignored = true
     return
   end
   local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
@@ -179,6 +180,13 @@ local function acknowledge(other, link, acked, is_answer)
   end
 end
 
+-- Once both sides have closed, only enough is kept to ignore repeats.
+local function retire(sender)
+  local other = sender.other
+  sender.flow.is_ignored = true
+  sender.link, sender.peer, sender.held, other.link, other.peer, other.held = nil, nil, nil, nil, nil, nil
+end
+
 local function reset(sender, link)
   release_all(sender, link)
   release_all(sender.other, link)
@@ -198,7 +206,7 @@ end
 
 local function link_of(sender, frame, at, stop, sequence, pinfo)
   sender = sender or new_connection(key_of(frame))
-  if not sender.flow.foreign then
+  if not sender.flow.is_ignored then
     begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)
   end
   return sender, sender.link
@@ -214,7 +222,7 @@ end
 
 -- Call once for each frame, after TCP. `claimed` says that Wireshark gave its payload to CEDAR.
 function tcp.follow(tvb, pinfo, claimed)
-  local frame = tvb:raw()
+  local frame = bytes_of(tvb)
   local sender = capture.senders.get(key_of(frame))
   local size = sender and ip_size(frame, ip_at, tcp_at)
   if not size then
@@ -243,6 +251,7 @@ function tcp.follow(tvb, pinfo, claimed)
     local due = sender.next
     receive(sender, link, sequence, frame, at, stop, is_last)
     if has_data and (sender.next ~= due or sender.held) and capture.is_blank() then link:label_part(sender.peer) end
+    if is_last and not link.resume then retire(sender) end
   end
 end
 

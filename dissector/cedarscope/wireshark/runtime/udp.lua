@@ -14,7 +14,7 @@ local udp = {}
 local CLIENT, L = declared.CLIENT, declared.layouts
 local FRAGMENT_MAGIC, SECURITY_MAGIC = declared.FRAGMENT_MAGIC, declared.SECURITY_MAGIC
 local FRAGMENT_HEADER, SECURITY_HEADER = declared.FRAGMENT_HEADER, declared.SECURITY_HEADER
-local GREETING = { fields = { declared.COMMAND.selector, L.DC_AUTHENTICATE.fields[1] } }
+udp.GREETING = { fields = { declared.COMMAND.selector, L.DC_AUTHENTICATE.fields[1] } }
 
 local function starts_with(data, magic)
   return sub(data, 1, #magic) == magic
@@ -54,7 +54,7 @@ end
 local function read_content(connection, content)
   local shape, greeting = declared.COMMAND, nil
   if layout.integer_at(content, 1) == declared.DC_AUTHENTICATE then
-    local fields, size = layout.read_start(GREETING, content)
+    local fields, size = layout.read_start(udp.GREETING, content)
     if not fields then return message.unreadable(CLIENT, #content, L.UNKNOWN) end
     handshake.describe(connection, fields.policy)
     shape, greeting, content = shape.table[connection.command] or declared.NO_SHAPE, size, sub(content, size + 1)
@@ -130,7 +130,5 @@ function udp.follow(data, pinfo)
   expire(pending)
   if is_fragment(data) then receive_fragment(route, pending, data) else decode(route, data, #data) end
 end
-
-udp.GREETING = GREETING
 
 return udp

@@ -7,20 +7,38 @@ local summary = require("summary")
 
 local updates = {}
 
-local function raise_lost(name, first, last)
-  local which = first == last and "update " .. first or "updates " .. first .. " to " .. last
-  capture.raise("lost-update", which .. " of " .. name .. " never came")
+local function give_up(gap)
+  if not gap or not gap.is_open then return end
+  gap.is_open = false
+  local which = gap.first == gap.last and "update " .. gap.first or "updates " .. gap.first .. " to " .. gap.last
+  capture.raise("lost-update", which .. " of " .. gap.name .. " never came")
+end
+
+local function open_gap(name, first, last)
+  local gaps, gap = capture.gaps, { name = name, first = first, last = last, time = capture.time(), is_open = true }
+  gaps[gaps.tail], gaps.tail = gap, gaps.tail + 1
+  return gap
+end
+
+-- An advertiser may never send again, and no dissector is told of the capture's end, so any command serves as a clock.
+local function expire_gaps()
+  local gaps = capture.gaps
+  while gaps[gaps.head] and capture.time() - gaps[gaps.head].time > declared.GAP_SECONDS do
+    give_up(gaps[gaps.head])
+    gaps[gaps.head], gaps.head = nil, gaps.head + 1
+  end
 end
 
 -- A gap may yet be filled by an update that was overtaken, so it is reported only when the one after it comes.
-local function judge(advertiser, sequence, name, trusted)
-  local newest, gap = advertiser.newest, advertiser.gap
+local function judge(advertiser, sequence, trusted)
+  local name, newest, gap = advertiser.name, advertiser.newest, advertiser.gap
   if sequence < newest then
     capture.raise("reordered-update", "update " .. sequence .. " of " .. name .. " came after " .. newest)
-    advertiser.gap = nil
+    if gap then gap.is_open = false end
   elseif sequence > newest then
-    if gap then raise_lost(name, gap[1], gap[2]) end
-    advertiser.newest, advertiser.gap = sequence, trusted and sequence > newest + 1 and { newest + 1, sequence - 1 }
+    give_up(gap)
+    advertiser.newest = sequence
+    advertiser.gap = trusted and sequence > newest + 1 and open_gap(name, newest + 1, sequence - 1)
   end
 end
 
@@ -36,7 +54,7 @@ local function watch_update(read, connection)
     capture.advertisers[key] = advertiser
   elseif started then
     -- What a hole in the capture hides is not the pool's fault.
-    judge(advertiser, sequence, advertiser.name, not connection.out_of_step and not advertiser.connection.out_of_step)
+    judge(advertiser, sequence, not connection.out_of_step and not advertiser.connection.out_of_step)
   end
   advertiser.connection, read.note = connection, advertiser.name .. " seq " .. sequence
 end
@@ -49,6 +67,7 @@ function updates.watch(read, connection)
     local session = read.fields.session
     capture.raise("stale-session", "the sender does not know " .. (session and summary.short(session) or "a session"))
   end
+  expire_gaps()
 end
 
 return updates
