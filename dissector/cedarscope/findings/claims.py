@@ -8,12 +8,10 @@ from cedarscope.findings.rules import SETTLE, Court, Rules, closing, is_whole
 from cedarscope.findings.words import quote, sentence, span
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.directory import daemon_of
-from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.commands import CLIENT, RELEASE_CLAIM, REQUEST_CLAIM, SERVER
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Message
 
-_REQUEST_CLAIM: Final = 442
-_RELEASE_CLAIM: Final = 443
 _ONE_CYCLE: Final = 0.9  # seconds; refusals this close come from one stale view of the machine
 _ACTIVATES_WITHIN: Final = 3.0  # seconds after a granted claim
 _RETRIES_LAST: Final = 18.0  # seconds that a shadow tries again while the last starter cleans up
@@ -38,14 +36,14 @@ class Claims(Rules):
         self._unproven: dict[str, Connection] = {}  # by session: sealed answers that only what follows can tell
 
     def opened(self, connection: Connection, time: float, frame: int) -> None:
-        if not self._unproven or connection.command == _REQUEST_CLAIM:
+        if not self._unproven or connection.command == REQUEST_CLAIM:
             return
         asked = self._unproven.pop(connection.session.removeprefix("filetrans."), None)
         if asked is None:
             return
-        if asked.command == _REQUEST_CLAIM:
+        if asked.command == REQUEST_CLAIM:
             self._rows.pop(("claim", asked.client, asked.server), None)
-        elif connection.command == _RELEASE_CLAIM and time - asked.reply_at < _ACTIVATES_WITHIN:
+        elif connection.command == RELEASE_CLAIM and time - asked.reply_at < _ACTIVATES_WITHIN:
             self.court.put_off(time + SETTLE, lambda: self._not_reconnected(asked, None, time, frame))
 
     def claim_answered(self, message: Message) -> None:

@@ -27,7 +27,16 @@ from cedarscope.findings.updates import Updates
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.ads import UPDATED, AdChange
 from cedarscope.pool.state import Pool, PoolObserver
-from cedarscope.protocol.commands import CLIENT, COMMANDS, INVALIDATE, QUERY, SERVER, UPDATE, UPDATE_WITH_ACK
+from cedarscope.protocol.commands import (
+    CLIENT,
+    COMMANDS,
+    FILETRANS_DOWNLOAD,
+    INVALIDATE,
+    QUERY,
+    SERVER,
+    UPDATE,
+    UPDATE_WITH_ACK,
+)
 from cedarscope.protocol.connection import PAYLOAD, UNSEEN, Connection
 from cedarscope.protocol.events import Ended, LimitReached, LostFragments, Message, Opened, Tick, TransferEvent, Waiting
 from cedarscope.protocol.layout import SEALED, UNKNOWN
@@ -37,7 +46,6 @@ from cedarscope.streams.flow import NOBODY, Flow
 _UPDATES: Final = {number for number, command in COMMANDS.items() if command.dialogue == "updates"}
 _QUERIES: Final = {number for number, command in COMMANDS.items() if command.topic == QUERY}
 _TRANSFERS: Final = ("transfer", "spool", "retrieve")
-_OUTPUT_TRANSFER: Final = 61001
 _STORM_SHOWS: Final = 5.0  # seconds that a dropped query waits for the storm that may explain it
 
 
@@ -157,7 +165,7 @@ class Judge(PoolObserver):
     def _account(self, connection: Connection, flow: Flow) -> None:
         self._completeness.ended(connection, flow)
         lost = connection.command in _UPDATES and connection.end(CLIENT).missed
-        unjoined = connection.command == _OUTPUT_TRANSFER and connection.out_of_step
+        unjoined = connection.command == FILETRANS_DOWNLOAD and connection.out_of_step
         if lost or unjoined or connection.command < 0 or connection.stage == UNSEEN or not is_two_way(connection):
             self._completeness.note_blind_spot(connection, flow.last_packet)
         elif connection.sealed and connection.command in _UPDATES:

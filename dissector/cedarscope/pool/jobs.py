@@ -12,6 +12,7 @@ from cedarscope.protocol.connection import UNSEEN, Connection
 from cedarscope.protocol.events import Ended, Message, TransferEvent
 from cedarscope.protocol.sandbox import INPUT, Transfer
 from cedarscope.protocol.transfers import job_id
+from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.secrets import session_of
 
@@ -43,7 +44,8 @@ class Jobs:
         kind, connection = message.type, message.connection
         activation = self._running.get(connection)
         is_late_call = connection.stage == UNSEEN and message.layout.topic and connection.dialogue() == "activation"
-        if activation is None and is_late_call:  # the job began before the capture did
+        # The job began before the capture did. After a close, nothing would end a new activation.
+        if activation is None and is_late_call and connection.closed_by() == NOBODY:
             activation = self._begin(self.claims.named_in(message), connection)
         if activation is not None:
             note_message(activation, message)

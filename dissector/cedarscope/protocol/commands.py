@@ -294,10 +294,13 @@ MERGE_STARTD_AD: Final = 73
 SHARED_PORT_CONNECT: Final = 75
 PROXY_CONNECT: Final = 82
 NEGOTIATE: Final = 416
+REQUEST_CLAIM: Final = 442
+RELEASE_CLAIM: Final = 443
 ACTIVATE_CLAIM: Final = 444
 QMGMT_WRITE_CMD: Final = 1112
 DC_AUTHENTICATE: Final = 60010
 FILETRANS_UPLOAD: Final = 61000
+FILETRANS_DOWNLOAD: Final = 61001
 
 # Handlers that run an authentication exchange of their own if the handshake had none.
 AUTHENTICATE_IN_BAND: Final = numbers_of(
