@@ -1,7 +1,8 @@
 """Compiles the stages that see every packet, from the same source. With no C compiler they run as plain Python."""
 
 import os
-import shutil
+import shlex
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -11,11 +12,18 @@ from setuptools import setup
 HOT = ("capture", "streams", "wire", "protocol", "pool", "findings")
 
 
+def can_compile():
+    compiler = os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc"
+    trial = [*shlex.split(compiler), f"-I{sysconfig.get_path('include')}", "-fsyntax-only", "-x", "c", "-"]
+    try:
+        return subprocess.run(trial, input=b"#include <Python.h>\n", capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
 def extensions():
-    compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cl").split()[0]
-    can_compile = shutil.which(compiler) and Path(sysconfig.get_path("include"), "Python.h").exists()
     # In an editable install, compiled modules would hide each later edit.
-    if os.environ.get("CEDARSCOPE_PURE") or not can_compile or "editable_wheel" in sys.argv:
+    if os.environ.get("CEDARSCOPE_PURE") or "editable_wheel" in sys.argv or not can_compile():
         return []
     from mypyc.build import mypycify
 
