@@ -3,7 +3,7 @@ import random
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from cedarscope.wire.keyring import FIRST_CREDIT, KeyRing, Search
+from cedarscope.wire.keyring import FIRST_CREDITS, TAG_TRIAL, KeyRing, Search
 from cedarscope.wire.nonce import Recovery
 from support.cedar import Decoded
 from support.packets import read
@@ -15,7 +15,7 @@ def test_the_nonce_follows_from_one_packet(size):
     rng = random.Random(size)
     key, nonce, plain, header = rng.randbytes(32), rng.randbytes(16), rng.randbytes(size), rng.randbytes(5)
     recovery = Recovery(key, header, AESGCM(key).encrypt(nonce, plain, header))
-    assert (recovery.nonce(), recovery.opening()) == (nonce, plain[:16])
+    assert (recovery.nonce(), recovery.opening()) == (nonce, plain[:512])
 
 
 def ring_of(count, timed=False):
@@ -50,8 +50,21 @@ def test_a_time_hint_leads_straight_to_the_key():
 def test_keys_that_never_fit_cost_a_bounded_number_of_trials():
     ring = ring_of(10_000)
     total = sum(trials_to_find(ring, -1)[1] for _ in range(1000))
-    assert total < 2 * FIRST_CREDIT
+    assert total < 2 * FIRST_CREDITS[TAG_TRIAL]
     assert ring.cut_short
+
+
+def test_a_capture_that_starts_inside_a_message_finds_its_key_in_a_long_log(tmp_path):
+    found = recording("healthy.stock")
+    frames = read(found.capture)
+    update = [m for m in Decoded(frames, [found.keys]).messages if m.type == "UPDATE_STARTD_AD" and m.size > 4200][1]
+    rng = random.Random(0)
+    others = "".join(f"AES {rng.randbytes(32).hex()}\n" for _ in range(3000))
+    (tmp_path / "keys").write_text(others + found.keys.read_text())
+    late = Decoded(frames[update.frame - 1 :], [tmp_path / "keys"])
+    first = next(m for m in late.messages if m.connection.client_port == update.connection.client_port)
+    assert (first.type, first.sealed) == ("UNKNOWN", False)
+    assert late.coverage.encrypted == 0
 
 
 def test_a_session_tries_only_the_keys_that_came_since():

@@ -14,7 +14,12 @@ from cedarscope.wire.primitives import untext
 
 MAX_CLAIMS: Final = 500_000
 # Trials are paid from a credit, so that a large log with no fitting key costs little. A search that succeeds is free.
-FIRST_CREDIT: Final = 200_000
+# Each kind of trial goes by its cost, and has a credit of its own, so that none starves another.
+TAG_TRIAL: Final = 1
+CFB_TRIAL: Final = 8  # the key schedule dominates
+RECOVERY_TRIAL: Final = 12
+# Most goes to connections joined in mid-stream: they carry a pool's updates, and their keys can be anywhere in the log.
+FIRST_CREDITS: Final = {TAG_TRIAL: 200_000, CFB_TRIAL: 200_000, RECOVERY_TRIAL: 1_200_000}
 CREDIT_PER_KEY: Final = 4
 CREDIT_PER_FIND: Final = 2_000
 FREE_TRIALS: Final = 12
@@ -84,7 +89,7 @@ class KeyRing:
         self.size = 0
         self.cut_short = 0  # searches that ran out of credit
         self.overflowed = False  # claims were forgotten
-        self._credits = [FIRST_CREDIT, FIRST_CREDIT]  # for cheap trials, and for costly ones
+        self._credits = dict(FIRST_CREDITS)
 
     def new_log(self) -> KeyLog:
         self.logs.append(KeyLog())
@@ -93,12 +98,14 @@ class KeyRing:
     def add(self, log: KeyLog, cipher: str, material: bytes, time: float = 0.0) -> None:
         log.add(cipher, material, time)
         self.size += 1
-        self._credits[0] += CREDIT_PER_KEY
-        self._credits[1] += CREDIT_PER_KEY
 
     def renew_credit(self, trials: int) -> None:
         """For a run with no end: credit comes back with time, but never piles up to pay for one very long search."""
-        self._credits = [min(credit + trials, FIRST_CREDIT) for credit in self._credits]
+        for kind, first in FIRST_CREDITS.items():
+            self._credits[kind] = min(self._credit(kind) + trials, first) - CREDIT_PER_KEY * self.size
+
+    def _credit(self, kind: int) -> int:
+        return self._credits[kind] + CREDIT_PER_KEY * self.size
 
     def add_claim(self, session: str, secret: str) -> None:
         if len(self.claims) >= MAX_CLAIMS:
@@ -113,7 +120,7 @@ class KeyRing:
     def worth_trying(self, search: Search) -> bool:
         return bool(search.likely) or self.size > search.ring_size
 
-    def find(self, search: Search, trial: Trial, time: float, cost: int = 1, fresh: bool = False) -> Key | None:
+    def find(self, search: Search, trial: Trial, time: float, cost: int = TAG_TRIAL, fresh: bool = False) -> Key | None:
         """Tries the keys that this session has not tried yet. `fresh` says that its key was made just now."""
         likely, search.likely = search.likely, []
         for key in likely:
@@ -130,9 +137,7 @@ class KeyRing:
         known = search.shelf_sizes or [0] * len(shelves)
         search.shelf_sizes = [shelf.forgotten + len(shelf.times) for shelf in shelves]
         starts = [shelf.start(time, size) for shelf, size in zip(shelves, known, strict=False)]
-        # Costly trials have their own credit, so that a capture's first, mid-stream connections starve no others.
-        account = int(cost > 1)
-        allowed = FREE_TRIALS + self._credits[account] // 2 // cost
+        allowed = FREE_TRIALS + self._credit(cost) // 2 // cost
         spent, near, far = 0, 0, 2
         while spent < allowed:
             before = spent
@@ -147,13 +152,13 @@ class KeyRing:
                         if trial(key):
                             if fresh or not shelf.cursor:
                                 shelf.cursor = index + 1
-                            self._credits[account] += CREDIT_PER_FIND
+                            self._credits[cost] += CREDIT_PER_FIND * cost
                             return key
             if spent == before:
                 break
             near, far = far, far * 2
         self.cut_short += spent >= allowed
-        self._credits[account] -= max(0, spent - FREE_TRIALS) * cost
+        self._credits[cost] -= max(0, spent - FREE_TRIALS) * cost
         return None
 
 

@@ -14,6 +14,9 @@ from cedarscope.wire.ciphers import TAG_SIZE
 
 _MODULUS: Final = 1 << 128 | 0x87
 _LENGTH_BLOCK: Final = (128).to_bytes(16)
+_BLOCKS: Final = 32  # of plaintext in an opening
+_EACH_BLOCK: Final = int.from_bytes((1).to_bytes(16) * _BLOCKS)
+_STEPS: Final = int.from_bytes(b"".join([step.to_bytes(16) for step in range(1, _BLOCKS + 1)]))
 
 
 class Recovery:
@@ -31,20 +34,16 @@ class Recovery:
         self._j0 = cipher.decryptor().update(_xor(ghash, sealed[-TAG_SIZE:]))
 
     def opening(self) -> bytes:
-        """The first block of plaintext: far cheaper than the nonce, and enough to reject a wrong key."""
-        counter = advance(self._j0[12:], 1)
-        head = self._sealed[:-TAG_SIZE][:16]
-        return _xor(head, self._encrypt(self._j0[:12] + counter)[: len(head)])
+        """The start of the plaintext: far cheaper than the nonce, and enough to reject a wrong key."""
+        # All the counter blocks in one sum. It is wrong if the 32-bit counter wraps among them, once in 2^27.
+        counters = (int.from_bytes(self._j0) * _EACH_BLOCK + _STEPS).to_bytes(16 * _BLOCKS + 1)[1:]
+        head = self._sealed[:-TAG_SIZE][: 16 * _BLOCKS]
+        return _xor(head, self._encrypt(counters)[: len(head)])
 
     def nonce(self) -> bytes:
         inverse = _invert(_element(self._encrypt(bytes(16))))
         value = _multiply(_multiply(_element(self._j0), inverse) ^ _element(_LENGTH_BLOCK), inverse)
         return _reflect(value).to_bytes(16)
-
-
-def advance(counter: bytes, steps: int) -> bytes:
-    """A 32-bit counter, moved on."""
-    return ((int.from_bytes(counter) + steps) & 0xFFFFFFFF).to_bytes(4)
 
 
 def _xor(left: bytes, right: bytes) -> bytes:

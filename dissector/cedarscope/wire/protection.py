@@ -6,11 +6,11 @@ from typing import Final
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, Key, Transcript, open_packet
+from cedarscope.wire.keyring import RECOVERY_TRIAL
 from cedarscope.wire.nonce import Recovery
 from cedarscope.wire.primitives import Decrypt, Reader, starts_with_integer
 from cedarscope.wire.session import ON, Session
 
-_RECOVERY_COST: Final = 12  # in plain AES trials
 _STRINGS: Final = re.compile(rb"(?:[\0\t\n\r -~]|[\xc2-\xf4][\x80-\xbf]{1,3})++")
 
 
@@ -161,14 +161,14 @@ class Gcm(Protection):
         """Opens a packet whose place in the stream is unknown."""
         session = self.session
         key = session.aes.key or session.ring.find(
-            session.aes, lambda key: _may_open(key, header, payload), time, _RECOVERY_COST
+            session.aes, lambda key: _may_open(key, header, payload), time, RECOVERY_TRIAL
         )
         if key is None:
             return None
         recovery = Recovery(key.material, header, payload)
         nonce = recovery.nonce()
         # A damaged packet yields a nonce too, and with it garbage.
-        is_sound = (nonce[4:] == self._rest) if self._rest else starts_with_integer(recovery.opening())
+        is_sound = (nonce[4:] == self._rest) if self._rest else _has_integer(recovery.opening())
         if is_sound:
             return open_packet(self._adopt(key, nonce), nonce, payload, header)
         if not self._rest and starts_with_integer(plain := _as_first(key, payload)):
@@ -184,9 +184,14 @@ def _as_first(key: Key, payload: bytes) -> bytes:
     return AESGCM(key.material).encrypt(payload[:IV_SIZE], payload[IV_SIZE:-TAG_SIZE], None)[:-TAG_SIZE]
 
 
+def _has_integer(plain: bytes) -> bool:
+    """A packet from the middle of a message shows one too, since each string comes after its length."""
+    return starts_with_integer(plain) or b"\0\0\0\0\0\0" in plain
+
+
 def _may_open(key: Key, header: bytes, payload: bytes) -> bool:
     opening = Recovery(key.material, header, payload).opening()
-    return starts_with_integer(opening) or starts_with_integer(_as_first(key, payload[:48]))
+    return _has_integer(opening) or starts_with_integer(_as_first(key, payload[:48]))
 
 
 class Undecided(Cfb):

@@ -3,14 +3,13 @@
 from typing import Final
 
 from cedarscope.wire.ciphers import AES, Key
-from cedarscope.wire.keyring import KeyRing, Search, fallbacks
+from cedarscope.wire.keyring import CFB_TRIAL, KeyRing, Search, fallbacks
 from cedarscope.wire.primitives import Decrypt, starts_with_integer
 
 # A resumed session's ad leaves out whether it encrypts or signs.
 UNKNOWN: Final = -1
 OFF: Final = 0
 ON: Final = 1
-_CFB_TRIAL_COST: Final = 8  # in AES trials: the key schedule dominates
 
 
 class Session:
@@ -41,7 +40,7 @@ class Session:
             if self.aes.key is not None and not self.older.ring_size:
                 self.older.likely += fallbacks(self.aes.key)
             if self.ring.worth_trying(self.older):
-                self.ring.find(self.older, lambda key: _opens(key, head), self.time, _CFB_TRIAL_COST, self.fresh)
+                self.ring.find(self.older, lambda key: _opens(key, head), self.time, CFB_TRIAL, self.fresh)
         return self.older.key.stream() if self.older.key is not None else None
 
 
