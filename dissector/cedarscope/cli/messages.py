@@ -2,17 +2,21 @@
 
 import argparse
 import sys
+from collections import deque
 
 from cedarscope.cli import options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.errors import CedarscopeError
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE, command_name
-from cedarscope.protocol.events import Message
+from cedarscope.protocol.events import Message, Tick
 from cedarscope.protocol.layout import LAYOUTS
 from cedarscope.reading import Reading
 from cedarscope.reports.messages import field_lines, message_json, message_line
 from cedarscope.reports.text import json_line
+
+_DELAY = 1.0  # seconds of capture time
+_MAX_WAITING = 5000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,36 +30,51 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_show_secrets(parser)
 
 
-class _Queue(PoolObserver):
-    def __init__(self) -> None:
-        self.messages: list[Message] = []
+class _Listing(PoolObserver):
+    """Prints each message a little late, when the rest of its handshake has told its command and its hosts' names."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._args = args
+        self._names = {_known_name(name) for name in args.command}
+        self._waiting: deque[Message] = deque()
+        self.pool = Pool([self])
+        self.reading = Reading(args.capture, args.keys, self.pool)
+        self._selection = options.Selection(args, self.reading.capture, self.pool.directory)
+        self.seen = self.listed = False
 
     def message(self, message: Message) -> None:
-        self.messages.append(message)
+        self.seen = True
+        self._waiting.append(message)
+        if len(self._waiting) > _MAX_WAITING:
+            self._print(self._waiting.popleft())
+
+    def tick(self, event: Tick) -> None:
+        while self._waiting and self._waiting[0].time < event.time - _DELAY:
+            self._print(self._waiting.popleft())
+
+    def finish(self, time: float) -> None:
+        while self._waiting:
+            self._print(self._waiting.popleft())
+
+    def _print(self, message: Message) -> None:
+        names, connections = self._names, self._args.connection
+        if (
+            (not names or message.type in names or _command_of(message) in names)
+            and (not connections or message.connection.number() in connections)
+            and self._selection.has_host(message.src, message.dst)
+            and self._selection.has_time(message.time, message.time)
+        ):
+            self.listed = True
+            sys.stdout.write(_render(message, self._args) + "\n")
 
 
 def run(args: argparse.Namespace) -> int:
-    names = {_known_name(name) for name in args.command}
-    queue = _Queue()
-    pool = Pool([queue])
-    reading = Reading(args.capture, args.keys, pool)
-    selection = options.Selection(args, reading.capture, pool.directory)
-    seen = listed = False
-    for _ in follow(reading, bar=not sys.stdout.isatty()):
-        for message in queue.messages:
-            if (
-                (not names or message.type in names or _command_of(message) in names)
-                and (not args.connection or message.connection.number() in args.connection)
-                and selection.has_host(message.src, message.dst)
-                and selection.has_time(message.time, message.time)
-            ):
-                listed = True
-                sys.stdout.write(_render(message, args) + "\n")
-        seen = seen or bool(queue.messages)
-        queue.messages.clear()
-    if not listed:
-        explain_nothing("messages", reading, "the central manager or the access point", seen)
-    return status_of_listing(reading, pool)
+    listing = _Listing(args)
+    for _ in follow(listing.reading, bar=not sys.stdout.isatty()):
+        pass
+    if not listing.listed:
+        explain_nothing("messages", listing.reading, "the central manager or the access point", listing.seen)
+    return status_of_listing(listing.reading, listing.pool)
 
 
 def _render(message: Message, args: argparse.Namespace) -> str:
