@@ -17,6 +17,8 @@ SESSION = (
     "import sys; from scapy.sendrecv import sniff; from cedarscope.layers import CedarSession; "
     "sniff(offline=sys.argv[1], session=CedarSession(keys=sys.argv[2:]), store=False)"
 )
+# Its fastest form here: no rules, no checksums, no event log, one thread.
+SURICATA = "suricata --disable-detection -k none --set outputs.1.eve-log.enabled=no --runmode single -l /tmp"
 KEYS = "busy.stock/keys.log"
 # A name, the capture, the key log, and the command's words or a Python program.
 CASES = [
@@ -111,9 +113,7 @@ def main():
         if capture not in peers:
             path = f"/mnt/{capture}"
             tshark = inside(args.tshark, folder, "tshark", "-n", "-q", "-z", "conv,tcp", "-r", path)
-            suricata = inside(
-                args.suricata, folder, "suricata", "--disable-detection", "-k", "none", "-l", "/tmp", "-r", path
-            )
+            suricata = inside(args.suricata, folder, *SURICATA.split(), "-r", path)
             peers[capture] = measure(tshark, args.rounds), measure(suricata, args.rounds)
         seconds, megabytes = measure(ours(folder, capture, keys, words), args.rounds)
         ratios = " | ".join(f"{theirs / seconds:.2f}" for theirs, _ in peers[capture])
