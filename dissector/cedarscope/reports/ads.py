@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from cedarscope.findings.words import clipped
 from cedarscope.pool.ads import EXPIRED, AdChange, Entry
 from cedarscope.pool.directory import Directory
 from cedarscope.reports.text import clock_time, duration, iso_time, paint, safe, table
@@ -92,4 +93,4 @@ def _is_routine(name: str) -> bool:
 def _clip(expression: str | None, whole: bool) -> str:
     if expression is None:
         return "(not set)"
-    return expression if whole or len(expression) <= _MAX_VALUE else expression[: _MAX_VALUE - 3] + "..."
+    return expression if whole else clipped(expression, _MAX_VALUE)

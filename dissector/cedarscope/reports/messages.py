@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from cedarscope.findings.words import clipped
 from cedarscope.protocol.commands import command_name
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.layout import SELECTORS, UNKNOWN
@@ -49,8 +50,7 @@ def message_line(message: Message) -> str:
     number = connection.number()
     route = f"{connection.endpoint(message.side)} > {connection.endpoint(1 - message.side)}"
     where = f"{message.frame:>6} {clock_time(message.time)} {'udp' if number is None else f'#{number}':<5} {route:<37}"
-    brief = _brief(message)
-    brief = brief if len(brief) <= _BRIEF else brief[: _BRIEF - 3] + "..."
+    brief = clipped(_brief(message), _BRIEF)
     return f"{where} {paint(message.type, 'bold')} {safe(brief)}".rstrip()
 
 
