@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from cedarscope.analysis import Analysis, analyze
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.settings import Settings
+from cedarscope.pipeline.analysis import Analysis, analyze
+from cedarscope.pipeline.reading import Paths, Reading
 from cedarscope.pool.lives import Job, JobLives
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.events import Event, Message, TransferEvent
 from cedarscope.protocol.sandbox import Transfer
-from cedarscope.reading import Paths, Reading
 from cedarscope.wire.classad import Ad
 
 __all__ = [

@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 from exporting import export, findings, listing, run, verdicts
 
+from cedarscope.pipeline.reading import Reading
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.events import Observer
-from cedarscope.reading import Reading
 from cedarscope.wire.classad import Ad
 from support.recordings import recording, recordings
 

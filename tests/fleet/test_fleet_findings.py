@@ -4,9 +4,9 @@ import pytest
 from host_splits import Inline, by_host, report_of, write_hosts
 
 from cedarscope import __version__
-from cedarscope.analysis import analyze
 from cedarscope.fleet.tape import Host, play
 from cedarscope.fleet.task import decode_host
+from cedarscope.pipeline.analysis import analyze
 from cedarscope.pool.state import PoolObserver
 from cedarscope.protocol.events import Message, TransferEvent
 from cedarscope.protocol.layout import Layout

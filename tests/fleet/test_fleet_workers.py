@@ -12,9 +12,9 @@ import pytest
 from distributed import Client, LocalCluster
 from host_splits import Inline, by_host, comparable, die_on, hold_one_task, report_of, write_hosts
 
-from cedarscope.analysis import analyze
 from cedarscope.fleet import task
 from cedarscope.fleet.executors import ATTEMPTS, LocalWorkers
+from cedarscope.pipeline.analysis import analyze
 from support.recordings import recording
 
 RECORDED = recording("partial-get.stock")

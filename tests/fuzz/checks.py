@@ -5,7 +5,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from cedarscope.analysis import analyze
+from cedarscope.pipeline.analysis import analyze
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.lives import JobLives
 from cedarscope.pool.state import PoolObserver

@@ -17,8 +17,8 @@ from cedarscope.capture import PacketSink
 from cedarscope.capture.arriving import ArrivingCapture
 from cedarscope.cli import main
 from cedarscope.errors import CedarscopeError
-from cedarscope.keyfiles import load_keys
 from cedarscope.keylog.events import TraceParser
+from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.wire.classad import pack_ad, read_ad
 from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.keytext import add_line

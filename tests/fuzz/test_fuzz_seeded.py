@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from cedarscope import api
-from cedarscope.reading import Reading
+from cedarscope.pipeline.reading import Reading
 from fuzz import damage
 from fuzz.checks import check_capture
 from fuzz.targets import TARGETS, check_commands

@@ -13,8 +13,8 @@ from scapy.utils import rdpcap
 
 from cedarscope.layers import CedarFragment, CedarMessage, CedarPacket, CedarSecurity, CedarSession, CedarUnread
 from cedarscope.layers.udp import CedarDatagram
+from cedarscope.pipeline.reading import Reading
 from cedarscope.protocol.events import Observer
-from cedarscope.reading import Reading
 from support import packets
 from support.recordings import recording, recordings
 from support.transcript import Transcript

@@ -14,7 +14,7 @@ from contextlib import suppress
 import pytest
 from live_process import kept_open, objects, piped, plain
 
-from cedarscope.analysis import analyze
+from cedarscope.pipeline.analysis import analyze
 from cedarscope.reports.summary_json import finding_json
 from support import packets
 from support.recordings import recording

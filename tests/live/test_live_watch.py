@@ -9,18 +9,18 @@ import pytest
 from live_process import plain
 from rich.console import Console
 
-from cedarscope.analysis import analyze
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.holes import Hole
 from cedarscope.findings.settings import Settings
-from cedarscope.keyfiles import load_keys
 from cedarscope.live import keys, libpcap, privileges, watch
 from cedarscope.live.dashboard import screen
 from cedarscope.live.folder import LEDGER, Folder
 from cedarscope.live.metrics import families
 from cedarscope.live.news import News
 from cedarscope.live.status import Gauge
+from cedarscope.pipeline.analysis import analyze
+from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.reports.summary_json import finding_json
 from cedarscope.streams.connection import SYN
 from cedarscope.wire.keyring import FIRST_CREDITS, RECOVERY_TRIAL, KeyRing, Search

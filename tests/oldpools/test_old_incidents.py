@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from cedarscope.analysis import analyze
+from cedarscope.pipeline.analysis import analyze
 from oldpools.incidents import ANNOUNCED, DELIVERED, INCIDENTS
 from oldpools.pool import CLAIM_KEY, OLD_CLAIM_KEY, TRANSFER_KEY
 from oldpools.store import contents

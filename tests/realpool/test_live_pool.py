@@ -16,8 +16,8 @@ from pathlib import Path
 
 import pytest
 
-from cedarscope.analysis import analyze
 from cedarscope.keylog import record_keys
+from cedarscope.pipeline.analysis import analyze
 from lab import Pool, until
 from lab.network import address
 from realpool.test_keylog_pool import ROOTS, children, private_copy

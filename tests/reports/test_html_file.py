@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from cedarscope.analysis import analyze
+from cedarscope.pipeline.analysis import analyze
 from cedarscope.reports.html import recorder, transcript
 from cedarscope.reports.html.ladder import ladder_of
 from support.built_pools import COLLECTOR, cut_input, large_pool, slot_ad, update

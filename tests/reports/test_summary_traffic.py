@@ -2,7 +2,7 @@
 
 import pytest
 
-from cedarscope.analysis import analyze
+from cedarscope.pipeline.analysis import analyze
 from cedarscope.reports.overview import overview_of
 from support.cedar import message
 from support.packets import ACK, CALLEE, CALLER, SYN, Conversation, write

@@ -1,7 +1,7 @@
 """CEDAR bytes written out from the wire format alone, with none of cedarscope's codecs, and a way to decode frames."""
 
-from cedarscope.engine import Engine
-from cedarscope.keyfiles import load_keys
+from cedarscope.pipeline.engine import Engine
+from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.events import Message, TransferEvent
 from cedarscope.wire.keyring import KeyRing

@@ -3,11 +3,11 @@
 import random
 
 from cedarscope.capture.facts import CaptureFacts
-from cedarscope.engine import Engine
 from cedarscope.findings.finding import NOTE
 from cedarscope.findings.judge import Judge
 from cedarscope.findings.settings import Settings
-from cedarscope.keyfiles import load_keys
+from cedarscope.pipeline.engine import Engine
+from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.pool.state import Pool
 from cedarscope.wire.keyring import KeyRing
 from support import packets

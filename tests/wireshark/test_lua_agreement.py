@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from cedarscope.engine import Engine
-from cedarscope.keyfiles import load_keys
+from cedarscope.pipeline.engine import Engine
+from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.protocol.commands import DC_AUTHENTICATE
 from cedarscope.protocol.events import Observer
 from cedarscope.protocol.layout import UNKNOWN

@@ -5,12 +5,12 @@ import json
 from collections.abc import Iterator
 
 from cedarscope.cli import complain, options
+from cedarscope.cli.constraint import compile_constraint
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
-from cedarscope.constraint import compile_constraint
+from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.ads import AdChange, Entry
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.events import Event, Observer
-from cedarscope.reading import Reading
 from cedarscope.reports import ads as report
 from cedarscope.reports.text import json_line
 

@@ -3,12 +3,12 @@
 import argparse
 import json
 
-from cedarscope.analysis import Analysis, analyze
 from cedarscope.cli import complain
 from cedarscope.cli.options import Selection, add_input, add_listing
 from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.findings.finding import SEVERITIES, Finding
+from cedarscope.pipeline.analysis import Analysis, analyze
 from cedarscope.pool.state import PoolObserver
 from cedarscope.reports.summary import summary_lines
 from cedarscope.reports.summary_json import analysis_json

@@ -13,7 +13,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from cedarscope.analysis import Analysis, analyze
 from cedarscope.capture.inputs import host_folders
 from cedarscope.cli import complain
 from cedarscope.cli.options import Selection, add_input, add_selection, input_paths, is_among
@@ -25,6 +24,7 @@ from cedarscope.export.recorder import Recorder
 from cedarscope.export.spool import Spool
 from cedarscope.export.write import Written, write
 from cedarscope.findings.words import counted
+from cedarscope.pipeline.analysis import Analysis, analyze
 from cedarscope.protocol.messages import EXPORT_MARK
 
 STANDARD = "-"

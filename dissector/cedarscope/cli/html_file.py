@@ -4,11 +4,11 @@ import argparse
 import os
 from pathlib import Path
 
-from cedarscope.analysis import Analysis
 from cedarscope.capture.source import STDIN, display_name
 from cedarscope.cli import complain
 from cedarscope.cli.options import input_paths, is_among
 from cedarscope.errors import CedarscopeError
+from cedarscope.pipeline.analysis import Analysis
 from cedarscope.reports.html.page import render
 from cedarscope.reports.html.recorder import Recorder
 from cedarscope.reports.words import some

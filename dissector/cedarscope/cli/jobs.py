@@ -4,9 +4,9 @@ import argparse
 
 from cedarscope.cli import options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
+from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.lives import JobLives
 from cedarscope.pool.state import Pool
-from cedarscope.reading import Reading
 from cedarscope.reports.jobs import job_json, ladder_lines, table_lines
 from cedarscope.reports.text import json_line
 

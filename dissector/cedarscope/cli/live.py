@@ -17,7 +17,6 @@ from cedarscope.cli.options import add_keys
 from cedarscope.cli.progress import status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.errors import CedarscopeError
-from cedarscope.keyfiles import load_keys
 from cedarscope.keylog.feed import KeyFeed
 from cedarscope.live import privileges
 from cedarscope.live.folder import Folder
@@ -28,6 +27,7 @@ from cedarscope.live.printing import Output, closing_lines
 from cedarscope.live.status import Gauge, Status
 from cedarscope.live.tap import Tap
 from cedarscope.live.watch import Watch
+from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.wire.keyring import KeyRing
 
 # What would otherwise be imported on first use, when the decoder's account may be unable to read the installation.

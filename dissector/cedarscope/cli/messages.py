@@ -7,11 +7,11 @@ from collections import deque
 from cedarscope.cli import options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.errors import CedarscopeError
+from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE, command_name
 from cedarscope.protocol.events import Message, Tick
 from cedarscope.protocol.layout import LAYOUTS
-from cedarscope.reading import Reading
 from cedarscope.reports.messages import field_lines, message_json, message_line
 from cedarscope.reports.text import json_line
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.cli import UNUSABLE, complain
 from cedarscope.findings.words import TCPDUMP
+from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.state import Pool
-from cedarscope.reading import Reading
 
 _PATIENCE = 1.0  # seconds before a bar is worth its import
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from cedarscope.cli import complain, options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
-from cedarscope.extract import PARTIAL, Extractor
 from cedarscope.findings.words import counted
+from cedarscope.output.extract import PARTIAL, Extractor
+from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.events import TransferEvent
 from cedarscope.protocol.sandbox import Transfer
-from cedarscope.reading import Reading
 from cedarscope.reports.text import json_line
 from cedarscope.reports.transfers import transfer_json, transfer_lines
 

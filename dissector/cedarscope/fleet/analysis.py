@@ -6,7 +6,6 @@ from concurrent.futures import Executor, Future
 from contextlib import nullcontext
 
 from cedarscope import __version__
-from cedarscope.analysis import Analysis
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.capture.inputs import host_folders
 from cedarscope.capture.source import STDIN
@@ -19,10 +18,11 @@ from cedarscope.fleet.replay import replay
 from cedarscope.fleet.tape import Host
 from cedarscope.fleet.task import add_facts, decode_host
 from cedarscope.fleet.views import choose
-from cedarscope.keyfiles import load_keys
+from cedarscope.pipeline.analysis import Analysis
+from cedarscope.pipeline.keyfiles import load_keys
+from cedarscope.pipeline.reading import Paths, listed
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.context import Coverage
-from cedarscope.reading import Paths, listed
 from cedarscope.wire.keyring import KeyRing
 
 

@@ -8,11 +8,11 @@ from cedarscope.errors import CedarscopeError
 from cedarscope.fleet.frames import first_frame
 from cedarscope.fleet.states import Original, pack
 from cedarscope.fleet.tape import NO_CONNECTION, Host, Kind, Tape, View
+from cedarscope.pipeline.reading import Reading
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.context import Coverage
 from cedarscope.protocol.events import Event, LostFragments, Message, Observer, Tick, Waiting
 from cedarscope.protocol.layout import UNKNOWN
-from cedarscope.reading import Reading
 from cedarscope.streams.flow import NOBODY
 from cedarscope.streams.reassembler import TICK
 

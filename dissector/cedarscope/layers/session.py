@@ -13,13 +13,13 @@ from scapy.supersocket import IterSocket, SuperSocket
 
 from cedarscope.capture.packet import RAW
 from cedarscope.capture.writer import SNAP_LENGTH
-from cedarscope.engine import Engine
-from cedarscope.keyfiles import load_keys
 from cedarscope.layers.message import message_layer
 from cedarscope.layers.opaque import CedarUnread
+from cedarscope.pipeline.engine import Engine
+from cedarscope.pipeline.keyfiles import load_keys
+from cedarscope.pipeline.reading import Paths, listed
 from cedarscope.protocol.events import LimitReached, Message, Observer
 from cedarscope.protocol.layout import SEALED, UNKNOWN
-from cedarscope.reading import Paths, listed
 from cedarscope.wire.keyring import KeyRing
 
 _MAX_IP_PAYLOAD = 65_000  # a longer message gets lengths of 0, as under segmentation offload

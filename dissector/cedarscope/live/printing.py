@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Final
 
-from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import INFERRED, Finding
+from cedarscope.pipeline.analysis import Analysis
 from cedarscope.pool.ads import SLOT
 from cedarscope.reports.summary import summary_lines
 from cedarscope.reports.summary_json import finding_json

@@ -5,10 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Final
 
-from cedarscope.analysis import Analysis
 from cedarscope.capture.arriving import ArrivingCapture
 from cedarscope.capture.sink import PacketSink
-from cedarscope.engine import Engine
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.judge import Judge
@@ -18,6 +16,8 @@ from cedarscope.live.keys import LiveKeys
 from cedarscope.live.news import News
 from cedarscope.live.recorder import Recorder
 from cedarscope.live.tap import Tap
+from cedarscope.pipeline.analysis import Analysis
+from cedarscope.pipeline.engine import Engine
 from cedarscope.pool.state import Pool
 from cedarscope.wire.keyring import KeyRing
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import ERROR, NOTE, WARNING
 from cedarscope.findings.words import TCPDUMP, counted
+from cedarscope.pipeline.analysis import Analysis
 from cedarscope.pool.state import Pool
 from cedarscope.pool.traffic import CommandUse, Daemon
 from cedarscope.reports.overview_limits import unread, unseen

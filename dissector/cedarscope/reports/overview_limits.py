@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from cedarscope.analysis import Analysis
 from cedarscope.findings.words import counted
+from cedarscope.pipeline.analysis import Analysis
 from cedarscope.pool.state import Pool
 from cedarscope.reports.text import byte_size
 from cedarscope.reports.words import share, some

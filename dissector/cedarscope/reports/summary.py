@@ -4,9 +4,9 @@ import shutil
 import textwrap
 from collections.abc import Sequence
 
-from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import ERROR, INFERRED, NOTE, WARNING, Finding
 from cedarscope.findings.words import counted
+from cedarscope.pipeline.analysis import Analysis
 from cedarscope.reports.overview import overview_of
 from cedarscope.reports.overview_tables import Table, tables_of
 from cedarscope.reports.text import paint, safe, table

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cedarscope.analysis import Analysis
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.findings.finding import Finding
+from cedarscope.pipeline.analysis import Analysis
 from cedarscope.reports.overview import Overview, overview_of
 from cedarscope.reports.text import iso_time
 

@@ -10,9 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cedarscope import __version__
-from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import clipped, counted
+from cedarscope.pipeline.analysis import Analysis
 from cedarscope.reports import text, words
 from cedarscope.reports.html import history, timeline
 from cedarscope.reports.html.ladder import Ladder, ladder_of

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from math import ceil, floor, sqrt
 from typing import NamedTuple
 
-from cedarscope.analysis import Analysis
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import counted
+from cedarscope.pipeline.analysis import Analysis
 from cedarscope.protocol.connection import Connection
 from cedarscope.reports.html.axis import Axis, Tick
 from cedarscope.reports.text import clock_time

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 
 from cedarscope.capture import Capture
-from cedarscope.engine import Engine
-from cedarscope.keyfiles import load_keys
+from cedarscope.pipeline.engine import Engine
+from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.events import Observer
 from cedarscope.protocol.messages import EXPORT_VERSION
