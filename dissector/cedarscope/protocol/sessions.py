@@ -2,10 +2,10 @@
 
 from typing import Final
 
+from cedarscope.capture.bounded import Bounded
 from cedarscope.protocol.commands import UPDATE
 from cedarscope.protocol.connection import RAW, UNSEEN
 from cedarscope.protocol.events import Message
-from cedarscope.wire.bounded import newer_half
 from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.keytext import add_claims
 from cedarscope.wire.session import Session
@@ -18,17 +18,17 @@ _SWEEP_INTERVAL: Final = 60.0
 class Sessions:
     def __init__(self, ring: KeyRing) -> None:
         self.ring = ring
-        self.overflowed = False
-        self._by_id: dict[str, Session] = {}
-        self._learned: set[int] = set()  # hashes of the texts whose claim ids the ring has
+        self._by_id: Bounded[str, Session] = Bounded(MAX_SESSIONS)
+        self._learned: Bounded[int, bool] = Bounded(MAX_SESSIONS)  # hashes of the texts whose claim ids the ring has
         self._swept = 0.0
 
+    @property
+    def overflowed(self) -> bool:
+        return self._by_id.overflowed
+
     def remember(self, session_id: str, session: Session, expires: float) -> None:
-        if len(self._by_id) >= MAX_SESSIONS:
-            self._by_id = newer_half(self._by_id)
-            self.overflowed = True
         session.expires = expires
-        self._by_id[session_id] = session
+        self._by_id.put(session_id, session)
 
     def resume(self, session_id: str, cipher: str, time: float) -> Session:
         """The session of that id. `cipher` is what the client names, which may be a key that it does not have."""
@@ -76,13 +76,12 @@ class Sessions:
         if not encrypted:
             message.connection.exposed_secret = True
         # Every update of a slot repeats its claim id.
-        if hash(text) not in self._learned:
-            self._learned.add(hash(text))
+        if hash(text) not in self._learned.items:
+            self._learned.put(hash(text), True)
             add_claims(self.ring, text)
 
     def tick(self, time: float) -> None:
         if time - self._swept >= _SWEEP_INTERVAL:
             self._swept = time
-            self._by_id = {key: session for key, session in self._by_id.items() if session.expires > time}
-            if len(self._learned) > MAX_SESSIONS:
-                self._learned.clear()
+            for session_id in [key for key, session in self._by_id.items.items() if session.expires <= time]:
+                self._by_id.pop(session_id)

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Final
 
-from cedarscope.wire.bounded import newer_half
+from cedarscope.capture.bounded import Bounded
 from cedarscope.wire.ciphers import AES, BLOWFISH, TRIPLE_DES, Key, claim_keys
 from cedarscope.wire.primitives import untext
 
@@ -85,11 +85,20 @@ class KeyRing:
 
     def __init__(self) -> None:
         self.logs: list[KeyLog] = []
-        self.claims: dict[str, str] = {}
+        self._claims: Bounded[str, str] = Bounded(MAX_CLAIMS)
         self.size = 0
         self.cut_short = 0  # searches that ran out of credit
-        self.overflowed = False  # claims were forgotten
         self._credits = dict(FIRST_CREDITS)
+
+    @property
+    def claims(self) -> dict[str, str]:
+        """Each claim's secret, by its session id."""
+        return self._claims.items
+
+    @property
+    def overflowed(self) -> bool:
+        """Whether claims were forgotten."""
+        return self._claims.overflowed
 
     def new_log(self) -> KeyLog:
         self.logs.append(KeyLog())
@@ -108,10 +117,7 @@ class KeyRing:
         return self._credits[kind] + CREDIT_PER_KEY * self.size
 
     def add_claim(self, session: str, secret: str) -> None:
-        if len(self.claims) >= MAX_CLAIMS:
-            self.claims = newer_half(self.claims)
-            self.overflowed = True
-        self.claims[session] = secret
+        self._claims.put(session, secret)
 
     def keys_of_claim(self, session: str) -> list[Key]:
         secret = self.claims.get(session) or self.claims.get(session.removeprefix("filetrans."))
