@@ -7,9 +7,9 @@ from librt.strings import read_u16_be, read_u32_be
 from cedarscope.capture.packet import Packet
 from cedarscope.streams.copies import STAMPED_WINDOW
 from cedarscope.streams.delivery import Delivery
+from cedarscope.streams.direction import UNSET, Direction, HeldSegment
 from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
 from cedarscope.streams.listener import Listener, StreamListener
-from cedarscope.streams.side import UNKNOWN, Held, Side
 
 FIN: Final = 0x01
 SYN: Final = 0x02
@@ -24,11 +24,11 @@ def _timestamp(packet: Packet, payload: int) -> int:
     """The sender's clock, if the options begin as RFC 7323 suggests: two no-ops and a timestamp."""
     options = packet.start + 20
     if options + 12 > min(payload, packet.stop) or read_u32_be(packet.block, options) != 0x0101080A:
-        return UNKNOWN
+        return UNSET
     return read_u32_be(packet.block, options + 4)
 
 
-def _give_up_one_way(seen: Side, unseen: Side, time: float) -> None:
+def _give_up_one_way(seen: Direction, unseen: Direction, time: float) -> None:
     """Marks the holes that are not worth waiting for when only one direction is captured."""
     unseen.stale = unseen.end.acked
     for segment in seen.held:
@@ -37,7 +37,7 @@ def _give_up_one_way(seen: Side, unseen: Side, time: float) -> None:
         seen.stale = segment.offset
 
 
-class Connection:
+class TcpConnection:
     closed: bool = False
     unsettled: bool = False  # the last segment left something for `settle` to do
     grace_ends: float = 0.0
@@ -49,8 +49,8 @@ class Connection:
         self.flow = flow
         self.caller_key = caller_key  # address and port in one number
         self.callee_key = callee_key
-        self.caller = Side(CALLER, flow.ends[0])
-        self.callee = Side(CALLEE, flow.ends[1])
+        self.caller = Direction(CALLER, flow.ends[0])
+        self.callee = Direction(CALLEE, flow.ends[1])
         self.delivery = Delivery(StreamListener(), self.caller, self.callee)
 
     def announce(self, listener: Listener, packet: Packet, time: float) -> None:
@@ -64,25 +64,25 @@ class Connection:
         """Whether this SYN or SYN-ACK belongs to a new connection between the same ports."""
         flow = self.flow
         sequence: int = read_u32_be(packet.block, packet.start + 4)
-        side = self.caller if from_caller else self.callee
+        direction = self.caller if from_caller else self.callee
         if self.closed and flow.accepted and time - flow.started > STAMPED_WINDOW:  # too late to be a stray copy
             return True
-        if side.origin != UNKNOWN:
-            return side.origin != (sequence + 1) & 0xFFFFFFFF
+        if direction.origin != UNSET:
+            return direction.origin != (sequence + 1) & 0xFFFFFFFF
         if packet.block[packet.start + 13] & ACK:
             acknowledged: int = read_u32_be(packet.block, packet.start + 8)
             return from_caller or not 0 <= self.caller.offset(acknowledged) <= self.caller.end.sent
         return True
 
     def segment(self, from_caller: bool, packet: Packet, header: int, time: float, frame: int) -> None:
-        side = self.caller if from_caller else self.callee
+        direction = self.caller if from_caller else self.callee
         peer = self.callee if from_caller else self.caller
         block = packet.block
         at = packet.start
         flags = block[at + 13]
         sequence: int = read_u32_be(block, at + 4)
         flow = self.flow
-        end = side.end
+        end = direction.end
         if flags & SYN:
             if end.packets or peer.end.packets:
                 self._handshake(packet, flags, time)
@@ -98,16 +98,16 @@ class Connection:
         flow.last_frame = frame
         answers = self._acknowledge(peer, read_u32_be(block, at + 8), time) if flags & ACK else 0
         if flags & RST:
-            self._reset(side, sequence, flags, packet.ttl, time, frame)
+            self._reset(direction, sequence, flags, packet.ttl, time, frame)
             return
         if read_u16_be(block, at + 14):
             end.zero_window_since = 0.0
         elif not end.zero_window_since:
             end.zero_window_since = time
         if at + header < packet.end or flags & FIN:
-            self._payload(side, peer, packet, at + header, sequence, answers, time, frame)
-        elif side.origin != UNKNOWN:  # a keep-alive's number is one short, so an empty segment sets no origin
-            self._imply(side, sequence, time)
+            self._payload(direction, peer, packet, at + header, sequence, answers, time, frame)
+        elif direction.origin != UNSET:  # a keep-alive's number is one short, so an empty segment sets no origin
+            self._imply(direction, sequence, time)
 
     def settle(self, time: float, frame: int) -> None:
         """Hands on what can be, and closes the connection if it is over."""
@@ -127,16 +127,16 @@ class Connection:
         """Starts the wait for bytes that will not be sent again. False if there are none, or it is running."""
         if self.grace_ends or self.closed:
             return False
-        for side in (self.caller, self.callee):
-            side.overdue = side.end.acked if self.flow.reset_by == NOBODY else side.end.sent
-            if side.overdue > max(side.next, side.stale):
+        for direction in (self.caller, self.callee):
+            direction.overdue = direction.end.acked if self.flow.reset_by == NOBODY else direction.end.sent
+            if direction.overdue > max(direction.next, direction.stale):
                 self.grace_ends = time + GRACE
         return self.grace_ends > 0.0
 
     def end_grace(self) -> None:
         self.grace_ends = 0.0
-        for side in (self.caller, self.callee):
-            side.stale = max(side.stale, side.overdue)
+        for direction in (self.caller, self.callee):
+            direction.stale = max(direction.stale, direction.overdue)
 
     def close(self, time: float, frame: int) -> None:
         self.delivery.abandon(time, frame)
@@ -154,90 +154,100 @@ class Connection:
             self._last_syn = time
             return
         self.callee.origin = (sequence + 1) & 0xFFFFFFFF
-        if self.caller.origin == UNKNOWN:
+        if self.caller.origin == UNSET:
             self.caller.origin = read_u32_be(packet.block, packet.start + 8)
             flow.initial_sequence = (self.caller.origin - 1) & 0xFFFFFFFF
         if not flow.accepted:
             flow.accepted = self._last_syn_ack = time
             flow.callee_round_trip = time - self._last_syn if self._last_syn else 0.0
 
-    def _acknowledge(self, side: Side, number: int, time: float) -> int:
-        """Applies an ACK of `side`'s bytes, and returns how many it covers."""
-        if side.origin == UNKNOWN:
-            side.origin = number
-        offset = self._imply(side, number, time)
-        if offset > side.end.acked:
-            side.acknowledge(offset, time)
+    def _acknowledge(self, direction: Direction, number: int, time: float) -> int:
+        """Applies an ACK of `direction`'s bytes, and returns how many it covers."""
+        if direction.origin == UNSET:
+            direction.origin = number
+        offset = self._imply(direction, number, time)
+        if offset > direction.end.acked:
+            direction.acknowledge(offset, time)
         return offset
 
-    def _imply(self, side: Side, sequence: int, time: float) -> int:
-        offset = side.implied(sequence)
-        if offset > side.end.sent:
+    def _imply(self, direction: Direction, sequence: int, time: float) -> int:
+        offset = direction.implied(sequence)
+        if offset > direction.end.sent:
             self.unsettled = True
-            if not self._extend(side, offset, time):
+            if not self._extend(direction, offset, time):
                 return 0
         return offset
 
-    def _extend(self, side: Side, offset: int, time: float) -> bool:
+    def _extend(self, direction: Direction, offset: int, time: float) -> bool:
         moved = max(self.caller.end.last_data, self.callee.end.last_data) or self.flow.started
-        if not side.reach(offset, time):
+        if not direction.reach(offset, time):
             return False
-        if not side.end.unacked_since:
-            side.end.unacked_since = time
-            side.end.idle_before = time - moved
+        if not direction.end.unacked_since:
+            direction.end.unacked_since = time
+            direction.end.idle_before = time - moved
         return True
 
     def _payload(
-        self, side: Side, peer: Side, packet: Packet, start: int, sequence: int, answers: int, time: float, frame: int
+        self,
+        direction: Direction,
+        peer: Direction,
+        packet: Packet,
+        start: int,
+        sequence: int,
+        answers: int,
+        time: float,
+        frame: int,
     ) -> None:
-        end = side.end
-        if side.origin == UNKNOWN:
-            side.origin = sequence
+        end = direction.end
+        if direction.origin == UNSET:
+            direction.origin = sequence
         size = packet.end - start
-        offset = side.offset(sequence)
+        offset = direction.offset(sequence)
         stop = offset + size
-        recut = side.is_recut(offset, packet.view, _timestamp(packet, start))
+        recut = direction.is_recut(offset, packet.view, _timestamp(packet, start))
         if size and offset < end.sent and not recut and not peer.end.zero_window_since:
-            side.repeat(offset, size, time)
-        if side.fin_offset != UNKNOWN and stop > side.fin_offset:
+            direction.repeat(offset, size, time)
+        if direction.fin_offset != UNSET and stop > direction.fin_offset:
             return
-        believed = stop <= end.sent or self._extend(side, stop, time)
-        if size > end.largest_acked and stop > min(side.next, end.acked) and believed:
-            side.measure(size, stop)
-        if offset == side.next and answers <= peer.next and not side.held:
-            self.delivery.hand_on(side, packet.block, start, packet.stop, packet.end, time, frame)
-        elif stop > side.next:
+        believed = stop <= end.sent or self._extend(direction, stop, time)
+        if size > end.largest_acked and stop > min(direction.next, end.acked) and believed:
+            direction.measure(size, stop)
+        if offset == direction.next and answers <= peer.next and not direction.held:
+            self.delivery.hand_on(direction, packet.block, start, packet.stop, packet.end, time, frame)
+        elif stop > direction.next:
             self.unsettled = True
             if size:
-                self.delivery.hold(side, Held(offset, packet.block[start : packet.stop], size, answers, time, frame))
+                self.delivery.hold(
+                    direction, HeldSegment(offset, packet.block[start : packet.stop], size, answers, time, frame)
+                )
         if packet.block[packet.start + 13] & FIN and not end.fin and stop >= end.sent - 1:
-            side.fin_answers = answers
-            self._fin(side, stop, time, frame)
+            direction.fin_answers = answers
+            self._fin(direction, stop, time, frame)
 
-    def _fin(self, side: Side, offset: int, time: float, frame: int) -> None:
-        end = side.end
-        offset = max(offset, side.next)
-        if offset > end.sent:  # a FIN vouches for its own leap, since nothing may follow it
-            self._extend(side, offset, time)
-        end.sent = side.fin_offset = offset  # an ACK captured ahead of the FIN counted it as a byte
+    def _fin(self, direction: Direction, offset: int, time: float, frame: int) -> None:
+        end = direction.end
+        offset = max(offset, direction.next)
+        if offset > end.sent:  # no later packet can confirm a jump to a FIN, so the FIN itself counts as the second one
+            self._extend(direction, offset, time)
+        end.sent = direction.fin_offset = offset  # an ACK captured ahead of the FIN counted it as a byte
         if end.acked >= offset and end.acked:
-            side.acknowledge(offset, end.last_acked)
+            direction.acknowledge(offset, end.last_acked)
         end.fin = time
-        side.fin_frame = frame
-        self._closing(side, time, frame)
+        direction.fin_frame = frame
+        self._closing(direction, time, frame)
 
-    def _reset(self, side: Side, sequence: int, flags: int, ttl: int, time: float, frame: int) -> None:
+    def _reset(self, direction: Direction, sequence: int, flags: int, ttl: int, time: float, frame: int) -> None:
         # A socket that aborts numbers its reset after its last byte. Any other reset only echoes a number.
-        if flags & ACK and side.origin != UNKNOWN:
-            self._imply(side, sequence, time)
+        if flags & ACK and direction.origin != UNSET:
+            self._imply(direction, sequence, time)
         if self.flow.reset_by == NOBODY:
-            self.flow.reset_by = side.index
+            self.flow.reset_by = direction.index
             self.flow.reset_ttl = ttl
-        self._closing(side, time, frame)
+        self._closing(direction, time, frame)
 
-    def _closing(self, side: Side, time: float, frame: int) -> None:
+    def _closing(self, direction: Direction, time: float, frame: int) -> None:
         self.unsettled = True
         if self.flow.closed_by == NOBODY:
-            self.flow.closed_by = side.index
+            self.flow.closed_by = direction.index
             self.flow.closed_at = time
             self.flow.closed_frame = frame

@@ -7,7 +7,7 @@ from librt.strings import read_u16_be
 from cedarscope.capture.packet import ETHERNET, ICMP, ICMPV6, MAX_HEADERS, RAW, TCP, UDP, Packet, address_text
 from cedarscope.capture.sink import PacketSink
 from cedarscope.streams.clock import Clock
-from cedarscope.streams.connection import ACK, RST, SYN, Connection
+from cedarscope.streams.connection import ACK, RST, SYN, TcpConnection
 from cedarscope.streams.copies import Copies
 from cedarscope.streams.flow import End, Flow
 from cedarscope.streams.icmp import error_name
@@ -137,11 +137,13 @@ class Reassembler(PacketSink):
             self._table.settle(connection, self._now, self._frame)
             self._schedule()
 
-    def _open(self, packet: Packet, sender: int, receiver: int, flags: int) -> Connection:
+    def _open(self, packet: Packet, sender: int, receiver: int, flags: int) -> TcpConnection:
         has_higher_port = (sender & 0xFFFF) >= (receiver & 0xFFFF)  # the best guess, with no SYN to go by
         from_caller = (not flags & ACK) if flags & SYN else has_higher_port
         caller, callee = (sender, receiver) if from_caller else (receiver, sender)
-        connection = Connection(Flow(self._flows, _end(caller), _end(callee), self._now, self._frame), caller, callee)
+        connection = TcpConnection(
+            Flow(self._flows, _end(caller), _end(callee), self._now, self._frame), caller, callee
+        )
         self._flows += 1
         self._table.add(connection, self._now, self._frame)
         connection.announce(self._listener, packet, self._now)

@@ -4,7 +4,7 @@ from collections import OrderedDict, deque
 from itertools import islice
 from typing import Final
 
-from cedarscope.streams.connection import Connection
+from cedarscope.streams.connection import TcpConnection
 from cedarscope.streams.flow import NOBODY
 from cedarscope.streams.listener import Listener
 
@@ -32,7 +32,7 @@ def _slot(one: int, other: int) -> int:
     return (mixed ^ mixed >> 16) & CACHE_SLOTS - 1
 
 
-def _expiry(connection: Connection) -> float:
+def _expiry(connection: TcpConnection) -> float:
     flow = connection.flow
     if flow.closed_by != NOBODY:
         return flow.last_packet + HALF_CLOSED_TIMEOUT
@@ -41,7 +41,7 @@ def _expiry(connection: Connection) -> float:
     return flow.last_packet + IDLE_TIMEOUT
 
 
-def _describe(connection: Connection) -> str:
+def _describe(connection: TcpConnection) -> str:
     caller, callee = connection.flow.ends
     return f"the connection from {caller.address} port {caller.port} to {callee.address} port {callee.port}"
 
@@ -49,16 +49,16 @@ def _describe(connection: Connection) -> str:
 class Table:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._by_ends: dict[tuple[int, int], Connection] = {}  # open and lingering
-        self._cache: list[Connection | None] = [None] * CACHE_SLOTS  # spares most packets a tuple and its hash
+        self._by_ends: dict[tuple[int, int], TcpConnection] = {}  # open and lingering
+        self._cache: list[TcpConnection | None] = [None] * CACHE_SLOTS  # spares most packets a tuple and its hash
         # Each of these queues has one fixed delay, so it is in order of deadlines and a tick looks only at its head.
-        self._open: OrderedDict[int, Connection] = OrderedDict()  # by flow number
-        self._lingering: deque[Connection] = deque()
-        self._in_grace: deque[tuple[float, Connection]] = deque()
+        self._open: OrderedDict[int, TcpConnection] = OrderedDict()  # by flow number
+        self._lingering: deque[TcpConnection] = deque()
+        self._in_grace: deque[tuple[float, TcpConnection]] = deque()
         self._holding: dict[int, int] = {}  # held bytes by flow number
         self._held_bytes = 0
 
-    def find(self, one: int, other: int) -> Connection | None:
+    def find(self, one: int, other: int) -> TcpConnection | None:
         slot = _slot(one, other)
         found = self._cache[slot]
         if found is None or not (
@@ -68,7 +68,7 @@ class Table:
             found = self._cache[slot] = self._by_ends.get(_key(one, other))
         return found
 
-    def add(self, connection: Connection, time: float, frame: int) -> None:
+    def add(self, connection: TcpConnection, time: float, frame: int) -> None:
         if len(self._open) >= MAX_OPEN:
             self._evict(time, frame)
         connection.review_at = time + REVIEW_INTERVAL
@@ -76,7 +76,7 @@ class Table:
         self._by_ends[_key(connection.caller_key, connection.callee_key)] = connection
         self._cache[_slot(connection.caller_key, connection.callee_key)] = connection
 
-    def settle(self, connection: Connection, time: float, frame: int) -> None:
+    def settle(self, connection: TcpConnection, time: float, frame: int) -> None:
         """Follows up a segment that was more than the next bytes in order."""
         connection.settle(time, frame)
         if connection.delivery.held_bytes > MAX_HELD:
@@ -87,7 +87,7 @@ class Table:
             self._relieve(oldest, 0, time, frame)
             self._account(oldest, time)
 
-    def close(self, connection: Connection, time: float, frame: int) -> None:
+    def close(self, connection: TcpConnection, time: float, frame: int) -> None:
         if not connection.closed:
             connection.close(time, frame)
             self._account(connection, time)
@@ -120,11 +120,11 @@ class Table:
         while self._lingering and self._lingering[0].review_at <= time:
             self._forget_oldest()
 
-    def _requeue(self, connection: Connection, time: float) -> None:
+    def _requeue(self, connection: TcpConnection, time: float) -> None:
         connection.review_at = time + REVIEW_INTERVAL
         self._open.move_to_end(connection.flow.number)
 
-    def _account(self, connection: Connection, time: float) -> None:
+    def _account(self, connection: TcpConnection, time: float) -> None:
         """Brings the queues up to date with a connection that was open until now."""
         number = connection.flow.number
         held = connection.delivery.held_bytes
@@ -149,10 +149,10 @@ class Table:
             del self._by_ends[key]
             self._cache[_slot(connection.caller_key, connection.callee_key)] = None
 
-    def _relieve(self, connection: Connection, goal: int, time: float, frame: int) -> None:
+    def _relieve(self, connection: TcpConnection, goal: int, time: float, frame: int) -> None:
         """Gives up the acknowledged holes early, which loses nothing likely to come, and then the others."""
-        for side in (connection.caller, connection.callee):
-            side.stale = max(side.stale, side.end.acked)
+        for direction in (connection.caller, connection.callee):
+            direction.stale = max(direction.stale, direction.end.acked)
         connection.delivery.drain(time, frame)
         if connection.delivery.held_bytes > goal:
             detail = f"stopped waiting for missing bytes of {_describe(connection)}"

@@ -10,10 +10,10 @@ from cedarscope.streams.flow import End
 WINDOW: Final = 1 << 30  # TCP's largest, so a number further behind than this is really ahead
 LEAP: Final = 64 << 20  # a longer jump is believed only when a second packet agrees
 REORDERING: Final = 0.003  # a hole filled sooner than this was not filled by a retransmission
-UNKNOWN: Final = -1
+UNSET: Final = -1
 
 
-class Held:
+class HeldSegment:
     """A segment that cannot be handed on yet."""
 
     def __init__(self, offset: int, data: bytes, size: int, answers: int, time: float, frame: int) -> None:
@@ -25,23 +25,23 @@ class Held:
         self.frame = frame
 
 
-class Side:
-    origin: int = UNKNOWN  # the sequence number of offset 0
+class Direction:
+    origin: int = UNSET  # the sequence number of offset 0
     next: int = 0  # the offset of the first byte not yet handed on
     stale: int = 0  # holes before this offset will not be filled
     overdue: int = 0  # what `stale` becomes when the running grace ends
-    fin_offset: int = UNKNOWN
+    fin_offset: int = UNSET
     fin_answers: int = 0
     fin_frame: int = 0
     finished: bool = False
     _view: int = 0  # of the latest new bytes
-    _stamp: int = UNKNOWN  # and their TCP timestamp
+    _stamp: int = UNSET  # and their TCP timestamp
     _doubted: int = 0  # where an unconfirmed leap would lead
 
     def __init__(self, index: int, end: End) -> None:
         self.index = index
         self.end = end
-        self.held: list[Held] = []  # by offset
+        self.held: list[HeldSegment] = []  # by offset
         # The size and end offset of unacknowledged segments, each the largest yet.
         self._records: list[tuple[int, int]] = []
 
@@ -69,7 +69,7 @@ class Side:
     def implied(self, sequence: int) -> int:
         """The offset that an ACK, or the number on an empty segment, stands for. A FIN is not counted."""
         offset = self.offset(sequence)
-        if self.fin_offset != UNKNOWN:
+        if self.fin_offset != UNSET:
             return min(offset, self.fin_offset)
         # One past the known bytes is far more often a FIN that the capture missed than a lone byte.
         return offset - 1 if offset == self.end.sent + 1 else offset
@@ -101,7 +101,7 @@ class Side:
             self._view = view
             self._stamp = stamp
             return False
-        return view != self._view and stamp != UNKNOWN and (self._stamp - stamp) & 0xFFFFFFFF < 1 << 31
+        return view != self._view and stamp != UNSET and (self._stamp - stamp) & 0xFFFFFFFF < 1 << 31
 
     def repeat(self, offset: int, size: int, time: float) -> None:
         """Takes note of a segment that begins before `sent`, and counts it if it is a retransmission."""
