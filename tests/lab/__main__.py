@@ -23,11 +23,11 @@ def _parser() -> argparse.ArgumentParser:
     root = commands.add_parser("make-root", help="build a Debian tree with HTCondor in it")
     root.add_argument("suite", choices=SUITES, help="; ".join(f"{name}: {holds}" for name, holds in SUITES.items()))
     root.add_argument("root", type=Path)
-    take = commands.add_parser("record", help="record scenarios, each into OUT/NAME")
-    take.add_argument("root", type=Path, metavar="ROOT", help="a tree built by make-root")
-    take.add_argument("out", type=Path, metavar="OUT")
-    take.add_argument("names", nargs="+", metavar="NAME", help="SCENARIO.SECURITY, such as healthy.stock")
-    take.add_argument("--seed", type=int, default=0, help="varies the names and sizes of files")
+    recording = commands.add_parser("record", help="record scenarios, each into OUT/NAME")
+    recording.add_argument("root", type=Path, metavar="ROOT", help="a tree built by make-root")
+    recording.add_argument("out", type=Path, metavar="OUT")
+    recording.add_argument("names", nargs="+", metavar="NAME", help="SCENARIO.SECURITY, such as healthy.stock")
+    recording.add_argument("--seed", type=int, default=0, help="varies the names and sizes of files")
     return parser
 
 

@@ -12,17 +12,17 @@ _HEADER = "| Scenario | Recorded as | Origin | Finding due | What happens |\n|--
 
 def table() -> str:
     expected = json.loads((PCAPS / "expected.json").read_text())
-    takes = defaultdict(list)
+    recordings = defaultdict(list)
     for truth in sorted(PCAPS.glob("*/*/truth.json")):
         version, name = truth.parts[-3:-1]
         title, security = name.split(".")
-        takes[title].append(f"[{version} {security}]({version}/{name})")
+        recordings[title].append(f"[{version} {security}]({version}/{name})")
     rows = []
     for title, scenario in SCENARIOS.items():
-        if title in takes:
+        if title in recordings:
             origin = "**edited**" if scenario.edited else "real"
             due = f"`{expected[title]['due']}`" if title in expected else "none"
-            rows.append(f"| `{title}` | {', '.join(takes[title])} | {origin} | {due} | {scenario.story} |\n")
+            rows.append(f"| `{title}` | {', '.join(recordings[title])} | {origin} | {due} | {scenario.story} |\n")
     return _HEADER + "".join(rows)
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from cedarscope.keylog import record_keys
 
+from .recorded_pool import RecordedPool
 from .scenarios import SCENARIOS
 from .security import SECURITY
 from .shell import LabError
-from .take import Take
 
 _TROUBLE = re.compile("^.*(?:PERMISSION DENIED|AUTHENTICATE:1003|timeout reading|NOT accepted).*", re.MULTILINE)
 
@@ -26,38 +26,38 @@ def parse_name(name: str) -> tuple[str, str]:
 
 
 def record(root: Path, folder: Path, seed: int) -> None:
-    """Record the scenario that the folder is named after. A failed take leaves an earlier one as it was."""
+    """Record the scenario that the folder is named after. A failed run leaves an earlier one as it was."""
     title, security = parse_name(folder.name)
     scenario = SCENARIOS[title]
-    with Take(root, security, scenario.config, seed) as take:
+    with RecordedPool(root, security, scenario.config, seed) as pool:
         folder.mkdir(parents=True, exist_ok=True)
-        take.truth |= {"story": scenario.story, "security": security}
-        keys = take.dir / "keys.log"
+        pool.truth |= {"story": scenario.story, "security": security}
+        keys = pool.dir / "keys.log"
         try:
-            with record_keys(keys, [take.library], new_only=True), take.recording:
-                scenario.play(take)
+            with record_keys(keys, [pool.library], new_only=True), pool.recording:
+                scenario.play(pool)
             if title.startswith("healthy"):
-                _require_health(take)
-            take.note_end()
+                _require_health(pool)
+            pool.note_end()
         except LabError:
-            _pack_logs(take, folder / "failed-logs.tar.xz")
+            _pack_logs(pool, folder / "failed-logs.tar.xz")
             raise
-        _pack_logs(take, folder / "logs.tar.xz")
-        with take.pcap.open("rb") as plain, gzip.open(folder / "capture.pcap.gz", "wb", compresslevel=6) as packed:
+        _pack_logs(pool, folder / "logs.tar.xz")
+        with pool.pcap.open("rb") as plain, gzip.open(folder / "capture.pcap.gz", "wb", compresslevel=6) as packed:
             shutil.copyfileobj(plain, packed)
         shutil.copyfile(keys, folder / "keys.log")
-        (folder / "truth.json").write_text(json.dumps(take.truth, indent=1, ensure_ascii=False) + "\n", "utf-8")
+        (folder / "truth.json").write_text(json.dumps(pool.truth, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 
-def _require_health(take: Take) -> None:
+def _require_health(pool: RecordedPool) -> None:
     """A real pool has mishaps of its own, such as a schedd and a negotiator waiting for each other at start-up."""
-    for host in take.hosts:
-        if trouble := _TROUBLE.search(take.log(host, "*Log*")):
+    for host in pool.hosts:
+        if trouble := _TROUBLE.search(pool.log(host, "*Log*")):
             raise LabError(f"the pool was not healthy, so record it again. {host} logged: {trouble[0]}")
 
 
-def _pack_logs(take: Take, path: Path) -> None:
+def _pack_logs(pool: RecordedPool, path: Path) -> None:
     with tarfile.open(path, "w:xz") as archive:
-        for host in take.hosts:
-            for log in sorted((take.dir / host / "log").glob("*Log*")):
+        for host in pool.hosts:
+            for log in sorted((pool.dir / host / "log").glob("*Log*")):
                 archive.add(log, f"{host}/{log.name}")

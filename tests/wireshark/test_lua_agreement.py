@@ -15,7 +15,7 @@ from cedarscope.wire.keyring import KeyRing
 from support import packets
 from support.command import run_on
 from support.recordings import recordings
-from wireshark.album import Album
+from wireshark.combined import CombinedCapture
 
 # An export leaves out the files' data, and with it the marker of an empty one.
 FILE_CONTENTS = ("FILE_DATA", "FILE_EMPTY")
@@ -86,10 +86,10 @@ def _count_message(facts, tree):
         facts["ad", kind, ad.get("cedar.ad.name", ""), _attributes(_all(ad, "cedar.ad.attr"))] += 1
 
 
-def dissected(tshark, album):
+def dissected(tshark, combined):
     facts = defaultdict(Counter)
-    for packet in tshark.packets(album.path):
-        name = album.name_of(packet.number)
+    for packet in tshark.packets(combined.path):
+        name = combined.name_of(packet.number)
         assert not {"_ws.lua.error", "_ws.malformed"} & {layer.layer_name for layer in packet.layers}, name
         for layer in [packet.cedar, *packet.cedar.duplicate_layers]:
             _count_message(facts[name], layer._all_fields)  # pyshark's accessors build an object for each attribute
@@ -115,8 +115,8 @@ def originals():
 
 @pytest.fixture(scope="module")
 def keyless(originals, tmp_path_factory):
-    album = Album(tmp_path_factory.mktemp("album") / "captures.pcapng", originals)
-    return album, {name: Decoded(frames, []).facts for name, frames in originals.items()}
+    combined = CombinedCapture(tmp_path_factory.mktemp("combined") / "captures.pcapng", originals)
+    return combined, {name: Decoded(frames, []).facts for name, frames in originals.items()}
 
 
 @pytest.fixture(scope="module")
@@ -126,15 +126,15 @@ def exported(originals, tmp_path_factory):
         run_on(recording, "export", "-o", folder / "export.pcapng")
         exports[recording.name] = packets.read(folder / "export.pcapng")
         expected[recording.name] = Decoded(originals[recording.name], [recording.keys]).facts
-    return Album(folder / "exports.pcapng", exports), expected
+    return CombinedCapture(folder / "exports.pcapng", exports), expected
 
 
 def test_captures_agree_with_python_without_keys(tshark, keyless):
-    album, expected = keyless
+    combined, expected = keyless
     assert {fact[0] for facts in expected.values() for fact in facts} == {"message", "ad", "file"}
-    require_agreement(expected, dissected(tshark, album))
+    require_agreement(expected, dissected(tshark, combined))
 
 
 def test_exports_agree_with_python_with_keys(tshark, exported):
-    album, expected = exported
-    require_agreement(expected, dissected(tshark, album))
+    combined, expected = exported
+    require_agreement(expected, dissected(tshark, combined))

@@ -15,7 +15,7 @@ from support.cedar import message
 from support.command import run_on
 from support.packets import Conversation
 from support.recordings import recording, recordings
-from wireshark.album import Album
+from wireshark.combined import CombinedCapture
 
 INFO = "_ws.col.Info"
 CLAIM = "<192.0.2.11:9618>#1700000000#7"
@@ -49,14 +49,14 @@ def update(number, **attributes):
 
 
 def album_of(folder, chosen):
-    return Album(folder / "album.pcapng", {each.name: packets.read(each.capture) for each in chosen})
+    return CombinedCapture(folder / "combined.pcapng", {each.name: packets.read(each.capture) for each in chosen})
 
 
-def findings_in(tshark, album):
+def findings_in(tshark, combined):
     fields = [f"cedar.finding.{name.replace('-', '_')}" for name in FINDINGS]
     found = defaultdict(set)
-    for number, *flags in tshark.rows(album.path, " ".join(["frame.number", *fields]), only=" or ".join(fields)):
-        found[album.name_of(number)] |= {name for name, flag in zip(FINDINGS, flags, strict=True) if flag}
+    for number, *flags in tshark.rows(combined.path, " ".join(["frame.number", *fields]), only=" or ".join(fields)):
+        found[combined.name_of(number)] |= {name for name, flag in zip(FINDINGS, flags, strict=True) if flag}
     return found
 
 
@@ -75,7 +75,7 @@ def test_faults_are_raised_in_exports(tshark, tmp_path):
     for name in EXPORTED_FAULTS:
         run_on(recording(name), "export", "-o", tmp_path / "export.pcapng")
         exports[name] = packets.read(tmp_path / "export.pcapng")
-    found = findings_in(tshark, Album(tmp_path / "album.pcapng", exports))
+    found = findings_in(tshark, CombinedCapture(tmp_path / "combined.pcapng", exports))
     assert {name: found[name] for name in exports} == EXPORTED_FAULTS
 
 
@@ -200,9 +200,9 @@ def test_segments_may_be_split_repeated_reordered_or_lost(tshark, tmp_path):
         "lost end": whole[:7] + whole[8:],
         "joined late": whole[7:],
     }
-    album, found = Album(tmp_path / "album.pcapng", captures), defaultdict(str)
-    for number, info, blame in tshark.rows(album.path, "frame.number cedar.info cedar.finding.lost_update"):
-        found[album.name_of(number)] += "".join(re.findall(r"seq (\d)", info)) + blame
+    combined, found = CombinedCapture(tmp_path / "combined.pcapng", captures), defaultdict(str)
+    for number, info, blame in tshark.rows(combined.path, "frame.number cedar.info cedar.finding.lost_update"):
+        found[combined.name_of(number)] += "".join(re.findall(r"seq (\d)", info)) + blame
     unusual = {"ports reused": "12341234", "lost header": "134", "lost end": "134", "joined late": "34"}
     assert found == dict.fromkeys(captures, "1234") | unusual
 
@@ -226,9 +226,9 @@ def test_a_gap_at_the_last_update_is_flagged_once_it_is_overdue(tshark, tmp_path
 def test_any_link_layer_or_tunnel(tshark, tmp_path):
     frames = Conversation().connect().send(CALLER, message(5, {})).send(CALLEE, message(0)).close().frames
     captures = {name: packets.encapsulate(frames, name) for name in packets.ENCAPSULATIONS}
-    album, found = Album(tmp_path / "album.pcapng", captures), defaultdict(list)
-    for number, info in tshark.rows(album.path, "frame.number cedar.info"):
-        found[album.name_of(number)].append(info)
+    combined, found = CombinedCapture(tmp_path / "combined.pcapng", captures), defaultdict(list)
+    for number, info in tshark.rows(combined.path, "frame.number cedar.info"):
+        found[combined.name_of(number)].append(info)
     assert found == {name: ["QUERY_STARTD_ADS", "QUERY_STARTD_ADS_REPLY end=0"] for name in captures}
 
 

@@ -4,7 +4,7 @@ import re
 import time
 
 from ..pool import USER
-from ..take import Take
+from ..recorded_pool import RecordedPool
 from .registry import scenario
 from .steps import FEW_UPDATES, SCHEDD, job_ends
 
@@ -13,7 +13,7 @@ _SUBMITTER = f"{USER}@pool.example"
 _REMOTE_CONFIG = "ENABLE_RUNTIME_CONFIG = true\nSETTABLE_ATTRS_ADMINISTRATOR = SITE_NOTE"
 
 
-def _begin_and_hear_masters(p: Take) -> None:
+def _begin_and_hear_masters(p: RecordedPool) -> None:
     """Tools find a host's master through the collector, and masters are the last to advertise."""
     p.begin("cm", "ap", "ep1", "desk")
     for name in (SCHEDD, _STARTD):
@@ -21,7 +21,7 @@ def _begin_and_hear_masters(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES, "STARTD_HISTORY = $(LOG)/startd_history")
-def healthy_history(p: Take) -> None:
+def healthy_history(p: RecordedPool) -> None:
     """condor_q and condor_history in several forms, local and remote, around one job; `-i any` on the access
     point."""
     p.begin("cm", "ap", "ep1", "desk", on="ap")
@@ -37,7 +37,7 @@ def healthy_history(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def healthy_userprio(p: Take) -> None:
+def healthy_userprio(p: RecordedPool) -> None:
     """condor_userprio reads and changes a user's priority at the negotiator."""
     p.begin("cm", "desk")
     p.sees("cm", "CollectorLog", "NegotiatorAd")
@@ -50,7 +50,7 @@ def healthy_userprio(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def healthy_inspect(p: Take) -> None:
+def healthy_inspect(p: RecordedPool) -> None:
     """condor_ping, remote condor_config_val, condor_status -direct, condor_fetchlog and condor_advertise."""
     _begin_and_hear_masters(p)
     p.put("note.ad", b'MyType = "Generic"\nName = "note"\nMyAddress = "<192.0.2.50:0>"\n', "desk")
@@ -74,7 +74,7 @@ def healthy_inspect(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def healthy_tokens(p: Take) -> None:
+def healthy_tokens(p: RecordedPool) -> None:
     """An admin fetches a token, approves a request for another, and sets a rule that approves a whole network's."""
     p.begin("cm", "desk")
     p.tools("desk", "condor_token_fetch -type collector -lifetime 60")
@@ -87,7 +87,7 @@ def healthy_tokens(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES, _REMOTE_CONFIG)
-def healthy_admin(p: Take) -> None:
+def healthy_admin(p: RecordedPool) -> None:
     """An admin sets a knob remotely, reconfigures, drains, vacates, and turns a startd off and on."""
     _begin_and_hear_masters(p)
     p.tools(

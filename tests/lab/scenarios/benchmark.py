@@ -2,8 +2,8 @@
 
 import time
 
+from ..recorded_pool import RecordedPool
 from ..shell import until
-from ..take import Take
 from .registry import scenario
 
 _STATIC_SLOTS = """
@@ -16,7 +16,7 @@ START = SlotID < 3
 
 
 @scenario("ALL_DEBUG = D_ALWAYS", "UPDATE_INTERVAL = 2", "MEMORY = 400000")
-def busy(p: Take) -> None:
+def busy(p: RecordedPool) -> None:
     """For benchmarks, and too large to keep: 600 slots update every 2 s under queries and short jobs, for 2 minutes."""
     p.add("ep1", _STATIC_SLOTS)
     p.add("ep2", _STATIC_SLOTS)

@@ -2,13 +2,13 @@
 
 import time
 
-from ..take import Take
+from ..recorded_pool import RecordedPool
 from .registry import scenario
 from .steps import FEW_UPDATES
 
 
 @scenario(FEW_UPDATES, "UPDATE_INTERVAL = 8")
-def claim_failed(p: Take) -> None:
+def claim_failed(p: RecordedPool) -> None:
     """START holds in the collector's copy of the ad but not at the startd, which refuses one claim after another."""
     p.add("ep1", "START = MY.LastHeardFrom =!= undefined")  # only the collector sets this attribute
     p.begin("cm", "ap", "ep1")
@@ -20,7 +20,7 @@ def claim_failed(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES, "MASTER_BACKOFF_CONSTANT = 5")
-def reconnect_failed(p: Take) -> None:
+def reconnect_failed(p: RecordedPool) -> None:
     """The schedd crashes under a running job, and the starter dies meanwhile: the new shadow finds no job."""
     p.begin("cm", "ap", "ep1")
     p.ready()

@@ -3,8 +3,8 @@
 import time
 
 from ..network import SWITCH
+from ..recorded_pool import RecordedPool
 from ..shell import until
-from ..take import Take
 from .registry import scenario
 from .steps import FEW_UPDATES, UDP
 
@@ -31,7 +31,7 @@ _TEN_MINUTES_AHEAD = (
 )
 
 
-def _fall_asleep(p: Take) -> None:
+def _fall_asleep(p: RecordedPool) -> None:
     p.add("ep1", _SLEEPY)
     p.begin("cm", "ep1")
     until((p.dir / "ep1/log/power-off").exists, "ep1 to power off")
@@ -40,7 +40,7 @@ def _fall_asleep(p: Take) -> None:
 
 
 @scenario(_OFFLINE)
-def healthy_hibernate(p: Take) -> None:
+def healthy_hibernate(p: RecordedPool) -> None:
     """A startd announces S5 and its host goes dark at once: the slot stays Offline, as meant."""
     _fall_asleep(p)
     p.unplug("ep1")
@@ -48,7 +48,7 @@ def healthy_hibernate(p: Take) -> None:
 
 
 @scenario(_OFFLINE)
-def hibernate_overwritten(p: Take) -> None:
+def hibernate_overwritten(p: RecordedPool) -> None:
     """A startd announces S5; 10 s later, before power goes, it sends an awake ad and invalidates: Absent, not
     Offline."""
     _fall_asleep(p)
@@ -59,7 +59,7 @@ def hibernate_overwritten(p: Take) -> None:
 
 
 @scenario(_OFFLINE)
-def hibernate_invalidated(p: Take) -> None:
+def hibernate_invalidated(p: RecordedPool) -> None:
     """A startd announces S5; the system's shutdown stops HTCondor, whose invalidation removes the offline ad."""
     _fall_asleep(p)
     p.stop("ep1")
@@ -67,7 +67,7 @@ def hibernate_invalidated(p: Take) -> None:
 
 
 @scenario(UDP)
-def lost_updates(p: Take) -> None:
+def lost_updates(p: RecordedPool) -> None:
     """UDP updates: the link is cut for 12 s, and later one datagram of a fragmented update is dropped."""
     p.begin("cm", "ep1")
     p.ready()
@@ -83,7 +83,7 @@ def lost_updates(p: Take) -> None:
 
 
 @scenario(UDP)
-def reordered_updates(p: Take) -> None:
+def reordered_updates(p: RecordedPool) -> None:
     """UDP updates: the network holds one round back and delivers it after the next."""
     p.begin("cm", "ep1")
     p.ready()
@@ -99,7 +99,7 @@ def reordered_updates(p: Take) -> None:
 
 
 @scenario()
-def power_loss(p: Take) -> None:
+def power_loss(p: RecordedPool) -> None:
     """ep2 drops off the network with no invalidation and no FIN; ep1 goes on updating."""
     p.begin("cm", "ep1", "ep2")
     p.ready("ep2")
@@ -109,7 +109,7 @@ def power_loss(p: Take) -> None:
 
 
 @scenario()
-def duplicate_name(p: Take) -> None:
+def duplicate_name(p: RecordedPool) -> None:
     """ep2 is a clone that advertises ep1's names."""
     p.add("ep2", "NETWORK_HOSTNAME = ep1.pool.example")
     p.begin("cm", "ep1", "ep2")
@@ -117,7 +117,7 @@ def duplicate_name(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES, _ONE_QUERY_WORKER)
-def query_storm(p: Take) -> None:
+def query_storm(p: RecordedPool) -> None:
     """Twelve pollers on desk ask for whole ads without pause; the collector drops queries, and those from ap wait."""
     p.begin("cm", "ep1", "desk")
     p.add("ap")
@@ -136,7 +136,7 @@ def query_storm(p: Take) -> None:
 
 
 @scenario()
-def clock_skew(p: Take) -> None:
+def clock_skew(p: RecordedPool) -> None:
     """The daemons of ep2 run 10 minutes ahead (libfaketime); ep1 is healthy. Both are asked for their ads."""
     p.add("ep2")
     p.begin("cm", "ep1", "desk")

@@ -4,7 +4,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from ..take import Take
+from ..recorded_pool import RecordedPool
 from .registry import scenario
 from .steps import FEW_UPDATES, NO_RESTART, SCHEDD, schedd_ready
 
@@ -12,7 +12,7 @@ _QUEUE = f"condor_q -name {SCHEDD} -allusers"
 
 
 @scenario()
-def collector_down(p: Take) -> None:
+def collector_down(p: RecordedPool) -> None:
     """Nothing listens on the central manager: the execute host's connections are refused."""
     p.add("cm")
     p.begin("ep1")
@@ -20,7 +20,7 @@ def collector_down(p: Take) -> None:
 
 
 @scenario("MASTER_BACKOFF_CONSTANT = 5")
-def collector_restart(p: Take) -> None:
+def collector_restart(p: RecordedPool) -> None:
     """The collector is killed and restarted: the startd's connection breaks and its session is unknown."""
     p.begin("cm", "ep1")
     p.ready()
@@ -30,14 +30,14 @@ def collector_restart(p: Take) -> None:
     time.sleep(2)
 
 
-def _begin_with_working_schedd(p: Take) -> None:
+def _begin_with_working_schedd(p: RecordedPool) -> None:
     p.begin("cm", "ap", "desk")
     schedd_ready(p)
     p.tools("desk", _QUEUE)
 
 
 @scenario(FEW_UPDATES)
-def daemon_unresponsive(p: Take) -> None:
+def daemon_unresponsive(p: RecordedPool) -> None:
     """The schedd freezes (SIGSTOP): its host acknowledges a condor_q, which then times out."""
     _begin_with_working_schedd(p)
     p.kill("ap", "condor_schedd", signal.SIGSTOP)
@@ -45,7 +45,7 @@ def daemon_unresponsive(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES, "SCHEDD_DEBUG = D_SECURITY")
-def frozen_authentication(p: Take) -> None:
+def frozen_authentication(p: RecordedPool) -> None:
     """The schedd freezes (SIGSTOP) while it authenticates a client with a good token, and the client times out."""
     _begin_with_working_schedd(p)
     chosen = "HANDSHAKE: i picked (method == 2048)"  # IDTOKENS
@@ -60,7 +60,7 @@ def frozen_authentication(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES, NO_RESTART)
-def shared_port_target_missing(p: Take) -> None:
+def shared_port_target_missing(p: RecordedPool) -> None:
     """The schedd dies and its ad stays: three condor_q reach the shared port, and nobody is behind it."""
     _begin_with_working_schedd(p)
     p.kill("ap", "condor_schedd")

@@ -2,7 +2,7 @@
 
 import time
 
-from ..take import Take
+from ..recorded_pool import RecordedPool
 from .registry import scenario
 from .steps import FEW_UPDATES, UDP, add_behind_ccb, job_ends, ordinary_job
 
@@ -20,7 +20,7 @@ _NEW_CERTIFICATE = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-25
 
 
 @scenario()
-def healthy(p: Take) -> None:
+def healthy(p: RecordedPool) -> None:
     """A pool starts, answers queries and runs one job; then its execute host shuts down cleanly."""
     p.begin("cm", "ap", "ep1", "desk")
     p.ready()
@@ -32,7 +32,7 @@ def healthy(p: Take) -> None:
 
 
 @scenario()
-def healthy_idle(p: Take) -> None:
+def healthy_idle(p: RecordedPool) -> None:
     """A pool starts and answers a query; its execute host shuts down cleanly."""
     p.begin("cm", "ep1", "desk")
     p.ready()
@@ -42,13 +42,13 @@ def healthy_idle(p: Take) -> None:
 
 
 @scenario(UDP)
-def healthy_udp(p: Take) -> None:
+def healthy_udp(p: RecordedPool) -> None:
     """As healthy, with updates over UDP and no shared port (daemons on random ports)."""
     healthy(p)
 
 
 @scenario()
-def healthy_ccb(p: Take) -> None:
+def healthy_ccb(p: RecordedPool) -> None:
     """The execute host takes no inbound connection, so it is reached through CCB. One job runs."""
     add_behind_ccb(p)
     p.begin("cm", "ap", "ep1")
@@ -58,7 +58,7 @@ def healthy_ccb(p: Take) -> None:
 
 
 @scenario("ENABLE_IPV6 = true", "ENABLE_IPV4 = false")
-def healthy_ipv6(p: Take) -> None:
+def healthy_ipv6(p: RecordedPool) -> None:
     """One job over IPv6, captured with `-i any` on the access point, segmentation offload on."""
     for host in ("cm", "ap", "ep1"):
         p.add(host, offload=True)
@@ -69,7 +69,7 @@ def healthy_ipv6(p: Take) -> None:
 
 
 @scenario()
-def healthy_midstream(p: Take) -> None:
+def healthy_midstream(p: RecordedPool) -> None:
     """The capture starts after the pool did: the update connections have no handshake in it."""
     p.up("cm", "ap", "ep1")
     p.ready()
@@ -80,7 +80,7 @@ def healthy_midstream(p: Take) -> None:
 
 
 @scenario(_SSL, FEW_UPDATES)
-def healthy_ssl(p: Take) -> None:
+def healthy_ssl(p: RecordedPool) -> None:
     """Hosts authenticate each other with SSL certificates, not tokens. One job runs."""
     p.add_missing("cm", "ap", "ep1")
     p.sh("cm", f"{_NEW_CERTIFICATE} -subj /CN=authority -keyout ca.key -out ca.pem")
@@ -94,7 +94,7 @@ def healthy_ssl(p: Take) -> None:
     p.truth["authentication_method"] = method.strip()
 
 
-def _certify(p: Take, host: str) -> None:
+def _certify(p: RecordedPool, host: str) -> None:
     for name in ("ca.pem", "ca.key"):
         p.put(name, p.work(name, "cm").read_bytes(), host)
     p.put("map", b"SSL (.*) condor@cm.pool.example\n", host)

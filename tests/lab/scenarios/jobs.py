@@ -4,7 +4,7 @@ import time
 
 from ..network import address
 from ..pool import USER
-from ..take import Take
+from ..recorded_pool import RecordedPool
 from .registry import scenario
 from .steps import FEW_UPDATES, job_ends
 
@@ -42,13 +42,13 @@ _CHIRP_CALLS = (
 )
 
 
-def _begin_on_access_point(p: Take) -> None:
+def _begin_on_access_point(p: RecordedPool) -> None:
     p.begin("cm", "ap", "ep1", on="ap")
     p.ready()
 
 
 @scenario()
-def healthy_spool(p: Take) -> None:
+def healthy_spool(p: RecordedPool) -> None:
     """A job is spooled with condor_submit -spool and fetched with condor_transfer_data; `-i any` on the access
     point."""
     _begin_on_access_point(p)
@@ -62,7 +62,7 @@ def healthy_spool(p: Take) -> None:
 
 
 @scenario()
-def healthy_evict(p: Take) -> None:
+def healthy_evict(p: RecordedPool) -> None:
     """A job is vacated, sends a checkpoint file, starts again and is removed with condor_rm."""
     p.begin("cm", "ap", "ep1")
     p.ready()
@@ -77,7 +77,7 @@ def healthy_evict(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def healthy_many_jobs(p: Take) -> None:
+def healthy_many_jobs(p: RecordedPool) -> None:
     """Four jobs run in turn on one claim, and job 1.N exits with N; `-i any` on the access point."""
     _begin_on_access_point(p)
     lines = "arguments = $(Process)\nrequest_cpus = 2"
@@ -89,7 +89,7 @@ def healthy_many_jobs(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def healthy_factory(p: Take) -> None:
+def healthy_factory(p: RecordedPool) -> None:
     """The schedd makes two jobs, one at a time, from a submit description (late materialization); `-i any` on the
     access point."""
     _begin_on_access_point(p)
@@ -98,7 +98,7 @@ def healthy_factory(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES, "MASTER_BACKOFF_CONSTANT = 1")
-def healthy_reconnect(p: Take) -> None:
+def healthy_reconnect(p: RecordedPool) -> None:
     """The schedd is restarted under a running job; a new shadow reconnects and the job completes; `-i any` on the
     access point."""
     _begin_on_access_point(p)
@@ -112,7 +112,7 @@ def healthy_reconnect(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def healthy_chirp(p: Take) -> None:
+def healthy_chirp(p: RecordedPool) -> None:
     """A job makes nearly every call of condor_chirp, and the starter relays them to the shadow; `-i any` on the access
     point."""
     _begin_on_access_point(p)
@@ -127,7 +127,7 @@ def healthy_chirp(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES, "STARTER_INITIAL_UPDATE_INTERVAL = 1")  # that update tells the startd where the starter is
-def healthy_streamed(p: Take) -> None:
+def healthy_streamed(p: RecordedPool) -> None:
     """A job's input, output and error are streamed, and condor_tail reads a file in its sandbox; `-i any` on the
     access point."""
     _begin_on_access_point(p)
@@ -144,7 +144,7 @@ def healthy_streamed(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def healthy_hold(p: Take) -> None:
+def healthy_hold(p: RecordedPool) -> None:
     """A running job is suspended, continued, held, edited and released, and then completes; `-i any` on the access
     point."""
     _begin_on_access_point(p)
@@ -163,7 +163,7 @@ def healthy_hold(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def healthy_url(p: Take) -> None:
+def healthy_url(p: RecordedPool) -> None:
     """Plug-ins fetch a job's input from http:// and file:// URLs, and send one output to a file:// URL. Needs a mode
     with keys: HTCondor sends URLs only encrypted."""
     p.begin("cm", "ap", "ep1", "desk")

@@ -4,12 +4,12 @@ import re
 import time
 
 from ..network import address
-from ..take import Take
+from ..recorded_pool import RecordedPool
 from .registry import scenario
 from .steps import FEW_UPDATES, NEW_CONNECTIONS, NO_RESTART, add_behind_ccb, match_a_job
 
 
-def _claim_through_firewall(p: Take, verdict: str, seconds: float) -> None:
+def _claim_through_firewall(p: RecordedPool, verdict: str, seconds: float) -> None:
     p.begin("cm", "ap", "ep1")
     p.firewall("ep1", f"{NEW_CONNECTIONS} {verdict}")
     p.ready()
@@ -18,19 +18,19 @@ def _claim_through_firewall(p: Take, verdict: str, seconds: float) -> None:
 
 
 @scenario()
-def firewall_drop(p: Take) -> None:
+def firewall_drop(p: RecordedPool) -> None:
     """A firewall on the execute host drops new connections: the job matches and cannot claim."""
     _claim_through_firewall(p, "drop", seconds=25)
 
 
 @scenario()
-def firewall_reject(p: Take) -> None:
+def firewall_reject(p: RecordedPool) -> None:
     """A firewall on the execute host rejects new connections with ICMP: the job matches and cannot claim."""
     _claim_through_firewall(p, "reject with icmp type host-prohibited", seconds=8)
 
 
 @scenario()
-def dropped_connection(p: Take) -> None:
+def dropped_connection(p: RecordedPool) -> None:
     """A firewall forgets the startd's kept-open update connection and silently drops its packets."""
     p.begin("cm", "ep1")
     p.ready()
@@ -41,7 +41,7 @@ def dropped_connection(p: Take) -> None:
 
 
 @scenario()
-def mtu_black_hole(p: Take) -> None:
+def mtu_black_hole(p: RecordedPool) -> None:
     """Packets over 1,300 bytes never reach the collector: the handshake passes and the ads do not."""
     p.add("cm")
     p.firewall("cm", "meta length gt 1300 drop")
@@ -50,7 +50,7 @@ def mtu_black_hole(p: Take) -> None:
 
 
 @scenario()
-def stray_clients(p: Take) -> None:
+def stray_clients(p: RecordedPool) -> None:
     """A health check connects to port 9618 and leaves; a web client asks it for a page."""
     p.begin("cm", "ep1", "desk")
     p.ready()
@@ -61,7 +61,7 @@ def stray_clients(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def unreachable_address(p: Take) -> None:
+def unreachable_address(p: RecordedPool) -> None:
     """ep1 advertises its second address, 198.51.100.11, which the others cannot reach: a job matches and cannot
     claim."""
     p.add("ep1", "NETWORK_INTERFACE = 198.51.100.11")
@@ -76,7 +76,7 @@ def unreachable_address(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES, NO_RESTART)
-def ccb_failed(p: Take) -> None:
+def ccb_failed(p: RecordedPool) -> None:
     """ep1's shared-port daemon dies, and its CCB registration with it: a job matches, and the broker refuses the
     schedd's request."""
     add_behind_ccb(p)
@@ -91,7 +91,7 @@ def ccb_failed(p: Take) -> None:
 
 
 @scenario(FEW_UPDATES)
-def ccb_no_callback(p: Take) -> None:
+def ccb_no_callback(p: RecordedPool) -> None:
     """A startd behind CCB is asked to call the schedd back, and a firewall on the access point drops the call."""
     add_behind_ccb(p)
     p.begin("cm", "ap", "ep1")

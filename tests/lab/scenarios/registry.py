@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..take import Take
+from ..recorded_pool import RecordedPool
 
-Play = Callable[[Take], None]
+Play = Callable[[RecordedPool], None]
 
 
 @dataclass(frozen=True)

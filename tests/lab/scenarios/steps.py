@@ -2,7 +2,7 @@
 
 import time
 
-from ..take import Take
+from ..recorded_pool import RecordedPool
 
 UDP = "USE_SHARED_PORT = false\nUPDATE_COLLECTOR_WITH_TCP = false"
 # HTCondor's own intervals. Encrypted updates do not compress, so fewer of them make a smaller recording.
@@ -12,16 +12,16 @@ NEW_CONNECTIONS = "tcp flags == syn"
 SCHEDD = "ap.pool.example"
 
 
-def add_behind_ccb(p: Take) -> None:
+def add_behind_ccb(p: RecordedPool) -> None:
     p.add("ep1", "CCB_ADDRESS = $(COLLECTOR_HOST)\nPRIVATE_NETWORK_NAME = inside")
     p.firewall("ep1", f"{NEW_CONNECTIONS} drop")
 
 
-def schedd_ready(p: Take) -> None:
+def schedd_ready(p: RecordedPool) -> None:
     p.sees("cm", "CollectorLog", "ScheddAd")
 
 
-def ordinary_job(p: Take) -> None:
+def ordinary_job(p: RecordedPool) -> None:
     """Run a job whose input has a large file, an empty one, a name outside ASCII and a folder."""
     blob = f"sample-{p.random.randrange(1000)}.bin"
     p.put(blob, p.random.randbytes(p.random.randrange(140_000, 200_000)))
@@ -37,12 +37,12 @@ def ordinary_job(p: Take) -> None:
     p.note_files("output", "result.dat")
 
 
-def job_ends(p: Take, count: int = 1) -> None:
+def job_ends(p: RecordedPool, count: int = 1) -> None:
     """Wait for the jobs to exit, and for the daemons to clean up after them."""
     p.job("Job terminated.", count)
     time.sleep(3)
 
 
-def match_a_job(p: Take) -> None:
+def match_a_job(p: RecordedPool) -> None:
     p.submit("true")
     p.sees("cm", "NegotiatorLog", "Successfully matched")

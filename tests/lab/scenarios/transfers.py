@@ -9,7 +9,7 @@ from pathlib import Path
 from scapy.layers.inet import TCP
 from scapy.utils import rdpcap, wrpcap
 
-from ..take import Take
+from ..recorded_pool import RecordedPool
 from .healthy import healthy
 from .registry import scenario
 
@@ -18,7 +18,7 @@ _FILETRANS_DOWNLOAD = (61001).to_bytes(8)
 
 
 @scenario()
-def partial_get(p: Take) -> None:
+def partial_get(p: RecordedPool) -> None:
     """The shadow dies while it sends a sparse input file of over 4 GiB."""
     p.begin("cm", "ap", "ep1")
     p.ready()
@@ -35,7 +35,7 @@ def partial_get(p: Take) -> None:
 
 
 @scenario()
-def reset_on_output(p: Take) -> None:
+def reset_on_output(p: RecordedPool) -> None:
     """The shadow dies while the starter sends output: the starter's writes meet a reset."""
     p.begin("cm", "ap", "ep1")
     p.ready()
@@ -50,7 +50,7 @@ def reset_on_output(p: Take) -> None:
 
 
 @scenario()
-def write_failure(p: Take) -> None:
+def write_failure(p: RecordedPool) -> None:
     """The folder for the job's output vanishes: every byte arrives, and the shadow cannot write it (hold 12)."""
     p.begin("cm", "ap", "ep1")
     p.ready()
@@ -64,7 +64,7 @@ def write_failure(p: Take) -> None:
 
 
 @scenario()
-def missing_input(p: Take) -> None:
+def missing_input(p: RecordedPool) -> None:
     """An input file does not exist: the shadow cannot read it (hold 13/2)."""
     p.begin("cm", "ap", "ep1")
     p.ready()
@@ -74,7 +74,7 @@ def missing_input(p: Take) -> None:
 
 
 @scenario()
-def stalled_transfer(p: Take) -> None:
+def stalled_transfer(p: RecordedPool) -> None:
     """The starter freezes for 40 s during an input file (zero window), then the job completes."""
     p.begin("cm", "ap", "ep1")
     p.ready()
@@ -92,7 +92,7 @@ def stalled_transfer(p: Take) -> None:
 
 
 @scenario(edited=True)
-def missing_output(p: Take) -> None:
+def missing_output(p: RecordedPool) -> None:
     """Edited, not recorded as is: a healthy run with its output-transfer connection cut out, so the job exits 0 and no
     output comes back. Needs `raw`."""
     healthy(p)

@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from support import packets
 
 
-class Album:
+class CombinedCapture:
     """Each capture's hosts are moved to a network of its own, so that no two share a connection."""
 
     def __init__(self, path, captures):

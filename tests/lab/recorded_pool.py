@@ -23,7 +23,7 @@ _AD_ATTRIBUTES = (
 _JOB_LOG_LINES = 120
 
 
-class Take(Pool):
+class RecordedPool(Pool):
     def __init__(self, root: Path, security: str, config: str, seed: int) -> None:
         super().__init__(root, security, config)
         self.seed = seed
