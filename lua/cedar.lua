@@ -1829,16 +1829,16 @@ local function chains(buffer, at, header_size, needed)
   return (packets > needed or (at == size and packets == needed)) and YES or MAYBE
 end
 
-local Hunter = {}
-Hunter.__index = Hunter
+local Search = {}
+Search.__index = Search
 
 -- Collects segments until headers chain from some offset. `at_boundary` says that only their size is in question.
-function boundary.hunter(header_sizes, at_boundary)
-  local hunter = { header_sizes = header_sizes, at_boundary = at_boundary, skipped = 0, buffer = "", candidates = {} }
-  return setmetatable(hunter, Hunter)
+function boundary.search(header_sizes, at_boundary)
+  local search = { header_sizes = header_sizes, at_boundary = at_boundary, skipped = 0, buffer = "", candidates = {} }
+  return setmetatable(search, Search)
 end
 
-function Hunter:propose(segment)
+function Search:propose(segment)
   local start, candidates = #self.buffer, self.candidates
   -- A sender that keeps up starts a segment with each packet, so those offsets need the least proof.
   candidates[#candidates + 1] = { offset = start, needed = 1 }
@@ -1851,7 +1851,7 @@ function Hunter:propose(segment)
 end
 
 -- Returns the bytes from the boundary on, and the size of a header, once they are found.
-function Hunter:add(segment)
+function Search:add(segment)
   self:propose(segment)
   local alive = {}
   for _, candidate in ipairs(self.candidates) do
@@ -3091,7 +3091,7 @@ Channel.__index = Channel
 --   "undecided"  the handshake was missed: plain until a message shows otherwise
 function Channel.new()
   return setmetatable({
-    protection = false, header_size = HEADER, overhead = 0, hunter = false, body = false,
+    protection = false, header_size = HEADER, overhead = 0, boundary_search = false, body = false,
     header = "", length = 0, left = 0, last = false, -- the packet being read
     so_far = 0, packets = 0, pieces = false, holed = false, first_frame = 0, -- the message being read
     data = false, size = 0, packet_count = 0, -- the last outcome
@@ -3110,12 +3110,12 @@ end
 function Channel:protect_with_older(session, signed)
   self.protection, self.always_encrypted = "older", session.encryption
   self.header_size = signed and SIGNED_HEADER or HEADER
-  if signed == nil then self.hunter = boundary.hunter(EITHER_HEADER, true) end
+  if signed == nil then self.boundary_search = boundary.search(EITHER_HEADER, true) end
 end
 
 -- Neither the next boundary nor the protection is known.
 function Channel:join()
-  self.protection, self.overhead, self.hunter = "undecided", 0, boundary.hunter(EITHER_HEADER)
+  self.protection, self.overhead, self.boundary_search = "undecided", 0, boundary.search(EITHER_HEADER)
   self:forget_message()
 end
 
@@ -3129,7 +3129,7 @@ function Channel:unfinished()
 end
 
 function Channel:lose_step()
-  self.hunter = boundary.hunter(self.hunter and self.hunter.header_sizes or { self.header_size })
+  self.boundary_search = boundary.search(self.boundary_search and self.boundary_search.header_sizes or { self.header_size })
   self.body, self.overhead = nil, 0
   self:forget_message()
   return "lost"
@@ -3200,18 +3200,18 @@ function Channel:read_header(data, at, stop)
 end
 
 function Channel:search(segment)
-  local hunter = self.hunter
-  local found, header_size = hunter:add(segment)
+  local search = self.boundary_search
+  local found, header_size = search:add(segment)
   if found then
-    self.data, self.header_size, self.hunter = found, header_size, nil
+    self.data, self.header_size, self.boundary_search = found, header_size, nil
     return "replay"
   end
-  return hunter.at_boundary and hunter.skipped > 0 and self:lose_step() or nil
+  return search.at_boundary and search.skipped > 0 and self:lose_step() or nil
 end
 
 -- Reads from `at` until `stop` or an outcome. Returns how far it got, and the outcome.
 function Channel:take(data, at, stop)
-  if self.hunter then return stop, self:search(sub(data, at, stop - 1)) end
+  if self.boundary_search then return stop, self:search(sub(data, at, stop - 1)) end
   local body, outcome = self.body, nil
   if body and not body.framed then
     local size = min(stop - at, body.size - body.delivered)
@@ -3315,7 +3315,7 @@ function Link:allow(side, shape)
 end
 
 -- For a dialogue that can carry on after a message is lost or fits no layout.
-function Link:whatever(side, shape, other, owed)
+function Link:either_or_unknown(side, shape, other, owed)
   return self:either(side, shape, other, owed, true)
 end
 
@@ -3813,7 +3813,7 @@ end
 local function find_next_item(link, transfer)
   link.file, transfer.has_modes, transfer.always = nil, nil, { [0] = not transfer.once[0], not transfer.once[1] }
   while true do
-    local read = link:whatever(transfer.sender, ITEM_OR_ACK, L.TRANSFER_ACK)
+    local read = link:either_or_unknown(transfer.sender, ITEM_OR_ACK, L.TRANSFER_ACK)
     if classad.integer(read.fields.ad, "HoldReasonCode") then note_failure(transfer, read.side, read.fields.ad) end
     if declared.ITEMS[read.fields.item] then return read.fields.item end
   end
@@ -3935,15 +3935,15 @@ function dialogues.script(link, command)
 end
 
 function dialogues.updates(link)
-  while true do updates.watch(link:whatever(CLIENT, declared.LATER_UPDATE, NO_SHAPE), link) end
+  while true do updates.watch(link:either_or_unknown(CLIENT, declared.LATER_UPDATE, NO_SHAPE), link) end
 end
 
 function dialogues.negotiation(link)
-  while true do link:whatever(CLIENT, declared.NEGOTIATOR_SAYS, declared.SCHEDD_SAYS) end
+  while true do link:either_or_unknown(CLIENT, declared.NEGOTIATOR_SAYS, declared.SCHEDD_SAYS) end
 end
 
 function dialogues.ccb_register(link)
-  while true do link:whatever(CLIENT, L.CCB_MESSAGE, L.CCB_MESSAGE) end
+  while true do link:either_or_unknown(CLIENT, L.CCB_MESSAGE, L.CCB_MESSAGE) end
 end
 
 -- Returns whether the broker goes on to relay another conversation over this connection.
@@ -3980,10 +3980,10 @@ local function calls(link, caller, requests, replies, read)
       link:expect(callee, L.DELEGATION)
     end
     if reply then
-      read = link:whatever(callee, reply, requests, true)
+      read = link:either_or_unknown(callee, reply, requests, true)
       if read.side == callee and read.fields.rval then follow_reply(link, caller, request, read.fields.rval) end
     else
-      read = link:whatever(caller, requests, NO_SHAPE)
+      read = link:either_or_unknown(caller, requests, NO_SHAPE)
     end
   end
 end
@@ -4092,7 +4092,7 @@ end
 -- Waits for a message that says what the connection is for, and which side is the client.
 local function recognise(link)
   while true do
-    local read = link:whatever(CLIENT, declared.TELLTALE, declared.TELLTALE)
+    local read = link:either_or_unknown(CLIENT, declared.TELLTALE, declared.TELLTALE)
     if read.layout ~= L.UNKNOWN and read.layout ~= L.SEALED then
       local number, sender = purpose_of(read)
       if number then
@@ -4115,13 +4115,13 @@ local function carry_on(link)
     -- Skip what remains of the handshake. The first update has no number.
     local shape = { alternatives = { declared.LATER_UPDATE, declared.COMMAND.table[link.command] } }
     repeat
-      last = link:whatever(CLIENT, shape, NO_SHAPE)
+      last = link:either_or_unknown(CLIENT, shape, NO_SHAPE)
     until last.layout ~= L.UNKNOWN
     link.has_request = true
     updates.watch(last, link)
   end
   if OPEN_ENDED[dialogue] then OPEN_ENDED[dialogue](link, command, last) end
-  while true do link:whatever(CLIENT, NO_SHAPE, NO_SHAPE) end
+  while true do link:either_or_unknown(CLIENT, NO_SHAPE, NO_SHAPE) end
 end
 
 return function(link)

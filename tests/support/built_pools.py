@@ -4,7 +4,7 @@ from cedarscope.protocol import messages
 from cedarscope.protocol.layout import LAYOUTS
 from cedarscope.streams.flow import CALLEE, CALLER
 from cedarscope.wire.classad import ad_from_items
-from cedarscope.wire.literals import quote
+from cedarscope.wire.literals import string_literal
 from support.cedar import message
 from support.packets import START, Conversation, merge
 
@@ -18,7 +18,7 @@ def framed(layout, **fields):
 
 def slot_ad(name, host, sequence, padding=0, **strings):
     strings = {"Name": name, "Machine": host, "MyType": "Machine", "State": "Unclaimed", "Activity": "Idle"} | strings
-    items = [(attribute, quote(value)) for attribute, value in strings.items()]
+    items = [(attribute, string_literal(value)) for attribute, value in strings.items()]
     items += [("UpdateSequenceNumber", str(sequence)), ("DaemonStartTime", "1699990000")]
     items += [(f"Attribute{index}", str(index * sequence if index < 5 else index)) for index in range(padding)]
     return ad_from_items(items)
@@ -37,7 +37,7 @@ def lost_sleeper(address, host, time=START, **strings):
     sleep.send(CALLER, framed(LAYOUTS["UPDATE_STARTD_AD_WITH_ACK"], command=60, ad=asleep))
     sleep.send(CALLEE, framed(LAYOUTS["UPDATE_STARTD_AD_WITH_ACK_REPLY"], ack=1)).close()
     updates.wait(10).send(CALLER, update(slot_ad(name, host, 3, HibernationState="NONE", **strings)))
-    query = ad_from_items([("Name", quote(name)), ("TargetType", '"Machine"')])
+    query = ad_from_items([("Name", string_literal(name)), ("TargetType", '"Machine"')])
     updates.send(CALLER, framed(LAYOUTS["INVALIDATE_STARTD_ADS"], command=13, ad=query)).close()
     return merge(updates.frames, sleep.frames)
 

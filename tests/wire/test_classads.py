@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from cedarscope import api
 from cedarscope.wire.classad import Ad, ad_from_items, pack_ad, read_ad
-from cedarscope.wire.literals import quote, value_of
+from cedarscope.wire.literals import string_literal, value_of
 from cedarscope.wire.primitives import Malformed, Reader, pack_real
 from support.cedar import values
 from support.recordings import recordings
@@ -128,7 +128,9 @@ def test_a_bad_count_is_malformed(data):
     st.booleans(),
 )
 def test_strings_survive_packing(strings, prefixed):
-    reader = Reader(pack_ad(ad_from_items([(name, quote(text)) for name, text in strings.items()]), prefixed), prefixed)
+    reader = Reader(
+        pack_ad(ad_from_items([(name, string_literal(text)) for name, text in strings.items()]), prefixed), prefixed
+    )
     assert read_ad(reader).to_dict(show_secrets=True) == strings
     assert not reader.remaining()
 

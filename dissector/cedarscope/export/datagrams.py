@@ -17,7 +17,7 @@ from cedarscope.wire.datagram import (
     SECURITY_MAGIC,
     SIGNED,
 )
-from cedarscope.wire.literals import quote
+from cedarscope.wire.literals import string_literal
 from cedarscope.wire.primitives import pack_integer, untext
 from cedarscope.wire.secrets import mask_text
 
@@ -76,5 +76,8 @@ def _greeting(connection: Connection) -> bytes:
         "RemoteVersion": connection.client_version and f"$CondorVersion: {connection.client_version} $",
         "CryptoMethods": connection.cipher,
     }
-    items = [("Command", str(connection.command)), *[(name, quote(value)) for name, value in strings.items() if value]]
+    items = [
+        ("Command", str(connection.command)),
+        *[(name, string_literal(value)) for name, value in strings.items() if value],
+    ]
     return marked(pack_integer(DC_AUTHENTICATE) + pack_ad(ad_from_items(items).masked()))

@@ -10,7 +10,7 @@ from cedarscope.protocol.events import Message
 from cedarscope.protocol.layout import REPEATED, TAGGED, UNKNOWN, Field, Fields, Layout
 from cedarscope.protocol.masking import masked_fields
 from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items
-from cedarscope.wire.literals import quote
+from cedarscope.wire.literals import string_literal
 from cedarscope.wire.primitives import pack_integer, pack_string, starts_with_integer, untext
 from cedarscope.wire.secrets import HIDDEN, session_of
 
@@ -45,7 +45,7 @@ class Redactor:
             if isinstance(value, Ad) and layout in _HANDSHAKE:
                 masked[name] = _without_key_material(masked[name])
             elif isinstance(value, Ad) and value.spelled("TransferKey") and (key := value.string("TransferKey")):
-                items = dict(masked[name].items(show_secrets=True), TransferKey=quote(self._stand_in(key)))
+                items = dict(masked[name].items(show_secrets=True), TransferKey=string_literal(self._stand_in(key)))
                 masked[name] = ad_from_items(items.items())
         if fields.get("transfer_key"):
             masked["transfer_key"] = self._stand_in(fields["transfer_key"])
@@ -73,7 +73,7 @@ def marked(greeting: bytes, name: str = messages.EXPORT_MARK) -> bytes:
 
 def _without_key_material(ad: Ad) -> Ad:
     items = [(name, value) for name, value in ad.items(show_secrets=True) if name not in _MARKS]
-    return ad_from_items([(name, quote(HIDDEN) if name in _KEY_MATERIAL else value) for name, value in items])
+    return ad_from_items([(name, string_literal(HIDDEN) if name in _KEY_MATERIAL else value) for name, value in items])
 
 
 def _sealed_field(layout: Layout, fields: Fields) -> Field:

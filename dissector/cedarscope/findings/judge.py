@@ -36,6 +36,7 @@ from cedarscope.protocol.commands import (
     SERVER,
     UPDATE,
     UPDATE_WITH_ACK,
+    DialogueKind,
 )
 from cedarscope.protocol.connection import PAYLOAD, UNSEEN, Connection
 from cedarscope.protocol.events import Ended, LimitReached, LostFragments, Message, Opened, Tick, TransferEvent, Waiting
@@ -43,9 +44,9 @@ from cedarscope.protocol.layout import SEALED, UNKNOWN
 from cedarscope.protocol.sandbox import OUTPUT
 from cedarscope.streams.flow import NOBODY, Flow
 
-_UPDATES: Final = {number for number, command in COMMANDS.items() if command.dialogue == "updates"}
+_UPDATES: Final = {number for number, command in COMMANDS.items() if command.dialogue == DialogueKind.UPDATES}
 _QUERIES: Final = {number for number, command in COMMANDS.items() if command.topic == QUERY}
-_TRANSFERS: Final = ("transfer", "spool", "retrieve")
+_TRANSFERS: Final = (DialogueKind.TRANSFER, DialogueKind.SPOOL, DialogueKind.RETRIEVE)
 _STORM_SHOWS: Final = 5.0  # seconds that a dropped query waits for the storm that may explain it
 
 

@@ -6,6 +6,7 @@ from cedarscope.findings.finding import NOTE, OBSERVED, Finding
 from cedarscope.findings.rules import Court, Rules, is_two_way
 from cedarscope.findings.transfers import draft_for, sandbox_name, unread_transfer
 from cedarscope.findings.words import quote, sentence, span
+from cedarscope.protocol.commands import DialogueKind
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Waiting
 from cedarscope.protocol.sandbox import Transfer
@@ -25,7 +26,9 @@ class Stalls(Rules):
     def waiting(self, event: Waiting) -> bool:
         """Returns whether the wait is inside a transfer's data, and so is judged here."""
         connection = event.connection
-        transfer = event.transfer or (unread_transfer(connection) if connection.dialogue() == "transfer" else None)
+        transfer = event.transfer or (
+            unread_transfer(connection) if connection.dialogue() == DialogueKind.TRANSFER else None
+        )
         if transfer is None or not is_two_way(connection):
             return False
         sender, receiver = event.ends[transfer.sender], event.ends[transfer.receiver]

@@ -17,9 +17,9 @@ from cedarscope.findings.rules import (
 from cedarscope.findings.words import counted, quote, sentence
 from cedarscope.pool.activation import Activation
 from cedarscope.pool.directory import daemon_of
-from cedarscope.protocol.commands import CLIENT, FILETRANS_UPLOAD, SERVER
+from cedarscope.protocol.commands import CLIENT, FILETRANS_UPLOAD, SERVER, DialogueKind
 from cedarscope.protocol.connection import Connection
-from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, INPUT, OUTPUT, UNKNOWN, Transfer
+from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, INPUT, OUTPUT, UNKNOWN_OUTCOME, Transfer
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.ciphers import AES
 
@@ -37,7 +37,7 @@ class Transfers(Rules):
         self._on: dict[Connection, tuple[Transfer, Activation | None]] = {}
 
     def began(self, transfer: Transfer) -> None:
-        if transfer.connection.dialogue() == "transfer":
+        if transfer.connection.dialogue() == DialogueKind.TRANSFER:
             self.track(self._on, transfer.connection, (transfer, self.pool.jobs.activation_of(transfer)))
 
     def over(self, transfer: Transfer) -> None:
@@ -47,7 +47,7 @@ class Transfers(Rules):
             self._put_off(transfer, activation)
 
     def ended(self, connection: Connection) -> None:
-        if connection.dialogue() == "transfer" and connection.closed_by() != NOBODY:
+        if connection.dialogue() == DialogueKind.TRANSFER and connection.closed_by() != NOBODY:
             transfer, activation = self._on.get(connection) or (unread_transfer(connection), None)
             if transfer.outcome != COMPLETE:
                 self.court.put_off(self.pool.time + SETTLE, lambda: self._judge_unread(transfer, activation))
@@ -55,7 +55,9 @@ class Transfers(Rules):
 
     def _judge_unread(self, transfer: Transfer, activation: Activation | None) -> None:
         """However little could be read, a transfer that runs to its end has the receiver's ack as its last bytes."""
-        if transfer.suspect or not (transfer.outcome == UNKNOWN or (transfer.outcome == CUT and transfer.has_holes)):
+        if transfer.suspect or not (
+            transfer.outcome == UNKNOWN_OUTCOME or (transfer.outcome == CUT and transfer.has_holes)
+        ):
             return
         connection = transfer.connection
         sender, receiver = connection.end(transfer.sender), connection.end(transfer.receiver)
@@ -112,8 +114,10 @@ class Transfers(Rules):
         ):
             return
         file = transfer.current
-        short = closer == transfer.sender and (transfer.outcome == UNKNOWN or (file is not None and not file.complete))
-        inferred = transfer.outcome == UNKNOWN or transfer.has_holes or (short and transfer.sealed)
+        short = closer == transfer.sender and (
+            transfer.outcome == UNKNOWN_OUTCOME or (file is not None and not file.complete)
+        )
+        inferred = transfer.outcome == UNKNOWN_OUTCOME or transfer.has_holes or (short and transfer.sealed)
         verb = close_verb(connection) if closer == connection.closed_by() else "abandoned"
         summary = (
             f"{sentence(self.who(connection, closer))} {verb} the connection while {_doing(transfer, closer)} "
@@ -208,7 +212,11 @@ def draft_for(transfer: Transfer, name: str, certainty: str, summary: str, time:
 
 def sandbox_name(transfer: Transfer) -> str:
     job = f"job {transfer.job}" if transfer.job else "a job"
-    saved = transfer.direction == OUTPUT and transfer.final is False and transfer.connection.dialogue() == "transfer"
+    saved = (
+        transfer.direction == OUTPUT
+        and transfer.final is False
+        and transfer.connection.dialogue() == DialogueKind.TRANSFER
+    )
     return f"the files that {job} saved at an eviction or checkpoint" if saved else f"{job}'s {transfer.direction}"
 
 
@@ -222,7 +230,7 @@ def _doing(transfer: Transfer, side: int) -> str:
 
 def _position(transfer: Transfer) -> str:
     file = transfer.current
-    if transfer.outcome == UNKNOWN:
+    if transfer.outcome == UNKNOWN_OUTCOME:
         sent = transfer.connection.end(transfer.sender).sent
         return f"the stream stopped after about {sent:,} bytes, and the receiver never confirmed it"
     if file is not None and file.name is not None and file.announced is not None:
@@ -237,14 +245,14 @@ def _position(transfer: Transfer) -> str:
 
 
 def _awaited(transfer: Transfer) -> str:
-    if transfer.current is not None or transfer.outcome == UNKNOWN:
+    if transfer.current is not None or transfer.outcome == UNKNOWN_OUTCOME:
         return "rest of the file"
     return "go-ahead" if transfer.waiting_for_go_ahead else "end of the transfer"
 
 
 def _sizes(transfer: Transfer) -> dict[str, object]:
     file = transfer.current or (transfer.files[-1] if transfer.files and not transfer.files[-1].complete else None)
-    if file is None or transfer.outcome == UNKNOWN:
+    if file is None or transfer.outcome == UNKNOWN_OUTCOME:
         return {"file": None, "announced": None, "delivered": transfer.connection.end(transfer.sender).sent}
     name = None if file.name is None else quote(file.name)
     return {"file": name, "announced": file.announced, "delivered": file.delivered or 0}

@@ -12,7 +12,7 @@ from scapy.themes import AnsiColorTheme
 from cedarscope.layers.display import CedarLayer, TextField, finish_showing, show_secrets
 from cedarscope.reports.text import safe
 from cedarscope.wire.classad import Ad, ad_from_lines, pack_ad, read_ad
-from cedarscope.wire.literals import quote, value_of
+from cedarscope.wire.literals import string_literal, value_of
 from cedarscope.wire.primitives import Reader, text, untext
 
 _NAMED_IN_SUMMARY = ("MyType", "Name", "Command", "ClusterId", "ProcId", "Result", "ReturnCode")
@@ -26,7 +26,7 @@ def expression(source: str) -> str:
 def _source(value: object) -> str:
     """The inverse of `value_of`."""
     if isinstance(value, str):
-        return value[6:-2] if value.startswith("/Expr(") and value.endswith(")/") else quote(value)
+        return value[6:-2] if value.startswith("/Expr(") and value.endswith(")/") else string_literal(value)
     if value is None or isinstance(value, bool):
         return "undefined" if value is None else str(value).lower()
     if isinstance(value, float) and not math.isfinite(value):

@@ -7,7 +7,7 @@ from cedarscope.pool.activation import MAX_STEPS, Activation, Claim, Step, step_
 from cedarscope.pool.claims import Claims, claim_of_session
 from cedarscope.pool.directory import daemon_of
 from cedarscope.pool.syscalls import note_hang_up, note_message
-from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
 from cedarscope.protocol.connection import UNSEEN, Connection
 from cedarscope.protocol.events import Ended, Message, TransferEvent
 from cedarscope.protocol.sandbox import INPUT, Transfer
@@ -43,7 +43,9 @@ class Jobs:
     def message(self, message: Message) -> None:
         kind, connection = message.type, message.connection
         activation = self._running.get(connection)
-        is_late_call = connection.stage == UNSEEN and message.layout.topic and connection.dialogue() == "activation"
+        is_late_call = (
+            connection.stage == UNSEEN and message.layout.topic and connection.dialogue() == DialogueKind.ACTIVATION
+        )
         # The job began before the capture did. After a close, nothing would end a new activation.
         if activation is None and is_late_call and connection.closed_by() == NOBODY:
             activation = self._begin(self.claims.named_in(message), connection)
@@ -159,7 +161,7 @@ class Jobs:
 
     def _owner(self, transfer: Transfer) -> Activation | None:
         connection = transfer.connection
-        if connection.dialogue() != "transfer":
+        if connection.dialogue() != DialogueKind.TRANSFER:
             return None
         if transfer.key in self._by_transfer_key:
             return self._by_transfer_key[transfer.key]

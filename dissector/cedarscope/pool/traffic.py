@@ -3,7 +3,7 @@
 from typing import Final
 
 from cedarscope.pool.directory import daemon_of
-from cedarscope.protocol.commands import CLIENT, INVALIDATE, SERVER, UPDATE
+from cedarscope.protocol.commands import CLIENT, INVALIDATE, SERVER, UPDATE, DialogueKind
 from cedarscope.protocol.connection import NEW, PAYLOAD, RAW, UNSEEN, Connection
 from cedarscope.protocol.events import Message
 from cedarscope.streams.flow import Flow
@@ -113,7 +113,7 @@ class Traffic:
 
     def _open(self, connection: Connection) -> _Account:
         account = _Account(self._daemon(connection, CLIENT), self._use(connection.command_name() or UNNAMED))
-        if connection.stage != UNSEEN or connection.dialogue() != "updates":  # those are counted one by one
+        if connection.stage != UNSEEN or connection.dialogue() != DialogueKind.UPDATES:  # those are counted one by one
             account.add_command(account.use)
         return account
 

@@ -6,9 +6,9 @@ from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import AUTHENTICATING, Attempt, Connection
 from cedarscope.protocol.events import Message
+from cedarscope.protocol.expectations import PROMPTLY, Dialogue, OutOfStep, either, expect, number
 from cedarscope.protocol.layout import FirstOf
 from cedarscope.protocol.messages import AUTH_DONE, AUTH_NAME, AUTH_OFFER, AUTH_RECORD, AUTH_STATUS, METHODS
-from cedarscope.protocol.wants import PROMPTLY, Dialogue, OutOfStep, either, expect, number
 from cedarscope.streams.flow import NOBODY
 
 _MAX_ATTEMPTS: Final = 32

@@ -19,6 +19,23 @@ INVALIDATE: Final = "invalidate"
 QUERY: Final = "query"
 
 
+class DialogueKind:
+    """What `Command.dialogue` can be, besides empty."""
+
+    UPDATES: Final = "updates"  # a daemon's socket to the collector, kept open for later updates
+    NEGOTIATION: Final = "negotiation"
+    CCB_REGISTER: Final = "ccb_register"
+    CCB_REQUEST: Final = "ccb_request"
+    ACTIVATION: Final = "activation"  # the starter's calls to the shadow follow
+    RECONNECT: Final = "reconnect"  # the same, if the request is a shadow's reconnection
+    QUEUE: Final = "queue"  # calls to the schedd's job queue
+    TRANSFER: Final = "transfer"  # a job's sandbox, between shadow and starter
+    SPOOL: Final = "spool"  # sandboxes sent to the schedd
+    RETRIEVE: Final = "retrieve"  # sandboxes fetched from the schedd
+    FETCH_LOG: Final = "fetch_log"
+    PEEK: Final = "peek"  # condor_tail
+
+
 class Step:
     def __init__(self, side: int, flags: str, layout: Layout) -> None:
         self.side = side
@@ -70,14 +87,14 @@ _CREDENTIAL: Final = "C: rest credential; S*: rest reply"
 _declare("", "C: ad policy", "60010 DC_AUTHENTICATE")
 _declare("", "C: str id, str client, int? deadline, int? count, str* more", "75 SHARED_PORT_CONNECT")
 _declare("", "C: ad hello", "69 CCB_REVERSE_CONNECT")
-_declare("DAEMON", _AD, "67 CCB_REGISTER", "ccb_register")
-_declare("READ", _AD, "68 CCB_REQUEST", "ccb_request")
-_declare("DAEMON", _AD, "82 CCB_PROXY_CONNECT", "ccb_request")
+_declare("DAEMON", _AD, "67 CCB_REGISTER", DialogueKind.CCB_REGISTER)
+_declare("READ", _AD, "68 CCB_REQUEST", DialogueKind.CCB_REQUEST)
+_declare("DAEMON", _AD, "82 CCB_PROXY_CONNECT", DialogueKind.CCB_REQUEST)
 _declare("", "C: str session", "60014 DC_INVALIDATE_KEY")
 _declare("", "S?: ad result", "60040 DC_SEC_QUERY")
 
 # The collector.
-_declare("ADVERTISE_STARTD", "C: ad ad, ad? private", "0 UPDATE_STARTD_AD", "updates", UPDATE)
+_declare("ADVERTISE_STARTD", "C: ad ad, ad? private", "0 UPDATE_STARTD_AD", DialogueKind.UPDATES, UPDATE)
 _declare("ADVERTISE_STARTD", "C: ad ad, ad? private; S: int ack", "60 UPDATE_STARTD_AD_WITH_ACK", "", UPDATE)
 for _level, _updates, _invalidations in (
     ("ADVERTISE_STARTD", "", "13 INVALIDATE_STARTD_ADS"),
@@ -100,8 +117,8 @@ for _level, _updates, _invalidations in (
         57 INVALIDATE_HAD_ADS 59 INVALIDATE_ADS_GENERIC 72 INVALIDATE_GRID_ADS""",
     ),
 ):
-    _declare(_level, "C: ad ad", _updates, "updates", UPDATE)
-    _declare(_level, "C: ad ad", _invalidations, "updates", INVALIDATE)
+    _declare(_level, "C: ad ad", _updates, DialogueKind.UPDATES, UPDATE)
+    _declare(_level, "C: ad ad", _invalidations, DialogueKind.UPDATES, INVALIDATE)
 _QUERY: Final = "C: ad query; S: ad[1] ads, int end"
 _declare("NEGOTIATOR", _QUERY, "10 QUERY_STARTD_PVT_ADS 54 QUERY_MULTIPLE_PVT_ADS", "", QUERY)
 _declare(
@@ -114,8 +131,8 @@ _declare(
 )
 
 # Negotiation. The numbers other than 416 and 493 occur only inside a round.
-_declare("NEGOTIATOR", _AD, "416 NEGOTIATE", "negotiation")
-_declare("NEGOTIATOR", "C: str owner, str attributes", "493 NEGOTIATE_WITH_SIGATTRS", "negotiation")
+_declare("NEGOTIATOR", _AD, "416 NEGOTIATE", DialogueKind.NEGOTIATION)
+_declare("NEGOTIATOR", "C: str owner, str attributes", "493 NEGOTIATE_WITH_SIGATTRS", DialogueKind.NEGOTIATION)
 _declare("", "", "417 SEND_JOB_INFO 418 NO_MORE_JOBS 425 END_NEGOTIATE 426 REJECTED")
 _declare("", "C: ad job", "419 JOB_INFO")
 _declare("", "C: int count", "518 SEND_RESOURCE_REQUEST_LIST")
@@ -148,7 +165,7 @@ _declare(
     "DAEMON",
     "C: secret claim_id, int starter_version, ad job; S: int code, ad? refusal",
     "444 ACTIVATE_CLAIM",
-    "activation",
+    DialogueKind.ACTIVATION,
 )
 _declare(
     "DAEMON",
@@ -158,7 +175,7 @@ _declare(
 )
 _declare("DAEMON", "C: secret claim_id; S?: int result", "441 ALIVE 443 RELEASE_CLAIM")
 _declare("DAEMON", _CLAIM, "401 CONTINUE_CLAIM 402 SUSPEND_CLAIM")
-_declare("WRITE", _AD_FOR_AD, "1000 CA_AUTH_CMD 1200 CA_CMD", "reconnect")
+_declare("WRITE", _AD_FOR_AD, "1000 CA_AUTH_CMD 1200 CA_CMD", DialogueKind.RECONNECT)
 _declare("DAEMON", "C: int pid, int exit_reason; S: int found, ad? job; C?: int ok", "510 RECYCLE_SHADOW")
 
 # The startd and the starter.
@@ -171,20 +188,20 @@ _declare("DAEMON", "C: str reason, int code, int subcode, int soft; S: int succe
 _declare("DAEMON", _AD_FOR_AD, "563 COMMAND_DATA_SLOT 1501 CREATE_JOB_OWNER_SEC_SESSION")
 _declare("DAEMON", "C: ad request, ad resources; S: ad reply, ad? slot", "522 COALESCE_SLOTS")
 _declare("READ", _AD_FOR_AD, "1502 START_SSHD")
-_declare("READ", _AD_FOR_AD, "1503 STARTER_PEEK", "peek")
+_declare("READ", _AD_FOR_AD, "1503 STARTER_PEEK", DialogueKind.PEEK)
 _declare("DAEMON", "C: ad update", "71000 SHADOW_UPDATEINFO")
 
 # File transfer. The names say what the shadow is asked to do.
-_declare("WRITE", "C: secret transfer_key", "61000 FILETRANS_UPLOAD 61001 FILETRANS_DOWNLOAD", "transfer")
-_declare("WRITE", "C: int count", "480 SPOOL_JOB_FILES", "spool")
-_declare("WRITE", "C: str version, int count", "488 SPOOL_JOB_FILES_WITH_PERMS", "spool")
-_declare("WRITE", "C: str constraint", "486 TRANSFER_DATA", "retrieve")
-_declare("WRITE", "C: str version, str constraint", "489 TRANSFER_DATA_WITH_PERMS", "retrieve")
+_declare("WRITE", "C: secret transfer_key", "61000 FILETRANS_UPLOAD 61001 FILETRANS_DOWNLOAD", DialogueKind.TRANSFER)
+_declare("WRITE", "C: int count", "480 SPOOL_JOB_FILES", DialogueKind.SPOOL)
+_declare("WRITE", "C: str version, int count", "488 SPOOL_JOB_FILES_WITH_PERMS", DialogueKind.SPOOL)
+_declare("WRITE", "C: str constraint", "486 TRANSFER_DATA", DialogueKind.RETRIEVE)
+_declare("WRITE", "C: str version, str constraint", "489 TRANSFER_DATA_WITH_PERMS", DialogueKind.RETRIEVE)
 _declare("WRITE", "C: ad request; S?: ad reply; C*: str report", "507 TRANSFER_QUEUE_REQUEST")
 
 # The job queue.
-_declare("READ", "", "1111 QMGMT_READ_CMD", "queue")
-_declare("WRITE", "", "1112 QMGMT_WRITE_CMD", "queue")
+_declare("READ", "", "1111 QMGMT_READ_CMD", DialogueKind.QUEUE)
+_declare("WRITE", "", "1112 QMGMT_WRITE_CMD", DialogueKind.QUEUE)
 _declare(
     "READ",
     _AD_FOR_ADS,
@@ -231,7 +248,7 @@ _declare(
     """60004 DC_RECONFIG 60005 DC_OFF_GRACEFUL 60006 DC_OFF_FAST 60012 DC_RECONFIG_FULL 60015 DC_OFF_PEACEFUL
     60016 DC_SET_PEACEFUL_SHUTDOWN 60041 DC_SET_FORCE_SHUTDOWN 60042 DC_OFF_FORCE""",
 )
-_declare("ADMINISTRATOR", "C: int type, str name", "60013 DC_FETCH_LOG", "fetch_log")
+_declare("ADMINISTRATOR", "C: int type, str name", "60013 DC_FETCH_LOG", DialogueKind.FETCH_LOG)
 _declare("", "", "60011 DC_NOP")
 for _offset, _level in enumerate(
     "READ WRITE NEGOTIATOR ADMINISTRATOR OWNER CONFIG DAEMON ADVERTISE_STARTD ADVERTISE_SCHEDD ADVERTISE_MASTER".split()  # noqa: SIM905

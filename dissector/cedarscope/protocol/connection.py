@@ -4,7 +4,7 @@ from typing import Final
 
 from mypy_extensions import mypyc_attr
 
-from cedarscope.protocol.commands import CLIENT, COMMANDS, command_name
+from cedarscope.protocol.commands import CLIENT, COMMANDS, DialogueKind, command_name
 from cedarscope.streams.flow import NOBODY, End, Flow
 from cedarscope.wire.classad import Ad
 
@@ -106,7 +106,7 @@ class Connection:
 
     def is_later_update(self) -> bool:
         """Whether the client's latest message is one more command on a socket kept open to the collector."""
-        return self.dialogue() == "updates" and (self.client_messages > 1 or self.stage == UNSEEN)
+        return self.dialogue() == DialogueKind.UPDATES and (self.client_messages > 1 or self.stage == UNSEEN)
 
     def address(self, side: int) -> str:
         return self.client if side == CLIENT else self.server

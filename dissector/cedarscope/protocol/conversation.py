@@ -17,14 +17,15 @@ from cedarscope.protocol.commands import (
     SERVER,
     SHARED_PORT_CONNECT,
     Command,
+    DialogueKind,
     numbers_of,
 )
 from cedarscope.protocol.connection import OPENING, PAYLOAD, RAW, UNSEEN
 from cedarscope.protocol.events import Message, Opened
+from cedarscope.protocol.expectations import EVENTUALLY, Closed, Dialogue, OutOfStep, allow, either_or_unknown, expect
 from cedarscope.protocol.handshake import handshake
 from cedarscope.protocol.layout import NO_SHAPE, SEALED, UNKNOWN, FirstOf
 from cedarscope.protocol.link import Link
-from cedarscope.protocol.wants import EVENTUALLY, Closed, Dialogue, OutOfStep, allow, expect, whatever
 from cedarscope.wire.session import Session
 
 _CCB_TRAFFIC: Final = numbers_of("CCB_REGISTER CCB_REQUEST ALIVE")  # what a registered socket carries
@@ -56,7 +57,7 @@ def _command(link: Link) -> Dialogue[bool]:
     request: Message | None = None
     if first.fields["command"] != DC_AUTHENTICATE:
         connection.handshake, connection.command, request = RAW, first.fields["command"], first
-        link.channel(CLIENT).transcript = link.channel(SERVER).transcript = None
+        link.channel(CLIENT).handshake_packets = link.channel(SERVER).handshake_packets = None
         connection.client_messages, connection.request_at = 1, first.time
     elif not (yield from handshake(link, first)):
         return False
@@ -97,26 +98,26 @@ def _preamble(link: Link) -> Dialogue[Message]:
         else:
             return message
         if connection.shared_port_id != "self":
-            link.channel(CLIENT).transcript, link.channel(SERVER).transcript = [], []
+            link.channel(CLIENT).handshake_packets, link.channel(SERVER).handshake_packets = [], []
 
 
 def _payload(link: Link, command: Command, request: Message) -> Dialogue[bool]:
     dialogue = command.dialogue
-    if dialogue == "transfer":
+    if dialogue == DialogueKind.TRANSFER:
         yield from transfers.job_transfer(link, request)
-    elif dialogue == "spool":
+    elif dialogue == DialogueKind.SPOOL:
         yield from transfers.spool(link)
-    elif dialogue == "retrieve":
+    elif dialogue == DialogueKind.RETRIEVE:
         yield from transfers.retrieve(link)
-    elif dialogue == "fetch_log":
+    elif dialogue == DialogueKind.FETCH_LOG:
         yield from transfers.fetch_log(link)
-    elif dialogue == "peek":
+    elif dialogue == DialogueKind.PEEK:
         yield from transfers.peek(link)
-    elif dialogue == "activation":
+    elif dialogue == DialogueKind.ACTIVATION:
         yield from dialogues.activation(link, command)
-    elif dialogue == "reconnect":
+    elif dialogue == DialogueKind.RECONNECT:
         yield from dialogues.reconnect(link, command, request)
-    elif dialogue == "ccb_request":
+    elif dialogue == DialogueKind.CCB_REQUEST:
         return (yield from dialogues.ccb_request(request))
     elif dialogue:
         yield from _open_ended(link, dialogue, request)
@@ -127,18 +128,18 @@ def _payload(link: Link, command: Command, request: Message) -> Dialogue[bool]:
 
 def _open_ended(link: Link, dialogue: str, last: Message | None) -> Dialogue[None]:
     """The dialogues that go on until the connection closes, and can be picked up at any message."""
-    if dialogue == "updates":
+    if dialogue == DialogueKind.UPDATES:
         yield from dialogues.updates()
-    elif dialogue == "negotiation":
+    elif dialogue == DialogueKind.NEGOTIATION:
         yield from dialogues.negotiation()
-    elif dialogue == "ccb_register":
+    elif dialogue == DialogueKind.CCB_REGISTER:
         yield from dialogues.ccb_register()
-    elif dialogue == "queue":
+    elif dialogue == DialogueKind.QUEUE:
         yield from dialogues.queue(link, last)
-    elif dialogue in ("activation", "reconnect"):
+    elif dialogue in (DialogueKind.ACTIVATION, DialogueKind.RECONNECT):
         yield from dialogues.syscalls(link, last)
     while True:
-        yield whatever(CLIENT, NO_SHAPE, NO_SHAPE)
+        yield either_or_unknown(CLIENT, NO_SHAPE, NO_SHAPE)
 
 
 def _join(link: Link) -> None:
@@ -157,13 +158,13 @@ def _carry_on(link: Link) -> Dialogue[None]:
     """Reads what is left after the command is over, or after the decoder lost its place."""
     connection = link.connection
     last: Message | None = None
-    if connection.stage == UNSEEN and connection.dialogue() == "updates" and not connection.client_messages:
+    if connection.stage == UNSEEN and connection.dialogue() == DialogueKind.UPDATES and not connection.client_messages:
         # Skip what remains of the handshake. The first update has no number.
         shape = FirstOf(messages.LATER_UPDATE, COMMANDS[connection.command].request)
-        while (yield whatever(CLIENT, shape, NO_SHAPE)).layout is UNKNOWN:
+        while (yield either_or_unknown(CLIENT, shape, NO_SHAPE)).layout is UNKNOWN:
             pass
     while connection.stage == UNSEEN and connection.command < 0:
-        last = yield whatever(CLIENT, messages.TELLTALE, messages.TELLTALE)
+        last = yield either_or_unknown(CLIENT, messages.TELLTALE, messages.TELLTALE)
         _recognise(link, last)
     yield from _open_ended(link, connection.dialogue(), last)
 

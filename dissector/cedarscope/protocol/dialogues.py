@@ -6,10 +6,10 @@ from cedarscope.protocol import calls, messages
 from cedarscope.protocol.calls import QUEUE_CALL, QUEUE_CALLS, SYSCALL, SYSCALLS
 from cedarscope.protocol.commands import CLIENT, COMMANDS, PROXY_CONNECT, REVERSE_CONNECT, SERVER, Command
 from cedarscope.protocol.events import Message
+from cedarscope.protocol.expectations import EVENTUALLY, NOT_OWED, PROMPTLY, Dialogue, allow, either_or_unknown, expect
 from cedarscope.protocol.layout import NO_SHAPE, Numbered
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.transfers import lone_file
-from cedarscope.protocol.wants import EVENTUALLY, NOT_OWED, PROMPTLY, Dialogue, allow, expect, whatever
 
 ACCEPTED: Final = 1
 _HELLO: Final = Numbered("command", {REVERSE_CONNECT: COMMANDS[REVERSE_CONNECT].request})
@@ -33,21 +33,21 @@ def _owed(flags: str) -> int:
 
 def updates() -> Dialogue[None]:
     """A daemon keeps its socket to the collector, and sends each later update or invalidation as one message."""
-    want = whatever(CLIENT, messages.LATER_UPDATE, NO_SHAPE)
+    expected = either_or_unknown(CLIENT, messages.LATER_UPDATE, NO_SHAPE)
     while True:
-        yield want
+        yield expected
 
 
 def negotiation() -> Dialogue[None]:
     """Every message starts with its own number, and the socket is kept between rounds."""
     while True:
-        yield whatever(CLIENT, messages.NEGOTIATOR_SAYS, messages.SCHEDD_SAYS)
+        yield either_or_unknown(CLIENT, messages.NEGOTIATOR_SAYS, messages.SCHEDD_SAYS)
 
 
 def ccb_register() -> Dialogue[None]:
     """Heartbeats, requests and their results: bare ads, either way."""
     while True:
-        yield whatever(CLIENT, messages.CCB_MESSAGE, messages.CCB_MESSAGE)
+        yield either_or_unknown(CLIENT, messages.CCB_MESSAGE, messages.CCB_MESSAGE)
 
 
 def ccb_request(request: Message) -> Dialogue[bool]:
@@ -91,7 +91,7 @@ def _calls(
     callee = 1 - caller
     while True:
         if message is None or message.side != caller or not message.layout.topic:
-            message = yield whatever(caller, requests, NO_SHAPE)
+            message = yield either_or_unknown(caller, requests, NO_SHAPE)
             continue
         request, call = message, table.get(message.fields["call"])
         if call is not None and call.number == calls.GET_DELEGATED_PROXY:
@@ -100,7 +100,7 @@ def _calls(
         if call is None or call.reply is None or _wants_no_ack(request):
             message = None
             continue
-        message = yield whatever(callee, call.reply, requests, EVENTUALLY)
+        message = yield either_or_unknown(callee, call.reply, requests, EVENTUALLY)
         rval = message.integer("rval") if message.side == callee else None
         if call.number == calls.PUTFILE and rval is not None and rval >= 0 and request.integer("length"):
             yield expect(caller, messages.PUTFILE_DATA)

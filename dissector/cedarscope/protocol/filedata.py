@@ -1,10 +1,10 @@
 """One file's data, in a sandbox or by itself."""
 
 from cedarscope.protocol.events import Message
+from cedarscope.protocol.expectations import EVENTUALLY, Dialogue, OutOfStep, expect, file_data, number
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.messages import FILE_DATA, FILE_EMPTY, OMITTED
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
-from cedarscope.protocol.wants import EVENTUALLY, Dialogue, OutOfStep, expect, file_data, number
 from cedarscope.wire.channel import Body
 
 

@@ -7,14 +7,14 @@ from cedarscope.protocol.authentication import authenticate
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import AUTHORIZING, NEW, POLICY, RESUMED, RESUMING, Connection
 from cedarscope.protocol.events import Message
+from cedarscope.protocol.expectations import Dialogue, expect, required_ad
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.sessions import LIFETIME
-from cedarscope.protocol.wants import Dialogue, expect, required_ad
-from cedarscope.wire.ciphers import AES, TRIPLE_DES, Transcript
+from cedarscope.wire.ciphers import AES, TRIPLE_DES, HandshakeDigest
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import integer_value
 from cedarscope.wire.protection import Cfb, Gcm
-from cedarscope.wire.session import OFF, ON, UNKNOWN, Session
+from cedarscope.wire.session import OFF, ON, UNSTATED, Session
 
 _GRACE: Final = 60  # seconds that a session is kept past its stated duration
 
@@ -96,20 +96,20 @@ def _protect(link: Link, session: Session, offer: Ad) -> None:
     client, server = link.channel(CLIENT), link.channel(SERVER)
     link.connection.cipher = session.cipher
     if not session.cipher:
-        client.transcript = server.transcript = None
+        client.handshake_packets = server.handshake_packets = None
     elif link.exported and offer.spelled(messages.EXPORT_MARK) is not None:
-        client.transcript = server.transcript = None
+        client.handshake_packets = server.handshake_packets = None
         # Reports describe the original.
         link.connection.encrypted = session.cipher == AES or session.encryption == ON
         link.connection.signed = session.cipher != AES and session.integrity == ON
     elif session.cipher == AES:
         # AES encrypts whatever the policy says.
-        sent, received = Transcript(client.transcript), Transcript(server.transcript)
+        sent, received = HandshakeDigest(client.handshake_packets), HandshakeDigest(server.handshake_packets)
         client.protect(Gcm(session, [sent, received]), False)
         server.protect(Gcm(session, [received, sent]), False)
     else:
         link.connection.signed = session.integrity == ON
-        signed = None if session.integrity == UNKNOWN else session.integrity == ON
+        signed = None if session.integrity == UNSTATED else session.integrity == ON
         client.protect(Cfb(session), signed)
         server.protect(Cfb(session), signed)
 

@@ -5,22 +5,28 @@ from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.connection import PAYLOAD, UNSEEN, Connection
 from cedarscope.protocol.context import Context
 from cedarscope.protocol.events import LimitReached, Message
+from cedarscope.protocol.expectations import Expectation
 from cedarscope.protocol.layout import UNKNOWN, FirstOf, Layout, Result, Shape
-from cedarscope.protocol.wants import Want
 from cedarscope.wire.channel import MAX_MESSAGE, READABLE, SEALED, TOO_LARGE, Channel
 
 
 def take_message(
-    context: Context, connection: Connection, side: int, channel: Channel, want: Want, time: float, frame: int
+    context: Context,
+    connection: Connection,
+    side: int,
+    channel: Channel,
+    expected: Expectation,
+    time: float,
+    frame: int,
 ) -> Message:
     """The message is reported too, unless the connection has yet to show any CEDAR."""
-    shape = want.shape(side)
+    shape = expected.shape(side)
     assert shape is not None
     message = Message(connection, side, channel.size, time, frame)
     captured, channel.captured = channel.captured, 0
-    if want.body is not None:
-        message.layout, message.size = messages.FILE_DATA, want.body.delivered
-        message.fields["delivered"] = want.body.delivered
+    if expected.body is not None:
+        message.layout, message.size = messages.FILE_DATA, expected.body.delivered
+        message.fields["delivered"] = expected.body.delivered
         context.coverage.of(connection).decoded += captured
     elif channel.outcome == READABLE and channel.reader is not None:
         context.decode(message, shape, channel.reader, captured)

@@ -3,10 +3,10 @@
 from typing import Final
 
 from cedarscope.protocol.events import Message
+from cedarscope.protocol.expectations import EVENTUALLY, Dialogue, Expectation, OutOfStep, either, expect
 from cedarscope.protocol.layout import Shape
 from cedarscope.protocol.link import Link
-from cedarscope.protocol.sandbox import COMPLETE, UNKNOWN, Transfer, TransferredFile
-from cedarscope.protocol.wants import EVENTUALLY, Dialogue, OutOfStep, Want, either, expect
+from cedarscope.protocol.sandbox import COMPLETE, UNKNOWN_OUTCOME, Transfer, TransferredFile
 
 NUMBER: Final = 8  # an item's number, an alive interval, a mode
 SIZE: Final = 16  # a file's size and its chunk size
@@ -40,14 +40,14 @@ class SealedUpload:
             message = yield either(transfer.receiver, _ACK, _ITEM, EVENTUALLY)
             if message.side == transfer.receiver:
                 transfer.suspect = max(second.size, message.size) >= SUSPECT_ACK
-                transfer.outcome = UNKNOWN if transfer.suspect else COMPLETE
+                transfer.outcome = UNKNOWN_OUTCOME if transfer.suspect else COMPLETE
                 return
             file = transfer.add_file(None)
             if first:
                 message, first = (yield from self._go_aheads(message)), False
             message = yield from self._body(file, message)
 
-    def _next(self, shape: Shape) -> Want:
+    def _next(self, shape: Shape) -> Expectation:
         return expect(self._sender, shape, EVENTUALLY)
 
     def _go_aheads(self, asked: Message) -> Dialogue[Message]:

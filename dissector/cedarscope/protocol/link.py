@@ -8,11 +8,11 @@ from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.context import Context
 from cedarscope.protocol.events import Ended, LimitReached, Message, TransferEvent
+from cedarscope.protocol.expectations import NOT_OWED, Closed, Dialogue, Expectation, OutOfStep
 from cedarscope.protocol.intake import account_unread, take_message
 from cedarscope.protocol.layout import UNKNOWN
 from cedarscope.protocol.sandbox import Transfer
 from cedarscope.protocol.stalls import is_stuck, waiting
-from cedarscope.protocol.wants import NOT_OWED, Closed, Dialogue, OutOfStep, Want
 from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
 from cedarscope.streams.listener import StreamListener
 from cedarscope.wire.boundary import OPENING_SIZE, opens_with_command
@@ -21,7 +21,7 @@ from cedarscope.wire.channel import LOST, NOTHING, Channel
 MAX_BACKLOG: Final = 16 << 20  # bytes that one side may send while the dialogue waits for the other
 MAX_FOREIGN: Final = 32 << 10  # bytes searched for CEDAR on a connection that has shown none
 _QUIET: Final = 1.0  # seconds with no new bytes, after which a stuck connection is reported
-_WANTS_NOTHING: Final = Want(CLIENT, NOT_OWED, None, None)
+_EXPECTS_NOTHING: Final = Expectation(CLIENT, NOT_OWED, None, None)
 
 
 class Link(StreamListener):
@@ -42,7 +42,7 @@ class Link(StreamListener):
 
         self._converse = converse
         self._dialogue: Dialogue[None] | None = None  # started by the first bytes
-        self._want = _WANTS_NOTHING
+        self._expected = _EXPECTS_NOTHING
         self._channels = [Channel(), Channel()]
         self._backlog = Backlog()
         self._finished = [False, False]
@@ -104,7 +104,7 @@ class Link(StreamListener):
             return
         self._arrive(end, stop - start, time)
         # The usual case: the dialogue is waiting for just these bytes, so they are never copied.
-        while start < stop and not self._backlog.size and self._wants(end) and not self._want.peek:
+        while start < stop and not self._backlog.size and self._expects(end) and not self._expected.peek:
             channel = self._channels[end]
             start = channel.take(block, start, stop, time)
             if channel.outcome != NOTHING or channel.replay:
@@ -143,11 +143,11 @@ class Link(StreamListener):
 
     def tick(self, time: float) -> None:
         """Reports the connection if it is stuck, and otherwise stops watching it until more bytes come."""
-        if self._ended or not is_stuck(self.connection, self.flow, self._want):
+        if self._ended or not is_stuck(self.connection, self.flow, self._expected):
             self._is_active = False
             self._active.discard(self)
         elif time - self._last_data >= _QUIET:
-            event = waiting(self.connection, self.flow, self._want, self._last_data, time)
+            event = waiting(self.connection, self.flow, self._expected, self._last_data, time)
             event.transfer = self.transfer
             # An export lacks the pace of a file's data, and the windows and retransmissions that explain a stall.
             event.in_file = self.transfer is not None and self.transfer.current is not None and not self.exported
@@ -164,7 +164,7 @@ class Link(StreamListener):
         self.from_start = opens or (self.from_start and end == CALLER and bool(head))
         self.connection.cedar = opens
         self._dialogue = self._converse(self)
-        self._want = next(self._dialogue)
+        self._expected = next(self._dialogue)
 
     def _arrive(self, end: int, size: int, time: float) -> None:
         self._last_data = time
@@ -174,15 +174,15 @@ class Link(StreamListener):
         if self.transfer is not None and end ^ self.connection.flipped == self.transfer.sender:
             self.transfer.advance(time, size)
 
-    def _wants(self, end: int) -> bool:
-        return self._want.shape(end ^ self.connection.flipped) is not None
+    def _expects(self, end: int) -> bool:
+        return self._expected.shape(end ^ self.connection.flipped) is not None
 
     def _drain(self) -> None:
         while self._dialogue is not None:
-            ready = [end for end in (CALLER, CALLEE) if self._backlog.queues[end] and self._wants(end)]
+            ready = [end for end in (CALLER, CALLEE) if self._backlog.queues[end] and self._expects(end)]
             if self._can_never_come():
                 self._close_dialogue()
-            elif ready and (not self._want.peek or self._peek(ready[0])):
+            elif ready and (not self._expected.peek or self._peek(ready[0])):
                 self._step(ready[0] if len(ready) == 1 else self._backlog.earlier_end())
             elif self._backlog.size > MAX_BACKLOG:
                 detail = f"{MAX_BACKLOG >> 20} MiB came while the other side's message was due"
@@ -194,14 +194,14 @@ class Link(StreamListener):
             self._end(self._cut)
 
     def _step(self, end: int) -> None:
-        if not self._wants(end) or self._want.peek:  # a peek has just moved the dialogue on
+        if not self._expects(end) or self._expected.peek:  # a peek has just moved the dialogue on
             return
         channel, segment = self._channels[end], self._backlog.queues[end][0]
         if segment.gap == FIN:
             self._finished[end] = True
             channel.outcome, segment.gap = NOTHING, 0
             self.time, self.frame = segment.time, segment.frame
-            if channel.in_message() and not self._want.owed:
+            if channel.in_message() and not self._expected.owed:
                 self._note_cut("message", end ^ self.connection.flipped)
         elif segment.gap:
             segment.gap -= channel.miss(segment.gap, segment.time)
@@ -213,10 +213,10 @@ class Link(StreamListener):
 
     def _peek(self, end: int) -> bool:
         """Shows the dialogue the bytes that it wants to look at, if they have come."""
-        data = self._backlog.peek(end, self._want.peek)
+        data = self._backlog.peek(end, self._expected.peek)
         if data is None:
             return False
-        message = Message(self.connection, self._want.side, 0, self.time, self.frame)
+        message = Message(self.connection, self._expected.side, 0, self.time, self.frame)
         message.fields["bytes"] = data
         self._resume(message, None)
         return True
@@ -234,10 +234,10 @@ class Link(StreamListener):
             message = None
             if channel.outcome != LOST:
                 side = end ^ self.connection.flipped
-                message = take_message(self.context, self.connection, side, channel, self._want, time, frame)
-            if message is not None and (message.layout is not UNKNOWN or self._want.tolerant):
+                message = take_message(self.context, self.connection, side, channel, self._expected, time, frame)
+            if message is not None and (message.layout is not UNKNOWN or self._expected.tolerant):
                 self._resume(message, None)
-            elif self._want.tolerant:
+            elif self._expected.tolerant:
                 self.connection.out_of_step = True
             else:
                 self._lose_step()
@@ -247,36 +247,36 @@ class Link(StreamListener):
         assert dialogue is not None
         try:
             if message is not None:
-                self._want = dialogue.send(message)
+                self._expected = dialogue.send(message)
             elif error is not None:
-                self._want = dialogue.throw(error)
+                self._expected = dialogue.throw(error)
         except StopIteration:
             self._stop_reading()
-        if self._want.body is not None:
-            self.channel(self._want.side).expect_body(self._want.body)
+        if self._expected.body is not None:
+            self.channel(self._expected.side).expect_body(self._expected.body)
 
     def _stop_reading(self) -> None:
-        self._want, self._dialogue, self._ignoring = _WANTS_NOTHING, None, True
+        self._expected, self._dialogue, self._ignoring = _EXPECTS_NOTHING, None, True
 
     # When things go wrong.
 
     def _lose_step(self) -> None:
         self.connection.out_of_step = True
-        self.channel(self._want.side).body = None
+        self.channel(self._expected.side).body = None
         self._resume(None, OutOfStep())
 
     def _can_never_come(self) -> bool:
-        want = self._want
-        if want.owed or want.client is None or want.server is None:
-            return self._finished[want.side ^ self.connection.flipped]
+        expected = self._expected
+        if expected.owed or expected.client is None or expected.server is None:
+            return self._finished[expected.side ^ self.connection.flipped]
         return self.is_over()
 
     def _close_dialogue(self) -> None:
-        want = self._want
-        if want.owed:
-            self._note_cut(want.awaited(), want.side)
-        if want.body is not None:
-            channel = self.channel(want.side)
+        expected = self._expected
+        if expected.owed:
+            self._note_cut(expected.awaited(), expected.side)
+        if expected.body is not None:
+            channel = self.channel(expected.side)
             self.context.coverage.of(self.connection).decoded += channel.captured
             channel.captured, channel.body = 0, None
         self._resume(None, Closed())

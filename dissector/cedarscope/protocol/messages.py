@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Final
 
 from cedarscope.protocol.calls import QUEUE_CALL, SYSCALL
-from cedarscope.protocol.commands import AUTHENTICATE_IN_BAND, COMMANDS, NEGOTIATE, Command, numbers_of
+from cedarscope.protocol.commands import AUTHENTICATE_IN_BAND, COMMANDS, NEGOTIATE, Command, DialogueKind, numbers_of
 from cedarscope.protocol.layout import FirstOf, Layout, Numbered, Shape
 
 # The security handshake.
@@ -79,7 +79,7 @@ OLD_NEGOTIATE: Final = Layout("NEGOTIATE_OWNER", "str owner")
 def request_of(command: Command) -> Shape:
     """What a command's client may send first."""
     request: Shape = command.request
-    if command.dialogue == "queue":
+    if command.dialogue == DialogueKind.QUEUE:
         request = QUEUE_CALL
     elif command.number == NEGOTIATE:
         request = FirstOf(request, OLD_NEGOTIATE)
@@ -92,7 +92,7 @@ def _commands(numbers: Iterable[int]) -> Numbered:
 
 REQUESTS: Final = {number: request_of(command) for number, command in COMMANDS.items() if command.declared}
 COMMAND: Final = _commands(REQUESTS)
-_UPDATES: Final = [number for number in REQUESTS if COMMANDS[number].dialogue == "updates"]
+_UPDATES: Final = [number for number in REQUESTS if COMMANDS[number].dialogue == DialogueKind.UPDATES]
 LATER_UPDATE: Final = _commands(numbers_of("DC_NOP") + _UPDATES)  # condor_advertise signs off with DC_NOP
 NEGOTIATOR_SAYS: Final = _commands(
     numbers_of(

@@ -13,7 +13,7 @@ OUTPUT: Final = "output"
 COMPLETE: Final = "complete"
 FAILED: Final = "failed"  # a side said so
 CUT: Final = "cut"  # the connection closed first
-UNKNOWN: Final = "unknown"  # still running, or the capture does not show
+UNKNOWN_OUTCOME: Final = "unknown"  # still running, or the capture does not show
 
 MAX_FILES: Final = 1_000_000
 _MAX_SAMPLES: Final = 256
@@ -43,7 +43,7 @@ class Transfer:
     has_acks: bool = False  # False before 6.7.20, and while the dialect is unknown
     has_holes: bool = False  # the capture lacks part of it, so files may be missing from the list
 
-    outcome: str = UNKNOWN
+    outcome: str = UNKNOWN_OUTCOME
     ended: float = 0.0
     last_frame: int = 0
     waited: float = 0.0  # for go-aheads, which is where the transfer queue shows

@@ -5,22 +5,22 @@ from copy import copy
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Waiting
-from cedarscope.protocol.wants import PROMPTLY, Want
+from cedarscope.protocol.expectations import PROMPTLY, Expectation
 from cedarscope.streams.flow import End, Flow
 
 
-def is_stuck(connection: Connection, flow: Flow, want: Want) -> bool:
+def is_stuck(connection: Connection, flow: Flow, expected: Expectation) -> bool:
     client, server = connection.end(CLIENT), connection.end(SERVER)
     if flow.syns and not flow.accepted and not client.sent and not server.packets:
         return True  # an unanswered SYN, which cannot show whether it is for CEDAR
-    return connection.cedar and (bool(want.owed) or _is_held_up(client) or _is_held_up(server))
+    return connection.cedar and (bool(expected.owed) or _is_held_up(client) or _is_held_up(server))
 
 
-def waiting(connection: Connection, flow: Flow, want: Want, since: float, time: float) -> Waiting:
+def waiting(connection: Connection, flow: Flow, expected: Expectation, since: float, time: float) -> Waiting:
     ends = (copy(connection.end(CLIENT)), copy(connection.end(SERVER)))
     event = Waiting(connection, since, ends, time, flow.last_frame)
-    if want.owed:
-        event.awaited, event.awaited_from, event.prompt = want.awaited(), want.side, want.owed == PROMPTLY
+    if expected.owed:
+        event.awaited, event.awaited_from, event.prompt = expected.awaited(), expected.side, expected.owed == PROMPTLY
     return event
 
 

@@ -3,13 +3,13 @@
 from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, COMMANDS, FILETRANS_UPLOAD, SERVER
 from cedarscope.protocol.events import LimitReached, Message, TransferEvent
+from cedarscope.protocol.expectations import EVENTUALLY, Closed, Dialogue, OutOfStep, either, expect
 from cedarscope.protocol.filedata import receive_file
 from cedarscope.protocol.lengths import SealedUpload
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.messages import FILE_SIZE
-from cedarscope.protocol.sandbox import CUT, INPUT, MAX_FILES, OUTPUT, UNKNOWN, Transfer, TransferredFile
+from cedarscope.protocol.sandbox import CUT, INPUT, MAX_FILES, OUTPUT, UNKNOWN_OUTCOME, Transfer, TransferredFile
 from cedarscope.protocol.upload import Upload
-from cedarscope.protocol.wants import EVENTUALLY, Closed, Dialogue, OutOfStep, either, expect
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.ciphers import AES
 from cedarscope.wire.classad import Ad
@@ -98,8 +98,8 @@ def _sandbox(link: Link, transfer: Transfer, start: Message | None) -> Dialogue[
         raise
     except Closed:
         unfinished = transfer.current is not None and not transfer.current.complete
-        if transfer.outcome == UNKNOWN and link.connection.closed_by() != NOBODY:
-            transfer.outcome = CUT if unfinished or not transfer.has_holes else UNKNOWN
+        if transfer.outcome == UNKNOWN_OUTCOME and link.connection.closed_by() != NOBODY:
+            transfer.outcome = CUT if unfinished or not transfer.has_holes else UNKNOWN_OUTCOME
         _report_end(link, transfer)
         raise
     _report_end(link, transfer)

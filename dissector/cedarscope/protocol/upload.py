@@ -3,26 +3,26 @@
 from typing import Final
 
 from cedarscope.protocol import dialect, messages
-from cedarscope.protocol.commands import SERVER
+from cedarscope.protocol.commands import SERVER, DialogueKind
 from cedarscope.protocol.events import Message
+from cedarscope.protocol.expectations import (
+    EVENTUALLY,
+    PROMPTLY,
+    Closed,
+    Dialogue,
+    Expectation,
+    OutOfStep,
+    allow,
+    either_or_unknown,
+    expect,
+    number,
+    required_ad,
+)
 from cedarscope.protocol.filedata import receive_file
 from cedarscope.protocol.layout import FirstOf, Layout, Shape
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.messages import FILE_SIZE, TRANSFER_ACK, TRANSFER_ITEM
 from cedarscope.protocol.sandbox import COMPLETE, FAILED, Transfer, TransferredFile
-from cedarscope.protocol.wants import (
-    EVENTUALLY,
-    PROMPTLY,
-    Closed,
-    Dialogue,
-    OutOfStep,
-    Want,
-    allow,
-    expect,
-    number,
-    required_ad,
-    whatever,
-)
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.secrets import mask_text
@@ -79,7 +79,7 @@ class Upload:
             self._note_unknown_key()
         raise Closed
 
-    def _from_sender(self, shape: Shape) -> Want:
+    def _from_sender(self, shape: Shape) -> Expectation:
         return expect(self._sender, shape, EVENTUALLY)
 
     def _hear(self, side: int, layout: Layout, owed: int = PROMPTLY) -> Dialogue[Message]:
@@ -216,7 +216,11 @@ class Upload:
     def _refuses_key(self, message: Message) -> bool:
         """Whether all that the server has said since the transfer key is this message, a lone 0."""
         connection = message.connection
-        is_only = message.side == SERVER and connection.server_messages == 1 and connection.dialogue() == "transfer"
+        is_only = (
+            message.side == SERVER
+            and connection.server_messages == 1
+            and connection.dialogue() == DialogueKind.TRANSFER
+        )
         return is_only and list(message.fields.values()) == [0]
 
     def _note_unknown_key(self) -> None:
@@ -254,7 +258,7 @@ class Upload:
         counted = 0 if file is None else (file.delivered or 0)
         try:
             while True:
-                message = yield whatever(self._sender, FirstOf(TRANSFER_ITEM, TRANSFER_ACK), TRANSFER_ACK)
+                message = yield either_or_unknown(self._sender, FirstOf(TRANSFER_ITEM, TRANSFER_ACK), TRANSFER_ACK)
                 ad, item = message.ad("ad"), message.integer("item")
                 if ad is not None and ad.integer("HoldReasonCode") is not None:
                     self._note_failure(message.side, ad)

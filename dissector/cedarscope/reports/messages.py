@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from cedarscope.findings.words import clipped
-from cedarscope.protocol.commands import command_name
+from cedarscope.protocol.commands import DialogueKind, command_name
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.layout import SELECTORS, UNKNOWN
 from cedarscope.protocol.masking import masked_fields
@@ -84,7 +84,11 @@ def _brief(message: Message) -> str:
     if kind in ("AUTH_OFFER", "AUTH_CHOICE"):
         mask = message.integer("methods") or message.integer("method") or 0
         return ",".join(name for bit, name in METHODS.items() if mask & bit) or "none"
-    if (ad := message.ad("ad")) is not None and message.layout.topic and connection.dialogue() != "activation":
+    if (
+        (ad := message.ad("ad")) is not None
+        and message.layout.topic
+        and connection.dialogue() != DialogueKind.ACTIVATION
+    ):
         sequence = ad.usual("UpdateSequenceNumber")
         return mask_text(f"{ad.string('Name')} seq {sequence}" if sequence else ad.string("Name"))
     return " ".join(filter(None, _field_briefs(message)))

@@ -1,12 +1,12 @@
 """Sandbox transfers as text and JSON."""
 
 from cedarscope.pool.directory import Directory
-from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, UNKNOWN, Transfer, TransferredFile
+from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, UNKNOWN_OUTCOME, Transfer, TransferredFile
 from cedarscope.reports.text import byte_size, clock_time, duration, iso_time, paint, safe, table
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.secrets import mask_text
 
-_STYLES = {COMPLETE: "green", FAILED: "red", CUT: "red", UNKNOWN: "yellow"}
+_STYLES = {COMPLETE: "green", FAILED: "red", CUT: "red", UNKNOWN_OUTCOME: "yellow"}
 
 
 def transfer_json(transfer: Transfer) -> dict[str, object]:
@@ -76,7 +76,7 @@ def _story(transfer: Transfer, directory: Directory) -> str:
         return "the capture lacks part of it"
     if transfer.sealed:
         return "encrypted: read from message lengths; --keys would add names and verdicts"
-    return "still running when the capture ends" if transfer.outcome == UNKNOWN else ""
+    return "still running when the capture ends" if transfer.outcome == UNKNOWN_OUTCOME else ""
 
 
 def _rate(transfer: Transfer) -> float:

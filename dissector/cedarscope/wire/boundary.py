@@ -25,7 +25,7 @@ def plausible_length(data: bytes, at: int) -> int:
     return length if flag <= 1 and length <= MAX_PACKET and (flag or length >= _FULL_PACKET) else 0
 
 
-class Hunter:
+class BoundarySearch:
     """Collects segments until headers chain from some offset."""
 
     def __init__(self, header_sizes: tuple[int, ...], at_boundary: bool = False) -> None:

@@ -9,7 +9,7 @@ from typing import Final
 from librt.strings import read_u32_be
 from mypy_extensions import i64
 
-from cedarscope.wire.boundary import HEADER, MAX_PACKET, SIGNED_HEADER, Hunter
+from cedarscope.wire.boundary import HEADER, MAX_PACKET, SIGNED_HEADER, BoundarySearch
 from cedarscope.wire.primitives import Decrypt, Reader
 from cedarscope.wire.protection import Protection, Undecided
 from cedarscope.wire.session import Session
@@ -17,7 +17,7 @@ from cedarscope.wire.session import Session
 MAX_MESSAGE: Final = 512 << 20  # a query's whole reply is one message; 50,000 slots make about 300 MiB
 PIECE_COST: Final = 100  # what keeping some bytes takes, besides themselves
 _SMALL_PART: Final = 1000
-_MAX_TRANSCRIPT: Final = 1000  # packets; a handshake has a few dozen
+_MAX_HANDSHAKE_PACKETS: Final = 1000  # packets; a handshake has a few dozen
 _MAX_END_FLAG: Final = 10
 
 # What `Channel.outcome` can be.
@@ -44,9 +44,9 @@ class Body:
 class Channel:
     def __init__(self) -> None:
         self.protection = Protection()
-        self.transcript: list[bytes] | None = []  # the handshake's packets, which AES authenticates
+        self.handshake_packets: list[bytes] | None = []  # the handshake's packets, which AES authenticates
         self.body: Body | None = None
-        self.replay = b""  # bytes that were held while hunting, to be taken again
+        self.replay = b""  # bytes that were held during the search for a boundary, to be taken again
         self.captured = 0  # bytes taken and not yet accounted for
 
         # The result, which stays until the next `take` or `miss`.
@@ -55,7 +55,7 @@ class Channel:
         self.reader: Reader | None = None
 
         self._header_size: i64 = HEADER
-        self._hunter: Hunter | None = None
+        self._search: BoundarySearch | None = None
         self._undecided: Session | None = None
         self._decrypt: Decrypt | None = None
         # The packet being read.
@@ -74,17 +74,17 @@ class Channel:
     def protect(self, protection: Protection, signed: bool | None) -> None:
         """Applies from the next packet. With `signed` unknown, the header size is found from the bytes."""
         self.protection = protection
-        self.transcript = None
+        self.handshake_packets = None
         self._header_size = SIGNED_HEADER if signed else HEADER
         if signed is None:
-            self._hunter = Hunter((HEADER, SIGNED_HEADER), at_boundary=True)
+            self._search = BoundarySearch((HEADER, SIGNED_HEADER), at_boundary=True)
 
     def join(self, session: Session) -> None:
         """Neither the next boundary nor the protection is known."""
-        self.transcript = None
+        self.handshake_packets = None
         self._undecided = session
         self.protection = Undecided(session, False)
-        self._hunt()
+        self._start_search()
 
     def expect_body(self, body: Body) -> None:
         self.body = body
@@ -102,14 +102,14 @@ class Channel:
 
     def held(self) -> int:
         """The memory that it takes for bytes that are not a message yet."""
-        kept = sum([len(piece) + PIECE_COST for piece in self._pieces + self._parts + (self.transcript or [])])
-        return kept + (0 if self._hunter is None else self._hunter.held())
+        kept = sum([len(piece) + PIECE_COST for piece in self._pieces + self._parts + (self.handshake_packets or [])])
+        return kept + (0 if self._search is None else self._search.held())
 
     def take(self, block: bytes, start: i64, stop: i64, time: float) -> i64:
         """Reads `block[start:stop]` until there is an outcome, and returns how far it got."""
         self.outcome = NOTHING
-        if self._hunter is not None:
-            self._search(self._hunter, block[start:stop])
+        if self._search is not None:
+            self._feed_search(self._search, block[start:stop])
             return stop
         at = start
         body = self.body
@@ -208,8 +208,8 @@ class Channel:
 
     def _open(self, time: float) -> bytes | None:
         payload = self._pieces[0] if len(self._pieces) == 1 else b"".join(self._pieces)
-        if self.transcript is not None and len(self.transcript) < _MAX_TRANSCRIPT:
-            self.transcript.append(self._header + payload)
+        if self.handshake_packets is not None and len(self.handshake_packets) < _MAX_HANDSHAKE_PACKETS:
+            self.handshake_packets.append(self._header + payload)
         if not self._so_far:
             self.protection = self.protection.settle(self._header, payload, time)
         return self.protection.open(self._header, payload, time)
@@ -228,25 +228,25 @@ class Channel:
         self.outcome = LOST
         self.body = None
         self.protection.lose_step()
-        self._hunt()
+        self._start_search()
 
-    def _hunt(self) -> None:
-        unsure = self._undecided is not None or (self._hunter is not None and len(self._hunter.header_sizes) > 1)
-        self._hunter = Hunter((HEADER, SIGNED_HEADER) if unsure else (self._header_size,))
+    def _start_search(self) -> None:
+        unsure = self._undecided is not None or (self._search is not None and len(self._search.header_sizes) > 1)
+        self._search = BoundarySearch((HEADER, SIGNED_HEADER) if unsure else (self._header_size,))
         self._header, self._pieces, self._parts = b"", [], []
         self._left = 0
         self._holes = self._so_far = 0
         self._state = READABLE
 
-    def _search(self, hunter: Hunter, segment: bytes) -> None:
+    def _feed_search(self, search: BoundarySearch, segment: bytes) -> None:
         self.captured += len(segment)
-        found = hunter.add(segment)
+        found = search.add(segment)
         if found is None:
-            if hunter.at_boundary and hunter.skipped:
+            if search.at_boundary and search.skipped:
                 self._lose_step()
             return
         self.captured -= len(found)
-        self.replay, self._hunter = found, None
-        self._header_size = hunter.header_size
+        self.replay, self._search = found, None
+        self._header_size = search.header_size
         if self._undecided is not None:
-            self.protection = Undecided(self._undecided, hunter.header_size == SIGNED_HEADER)
+            self.protection = Undecided(self._undecided, search.header_size == SIGNED_HEADER)

@@ -55,7 +55,7 @@ def claim_keys(secret: bytes) -> list[Key]:
     return [Key(AES, stretched), Key(BLOWFISH, short), Key(TRIPLE_DES, short), Key(TRIPLE_DES, stretched[:16])]
 
 
-class Transcript:
+class HandshakeDigest:
     """One direction's plaintext packets. Their digest binds the handshake to the first AES packet each way."""
 
     def __init__(self, packets: list[bytes] | None) -> None:

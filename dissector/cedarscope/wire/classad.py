@@ -8,7 +8,7 @@ from typing import Final
 from librt.strings import read_i64_be
 from mypy_extensions import i64, mypyc_attr
 
-from cedarscope.wire.literals import integer_value, quote, string_value, value_of
+from cedarscope.wire.literals import integer_value, string_literal, string_value, value_of
 from cedarscope.wire.primitives import Malformed, Reader, pack_integer, pack_string, text, untext
 from cedarscope.wire.secrets import mask_attribute, mask_text
 
@@ -160,7 +160,7 @@ class Ad:
             private = False
         for name, trailer in ((b"MyType", self.my_type), (b"TargetType", self.target_type)):
             if trailer not in _UNTYPED:
-                attribute = _parsed(name + b" = " + untext(quote(text(trailer))))
+                attribute = _parsed(name + b" = " + untext(string_literal(text(trailer))))
                 found.setdefault(attribute.key, attribute)
         return list(found.values())
 

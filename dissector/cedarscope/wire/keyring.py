@@ -27,7 +27,7 @@ FREE_TRIALS: Final = 12
 Trial = Callable[[Key], bool]
 
 
-class Shelf:
+class KeyList:
     """The keys of one log for one family of ciphers, in the order made."""
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ class Shelf:
             self.cursor = max(0, self.cursor - excess)
 
     def start(self, time: float, known: int) -> int:
-        """Where to search from. `known` is how many keys the shelf had when this session was last tried."""
+        """Where to search from. `known` is how many keys the list had when this session was last tried."""
         if known:
             return max(0, known - self.forgotten)
         if self.times and self.times[0] and self.times[-1]:
@@ -62,8 +62,8 @@ class KeyLog:
     """One source of keys, such as a file."""
 
     def __init__(self) -> None:
-        self.aes = Shelf()
-        self.older = Shelf()
+        self.aes = KeyList()
+        self.older = KeyList()
 
     def add(self, cipher: str, material: bytes, time: float = 0.0) -> None:
         (self.aes if cipher == AES else self.older).add(cipher, material, time)
@@ -77,7 +77,7 @@ class Search:
         self.key: Key | None = None
         self.likely: list[Key] = []  # made from the session's claim id or its other key, and not yet tried
         self.ring_size = 0  # when last tried
-        self.shelf_sizes: list[int] = []
+        self.list_sizes: list[int] = []
 
 
 class KeyRing:
@@ -139,25 +139,25 @@ class KeyRing:
         return search.key
 
     def _widen(self, search: Search, trial: Trial, time: float, cost: int, fresh: bool) -> Key | None:
-        shelves = [log.aes if search.aes else log.older for log in self.logs]
-        known = search.shelf_sizes or [0] * len(shelves)
-        search.shelf_sizes = [shelf.forgotten + len(shelf.times) for shelf in shelves]
-        starts = [shelf.start(time, size) for shelf, size in zip(shelves, known, strict=False)]
+        key_lists = [log.aes if search.aes else log.older for log in self.logs]
+        known = search.list_sizes or [0] * len(key_lists)
+        search.list_sizes = [keys.forgotten + len(keys.times) for keys in key_lists]
+        starts = [keys.start(time, size) for keys, size in zip(key_lists, known, strict=False)]
         allowed = FREE_TRIALS + self._credit(cost) // 2 // cost
         spent, near, far = 0, 0, 2
         while spent < allowed:
             before = spent
-            for shelf, start, size in zip(shelves, starts, known, strict=False):
-                ahead = range(start + near, min(start + far, len(shelf.times)))
+            for keys, start, size in zip(key_lists, starts, known, strict=False):
+                ahead = range(start + near, min(start + far, len(keys.times)))
                 behind = range(start - near - 1, max(start - far - 1, -1), -1)
                 # A session that was tried before needs only the keys added since.
                 for indexes in (ahead,) if size else (ahead, behind):
                     for index in indexes[: max(0, allowed - spent)]:
                         spent += 1
-                        key = Key(shelf.ciphers[index], shelf.materials[index])
+                        key = Key(keys.ciphers[index], keys.materials[index])
                         if trial(key):
-                            if fresh or not shelf.cursor:
-                                shelf.cursor = index + 1
+                            if fresh or not keys.cursor:
+                                keys.cursor = index + 1
                             self._credits[cost] += CREDIT_PER_FIND * cost
                             return key
             if spent == before:

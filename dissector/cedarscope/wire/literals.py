@@ -28,7 +28,7 @@ def integer_value(expression: str) -> int | None:
     return int(expression) if len(digits) <= 20 and digits.isdigit() and digits.isascii() else None
 
 
-def quote(value: str) -> str:
+def string_literal(value: str) -> str:
     return '"' + value.replace('"', '\\"') + '"'
 
 

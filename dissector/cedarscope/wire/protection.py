@@ -5,7 +5,7 @@ from typing import Final
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, Key, Transcript, open_packet
+from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, HandshakeDigest, Key, open_packet
 from cedarscope.wire.keyring import RECOVERY_TRIAL
 from cedarscope.wire.nonce import Recovery
 from cedarscope.wire.primitives import Decrypt, Reader, starts_with_integer
@@ -95,7 +95,7 @@ class Cfb(Protection):
 class Gcm(Protection):
     """An AES session. The first packet carries the IV, and its tag also covers both directions of the handshake."""
 
-    def __init__(self, session: Session, handshake: list[Transcript] | None = None) -> None:
+    def __init__(self, session: Session, handshake: list[HandshakeDigest] | None = None) -> None:
         """`handshake` is what this direction's sender sent and then what it received, if the capture has both."""
         self.session = session
         self._handshake = handshake  # until the first packet has passed

@@ -7,7 +7,7 @@ from cedarscope.wire.keyring import CFB_TRIAL, KeyRing, Search, fallbacks
 from cedarscope.wire.primitives import Decrypt, starts_with_integer
 
 # A resumed session's ad leaves out whether it encrypts or signs.
-UNKNOWN: Final = -1
+UNSTATED: Final = -1
 OFF: Final = 0
 ON: Final = 1
 
@@ -16,8 +16,8 @@ class Session:
     def __init__(self, ring: KeyRing, cipher: str) -> None:
         self.ring = ring
         self.cipher = cipher  # empty if the session has no key
-        self.encryption = UNKNOWN
-        self.integrity = UNKNOWN
+        self.encryption = UNSTATED
+        self.integrity = UNSTATED
         self.fresh = False  # negotiated within the capture
         self.claim_keys: list[Key] = []  # those that its claim id allows
         self.time = 0.0  # of the packet being read
@@ -31,7 +31,7 @@ class Session:
 
     def search_again(self) -> None:
         for search in (self.aes, self.older):
-            search.ring_size, search.shelf_sizes = 0, []
+            search.ring_size, search.list_sizes = 0, []
         self.suggest(self.claim_keys)
 
     def unlock(self, head: bytes) -> Decrypt | None:

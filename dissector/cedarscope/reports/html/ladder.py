@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import counted
 from cedarscope.pool.directory import Directory, daemon_of
-from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
 from cedarscope.protocol.connection import NEW, PAYLOAD, Connection
 from cedarscope.protocol.sandbox import Transfer
 from cedarscope.reports.html.progress import is_troubled
@@ -101,7 +101,7 @@ def _known_as(party: Party, parties: list[Party]) -> Party:
 
 def _parties(connection: Connection) -> tuple[Party, Party]:
     client, server = (Party(connection.address(side), daemon_of(connection, side), 0) for side in (CLIENT, SERVER))
-    if connection.dialogue() == "activation" and connection.server_messages > 1:
+    if connection.dialogue() == DialogueKind.ACTIVATION and connection.server_messages > 1:
         server = server._replace(daemon="starter")  # the startd has handed the socket on
     if client == server:
         return client, server._replace(port=connection.server_port)

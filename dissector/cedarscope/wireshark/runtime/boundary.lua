@@ -57,16 +57,16 @@ local function chains(buffer, at, header_size, needed)
   return (packets > needed or (at == size and packets == needed)) and YES or MAYBE
 end
 
-local Hunter = {}
-Hunter.__index = Hunter
+local Search = {}
+Search.__index = Search
 
 -- Collects segments until headers chain from some offset. `at_boundary` says that only their size is in question.
-function boundary.hunter(header_sizes, at_boundary)
-  local hunter = { header_sizes = header_sizes, at_boundary = at_boundary, skipped = 0, buffer = "", candidates = {} }
-  return setmetatable(hunter, Hunter)
+function boundary.search(header_sizes, at_boundary)
+  local search = { header_sizes = header_sizes, at_boundary = at_boundary, skipped = 0, buffer = "", candidates = {} }
+  return setmetatable(search, Search)
 end
 
-function Hunter:propose(segment)
+function Search:propose(segment)
   local start, candidates = #self.buffer, self.candidates
   -- A sender that keeps up starts a segment with each packet, so those offsets need the least proof.
   candidates[#candidates + 1] = { offset = start, needed = 1 }
@@ -79,7 +79,7 @@ function Hunter:propose(segment)
 end
 
 -- Returns the bytes from the boundary on, and the size of a header, once they are found.
-function Hunter:add(segment)
+function Search:add(segment)
   self:propose(segment)
   local alive = {}
   for _, candidate in ipairs(self.candidates) do

@@ -23,7 +23,7 @@ Channel.__index = Channel
 --   "undecided"  the handshake was missed: plain until a message shows otherwise
 function Channel.new()
   return setmetatable({
-    protection = false, header_size = HEADER, overhead = 0, hunter = false, body = false,
+    protection = false, header_size = HEADER, overhead = 0, boundary_search = false, body = false,
     header = "", length = 0, left = 0, last = false, -- the packet being read
     so_far = 0, packets = 0, pieces = false, holed = false, first_frame = 0, -- the message being read
     data = false, size = 0, packet_count = 0, -- the last outcome
@@ -42,12 +42,12 @@ end
 function Channel:protect_with_older(session, signed)
   self.protection, self.always_encrypted = "older", session.encryption
   self.header_size = signed and SIGNED_HEADER or HEADER
-  if signed == nil then self.hunter = boundary.hunter(EITHER_HEADER, true) end
+  if signed == nil then self.boundary_search = boundary.search(EITHER_HEADER, true) end
 end
 
 -- Neither the next boundary nor the protection is known.
 function Channel:join()
-  self.protection, self.overhead, self.hunter = "undecided", 0, boundary.hunter(EITHER_HEADER)
+  self.protection, self.overhead, self.boundary_search = "undecided", 0, boundary.search(EITHER_HEADER)
   self:forget_message()
 end
 
@@ -61,7 +61,7 @@ function Channel:unfinished()
 end
 
 function Channel:lose_step()
-  self.hunter = boundary.hunter(self.hunter and self.hunter.header_sizes or { self.header_size })
+  self.boundary_search = boundary.search(self.boundary_search and self.boundary_search.header_sizes or { self.header_size })
   self.body, self.overhead = nil, 0
   self:forget_message()
   return "lost"
@@ -132,18 +132,18 @@ function Channel:read_header(data, at, stop)
 end
 
 function Channel:search(segment)
-  local hunter = self.hunter
-  local found, header_size = hunter:add(segment)
+  local search = self.boundary_search
+  local found, header_size = search:add(segment)
   if found then
-    self.data, self.header_size, self.hunter = found, header_size, nil
+    self.data, self.header_size, self.boundary_search = found, header_size, nil
     return "replay"
   end
-  return hunter.at_boundary and hunter.skipped > 0 and self:lose_step() or nil
+  return search.at_boundary and search.skipped > 0 and self:lose_step() or nil
 end
 
 -- Reads from `at` until `stop` or an outcome. Returns how far it got, and the outcome.
 function Channel:take(data, at, stop)
-  if self.hunter then return stop, self:search(sub(data, at, stop - 1)) end
+  if self.boundary_search then return stop, self:search(sub(data, at, stop - 1)) end
   local body, outcome = self.body, nil
   if body and not body.framed then
     local size = min(stop - at, body.size - body.delivered)

@@ -78,7 +78,7 @@ end
 -- Waits for a message that says what the connection is for, and which side is the client.
 local function recognise(link)
   while true do
-    local read = link:whatever(CLIENT, declared.TELLTALE, declared.TELLTALE)
+    local read = link:either_or_unknown(CLIENT, declared.TELLTALE, declared.TELLTALE)
     if read.layout ~= L.UNKNOWN and read.layout ~= L.SEALED then
       local number, sender = purpose_of(read)
       if number then
@@ -101,13 +101,13 @@ local function carry_on(link)
     -- Skip what remains of the handshake. The first update has no number.
     local shape = { alternatives = { declared.LATER_UPDATE, declared.COMMAND.table[link.command] } }
     repeat
-      last = link:whatever(CLIENT, shape, NO_SHAPE)
+      last = link:either_or_unknown(CLIENT, shape, NO_SHAPE)
     until last.layout ~= L.UNKNOWN
     link.has_request = true
     updates.watch(last, link)
   end
   if OPEN_ENDED[dialogue] then OPEN_ENDED[dialogue](link, command, last) end
-  while true do link:whatever(CLIENT, NO_SHAPE, NO_SHAPE) end
+  while true do link:either_or_unknown(CLIENT, NO_SHAPE, NO_SHAPE) end
 end
 
 return function(link)

@@ -26,15 +26,15 @@ function dialogues.script(link, command)
 end
 
 function dialogues.updates(link)
-  while true do updates.watch(link:whatever(CLIENT, declared.LATER_UPDATE, NO_SHAPE), link) end
+  while true do updates.watch(link:either_or_unknown(CLIENT, declared.LATER_UPDATE, NO_SHAPE), link) end
 end
 
 function dialogues.negotiation(link)
-  while true do link:whatever(CLIENT, declared.NEGOTIATOR_SAYS, declared.SCHEDD_SAYS) end
+  while true do link:either_or_unknown(CLIENT, declared.NEGOTIATOR_SAYS, declared.SCHEDD_SAYS) end
 end
 
 function dialogues.ccb_register(link)
-  while true do link:whatever(CLIENT, L.CCB_MESSAGE, L.CCB_MESSAGE) end
+  while true do link:either_or_unknown(CLIENT, L.CCB_MESSAGE, L.CCB_MESSAGE) end
 end
 
 -- Returns whether the broker goes on to relay another conversation over this connection.
@@ -71,10 +71,10 @@ local function calls(link, caller, requests, replies, read)
       link:expect(callee, L.DELEGATION)
     end
     if reply then
-      read = link:whatever(callee, reply, requests, true)
+      read = link:either_or_unknown(callee, reply, requests, true)
       if read.side == callee and read.fields.rval then follow_reply(link, caller, request, read.fields.rval) end
     else
-      read = link:whatever(caller, requests, NO_SHAPE)
+      read = link:either_or_unknown(caller, requests, NO_SHAPE)
     end
   end
 end

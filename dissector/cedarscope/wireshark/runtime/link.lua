@@ -64,7 +64,7 @@ function Link:allow(side, shape)
 end
 
 -- For a dialogue that can carry on after a message is lost or fits no layout.
-function Link:whatever(side, shape, other, owed)
+function Link:either_or_unknown(side, shape, other, owed)
   return self:either(side, shape, other, owed, true)
 end
 

@@ -180,7 +180,7 @@ end
 local function find_next_item(link, transfer)
   link.file, transfer.has_modes, transfer.always = nil, nil, { [0] = not transfer.once[0], not transfer.once[1] }
   while true do
-    local read = link:whatever(transfer.sender, ITEM_OR_ACK, L.TRANSFER_ACK)
+    local read = link:either_or_unknown(transfer.sender, ITEM_OR_ACK, L.TRANSFER_ACK)
     if classad.integer(read.fields.ad, "HoldReasonCode") then note_failure(transfer, read.side, read.fields.ad) end
     if declared.ITEMS[read.fields.item] then return read.fields.item end
   end

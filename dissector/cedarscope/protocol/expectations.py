@@ -1,6 +1,6 @@
 """How a dialogue asks for its next message.
 
-A dialogue is a generator: it yields a `Want` and is sent the `Message`, so a conversation reads top to bottom.
+A dialogue is a generator: it yields a `Expectation` and is sent the `Message`, so a conversation reads top to bottom.
 """
 
 from collections.abc import Generator
@@ -26,7 +26,7 @@ class Closed(Exception):
     """Thrown into a dialogue when the message that it wants can no longer come."""
 
 
-class Want:
+class Expectation:
     def __init__(self, side: int, owed: int, client: Shape | None, server: Shape | None) -> None:
         self.side = side  # who owes it
         self.owed = owed
@@ -46,41 +46,41 @@ class Want:
 
 
 _T = TypeVar("_T")
-Dialogue = Generator[Want, Message, _T]
+Dialogue = Generator[Expectation, Message, _T]
 
 
-def expect(side: int, shape: Shape, owed: int = PROMPTLY) -> Want:
-    return Want(side, owed, shape, None) if side == CLIENT else Want(side, owed, None, shape)
+def expect(side: int, shape: Shape, owed: int = PROMPTLY) -> Expectation:
+    return Expectation(side, owed, shape, None) if side == CLIENT else Expectation(side, owed, None, shape)
 
 
-def allow(side: int, shape: Shape) -> Want:
+def allow(side: int, shape: Shape) -> Expectation:
     """The conversation may also end here."""
     return expect(side, shape, NOT_OWED)
 
 
-def either(side: int, shape: Shape, other: Shape, owed: int = NOT_OWED) -> Want:
+def either(side: int, shape: Shape, other: Shape, owed: int = NOT_OWED) -> Expectation:
     """Whichever comes first: `shape` from `side`, or `other` from its peer."""
-    return Want(side, owed, shape, other) if side == CLIENT else Want(side, owed, other, shape)
+    return Expectation(side, owed, shape, other) if side == CLIENT else Expectation(side, owed, other, shape)
 
 
-def whatever(side: int, shape: Shape, other: Shape, owed: int = NOT_OWED) -> Want:
+def either_or_unknown(side: int, shape: Shape, other: Shape, owed: int = NOT_OWED) -> Expectation:
     """As `either`, for a dialogue that can carry on after a message is lost."""
-    want = either(side, shape, other, owed)
-    want.tolerant = True
-    return want
+    expected = either(side, shape, other, owed)
+    expected.tolerant = True
+    return expected
 
 
-def file_data(side: int, shape: Shape, body: Body) -> Want:
-    want = expect(side, shape, EVENTUALLY)
-    want.body = body
-    return want
+def file_data(side: int, shape: Shape, body: Body) -> Expectation:
+    expected = expect(side, shape, EVENTUALLY)
+    expected.body = body
+    return expected
 
 
-def peek(side: int, shape: Shape, size: int) -> Want:
+def peek(side: int, shape: Shape, size: int) -> Expectation:
     """The next bytes as the field `bytes`, without taking them."""
-    want = expect(side, shape, EVENTUALLY)
-    want.peek = size
-    return want
+    expected = expect(side, shape, EVENTUALLY)
+    expected.peek = size
+    return expected
 
 
 def number(message: Message, name: str) -> int:
