@@ -1020,7 +1020,42 @@ declared.SCHEDD_SAYS.table = {
   [418] = L.NO_MORE_JOBS,
   [419] = L.JOB_INFO,
 }
-declared.TELLTALE = { alternatives = { declared.LATER_UPDATE, declared.NEGOTIATOR_SAYS, declared.SCHEDD_SAYS, declared.SYSCALL, declared.QUEUE_CALL, L.CCB_MESSAGE } }
+declared.NEW_AD = { selector = { kind = "int", name = "command" } }
+declared.NEW_AD.table = {
+  [0] = L.UPDATE_STARTD_AD,
+  [2] = L.UPDATE_MASTER_AD,
+  [1] = L.UPDATE_SCHEDD_AD,
+  [11] = L.UPDATE_SUBMITTOR_AD,
+  [49] = L.UPDATE_NEGOTIATOR_AD,
+  [73] = L.MERGE_STARTD_AD,
+  [77] = L.UPDATE_ACCOUNTING_AD,
+  [4] = L.UPDATE_CKPT_SRVR_AD,
+  [19] = L.UPDATE_COLLECTOR_AD,
+  [42] = L.UPDATE_LICENSE_AD,
+  [45] = L.UPDATE_STORAGE_AD,
+  [55] = L.UPDATE_HAD_AD,
+  [58] = L.UPDATE_AD_GENERIC,
+  [70] = L.UPDATE_GRID_AD,
+  [80] = L.UPDATE_OWN_SUBMITTOR_AD,
+}
+declared.NO_NEW_AD = { selector = { kind = "int", name = "command" } }
+declared.NO_NEW_AD.table = {
+  [60011] = L.DC_NOP,
+  [13] = L.INVALIDATE_STARTD_ADS,
+  [15] = L.INVALIDATE_MASTER_ADS,
+  [14] = L.INVALIDATE_SCHEDD_ADS,
+  [18] = L.INVALIDATE_SUBMITTOR_ADS,
+  [51] = L.INVALIDATE_NEGOTIATOR_ADS,
+  [79] = L.INVALIDATE_ACCOUNTING_ADS,
+  [17] = L.INVALIDATE_CKPT_SRVR_ADS,
+  [21] = L.INVALIDATE_COLLECTOR_ADS,
+  [44] = L.INVALIDATE_LICENSE_ADS,
+  [47] = L.INVALIDATE_STORAGE_ADS,
+  [57] = L.INVALIDATE_HAD_ADS,
+  [59] = L.INVALIDATE_ADS_GENERIC,
+  [72] = L.INVALIDATE_GRID_ADS,
+}
+declared.TELLTALE = { alternatives = { { guess = declared.NEW_AD, attribute = "Name" }, declared.NO_NEW_AD, declared.NEGOTIATOR_SAYS, declared.SCHEDD_SAYS, declared.SYSCALL, declared.QUEUE_CALL, { guess = L.CCB_MESSAGE, attribute = "Command", values = { [67] = true, [68] = true, [441] = true } } } }
 declared.ACCEPTED = 1
 declared.FINISHED = 0
 declared.FILE_ITEMS = { [1] = true, [2] = true, [3] = true }
@@ -1541,12 +1576,61 @@ declared.findings = {
 return declared
 end)()
 
+modules.classad = (function()
+-- Looks attributes up in an ad without taking it apart. An ad is {text, first}: its lines, from an offset in a string.
+
+local byte, find, sub = string.byte, string.find, string.sub
+
+local classad = {}
+
+local needles = setmetatable({}, { __index = function(known, name)
+  known[name] = name .. " = "
+  return known[name]
+end })
+
+function classad.expression(ad, name)
+  if not ad then return nil end
+  local text, from, needle = ad.text, ad.first, needles[name]
+  while true do
+    local start, stop = find(text, needle, from, true)
+    if not start then return nil end
+    if start == ad.first or byte(text, start - 1) == 0 then
+      return sub(text, stop + 1, (find(text, "\0", stop, true) or 0) - 1)
+    end
+    from = stop
+  end
+end
+
+function classad.unquoted(expression)
+  if not expression or #expression < 2 or byte(expression) ~= 34 or byte(expression, -1) ~= 34 then return nil end
+  local body = sub(expression, 2, -2)
+  return find(body, '\\"', 1, true) and (body:gsub('\\"', '"')) or body
+end
+
+function classad.string(ad, name)
+  return classad.unquoted(classad.expression(ad, name))
+end
+
+function classad.integer(ad, name)
+  local expression = classad.expression(ad, name)
+  return expression and #expression < 16 and find(expression, "^-?%d+$") and tonumber(expression) or nil
+end
+
+function classad.is_true(ad, name)
+  local expression = classad.expression(ad, name)
+  return expression == "true" or expression == "TRUE" or expression == "1"
+end
+
+return classad
+end)()
+
 modules.layout = (function()
 -- Reads a message by its declared shape, as protocol/layout.py does. Every reader returns nil if the bytes do not fit.
 --
 -- Finding the end of an ad means visiting each attribute, and no dialogue needs what follows one. So the first pass
 -- skims: it stops at the first ad. Only drawing reads a message to its end.
 
+local classad = require("classad")
 local declared = require("declared")
 
 local byte, find, sub = string.byte, string.find, string.sub
@@ -1720,6 +1804,12 @@ local function read_first_of(alternatives, fields)
   return nil
 end
 
+-- What is encrypted may hold the attribute, so an ad with such a part needs no confirming.
+local function confirms(shape, ad)
+  if shape.values then return shape.values[classad.integer(ad, shape.attribute)] end
+  return classad.expression(ad, shape.attribute) or (keyed and find(input.data, MARKER .. "\0", 1, true))
+end
+
 function read_shape(shape, fields)
   local declaration = shape.fields
   if declaration then
@@ -1734,6 +1824,10 @@ function read_shape(shape, fields)
     return selected and read_shape(selected, fields) or nil
   elseif shape.alternatives then
     return read_first_of(shape.alternatives, fields)
+  elseif shape.guess then
+    local found = read_shape(shape.guess, fields)
+    if found and confirms(shape, fields.ad) then return found end
+    stopped = nil
   elseif shape.success then
     local failed = sub(input.data, at, at + 3) == "\255\255\255\255"
     return read_shape(failed and shape.failure or shape.success, fields)
@@ -1966,54 +2060,6 @@ end
 capture.reset()
 
 return capture
-end)()
-
-modules.classad = (function()
--- Looks attributes up in an ad without taking it apart. An ad is {text, first}: its lines, from an offset in a string.
-
-local byte, find, sub = string.byte, string.find, string.sub
-
-local classad = {}
-
-local needles = setmetatable({}, { __index = function(known, name)
-  known[name] = name .. " = "
-  return known[name]
-end })
-
-function classad.expression(ad, name)
-  if not ad then return nil end
-  local text, from, needle = ad.text, ad.first, needles[name]
-  while true do
-    local start, stop = find(text, needle, from, true)
-    if not start then return nil end
-    if start == ad.first or byte(text, start - 1) == 0 then
-      return sub(text, stop + 1, (find(text, "\0", stop, true) or 0) - 1)
-    end
-    from = stop
-  end
-end
-
-function classad.unquoted(expression)
-  if not expression or #expression < 2 or byte(expression) ~= 34 or byte(expression, -1) ~= 34 then return nil end
-  local body = sub(expression, 2, -2)
-  return find(body, '\\"', 1, true) and (body:gsub('\\"', '"')) or body
-end
-
-function classad.string(ad, name)
-  return classad.unquoted(classad.expression(ad, name))
-end
-
-function classad.integer(ad, name)
-  local expression = classad.expression(ad, name)
-  return expression and #expression < 16 and find(expression, "^-?%d+$") and tonumber(expression) or nil
-end
-
-function classad.is_true(ad, name)
-  local expression = classad.expression(ad, name)
-  return expression == "true" or expression == "TRUE" or expression == "1"
-end
-
-return classad
 end)()
 
 modules.items = (function()
@@ -4015,7 +4061,6 @@ modules.conversation = (function()
 -- A TCP connection from top to bottom, as in protocol/conversation.py: shared port, CCB, the handshake, the command,
 -- and whatever is left.
 
-local classad = require("classad")
 local declared = require("declared")
 local dialogues = require("dialogues")
 local handshake = require("handshake")
@@ -4024,7 +4069,6 @@ local updates = require("updates")
 
 local CLIENT, SERVER, L, NO_SHAPE = declared.CLIENT, declared.SERVER, declared.layouts, declared.NO_SHAPE
 local NEGOTIATE, ACTIVATE_CLAIM, QUEUE, CCB_REGISTER = 416, 444, 1112, 67
-local CCB_COMMANDS = { [CCB_REGISTER] = true, [68] = true, [441] = true }
 -- The dialogues that go on until the connection closes, and can be picked up at any message.
 local OPEN_ENDED = {
   updates = dialogues.updates, negotiation = dialogues.negotiation, ccb_register = dialogues.ccb_register,
@@ -4079,7 +4123,7 @@ end
 local function purpose_of(read)
   local number, call = read.fields.command, read.fields.call
   if read.layout == L.CCB_MESSAGE then
-    return CCB_COMMANDS[classad.integer(read.fields.ad, "Command")] and CCB_REGISTER, read.side
+    return CCB_REGISTER, read.side
   elseif call then
     if declared.QUEUE_CALL.table[call] then return QUEUE, CLIENT end
     return ACTIVATE_CLAIM, SERVER
@@ -4095,12 +4139,10 @@ local function recognise(link)
     local read = link:either_or_unknown(CLIENT, declared.TELLTALE, declared.TELLTALE)
     if read.layout ~= L.UNKNOWN and read.layout ~= L.SEALED then
       local number, sender = purpose_of(read)
-      if number then
-        if read.side ~= sender then link:flip() end
-        link.command, link.has_request, read.side = number, true, sender
-        updates.watch(read, link)
-        return read
-      end
+      if read.side ~= sender then link:flip() end
+      link.command, link.has_request, read.side = number, true, sender
+      updates.watch(read, link)
+      return read
     end
   end
 end

@@ -1,7 +1,5 @@
 """A TCP connection from top to bottom: shared port, CCB, the handshake, the command, and whatever is left."""
 
-from typing import Final
-
 from cedarscope.protocol import dialogues, messages, transfers
 from cedarscope.protocol.authentication import authenticate
 from cedarscope.protocol.calls import QUEUE_CALLS
@@ -18,7 +16,6 @@ from cedarscope.protocol.commands import (
     SHARED_PORT_CONNECT,
     Command,
     DialogueKind,
-    numbers_of,
 )
 from cedarscope.protocol.connection import OPENING, PAYLOAD, RAW, UNSEEN
 from cedarscope.protocol.events import Message, Opened
@@ -27,8 +24,6 @@ from cedarscope.protocol.handshake import handshake
 from cedarscope.protocol.layout import NO_SHAPE, SEALED, UNKNOWN, FirstOf
 from cedarscope.protocol.link import Link
 from cedarscope.wire.session import Session
-
-_CCB_TRAFFIC: Final = numbers_of("CCB_REGISTER CCB_REQUEST ALIVE")  # what a registered socket carries
 
 
 def converse(link: Link) -> Dialogue[None]:
@@ -176,8 +171,7 @@ def _recognise(link: Link, message: Message) -> None:
         return
     number = message.fields.get("command")
     if layout is messages.CCB_MESSAGE:
-        ad = message.ad("ad")
-        if ad is None or ad.integer("Command") not in _CCB_TRAFFIC:
+        if message.sealed:
             return
         connection.command, sender = CCB_REGISTER, message.side
     elif number is None:

@@ -15,7 +15,7 @@ A layout is a list such as `"secret claim_id, int version, ad job"`. The kinds a
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
 from cedarscope.wire.classad import pack_ad, read_ad
@@ -190,6 +190,26 @@ class FirstOf(Shape):
                 reader.rewind(start)
                 fields.clear()
                 fields.update(before)
+        raise Malformed
+
+
+class Confirmed(Shape):
+    """A guess that fits only if its ad has `attribute`, with one of `values` if any are given.
+
+    Credentials travel in ads too, alone or after a small number, and only their place in a conversation marks them.
+    """
+
+    def __init__(self, guess: Shape, attribute: str, values: Iterable[int] = ()) -> None:
+        super().__init__(guess.name)
+        self.guess = guess
+        self.attribute = attribute
+        self.values = tuple(values)
+
+    def read(self, reader: Reader, fields: Fields) -> Layout:
+        layout = self.guess.read(reader, fields)
+        ad = fields.get("ad")  # an ad that is partly encrypted is missing, so none of it can be shown
+        if ad is None or (ad.integer(self.attribute) in self.values if self.values else ad.expression(self.attribute)):
+            return layout
         raise Malformed
 
 

@@ -4,8 +4,16 @@ from collections.abc import Iterable
 from typing import Final
 
 from cedarscope.protocol.calls import QUEUE_CALL, SYSCALL
-from cedarscope.protocol.commands import AUTHENTICATE_IN_BAND, COMMANDS, NEGOTIATE, Command, DialogueKind, numbers_of
-from cedarscope.protocol.layout import FirstOf, Layout, Numbered, Shape
+from cedarscope.protocol.commands import (
+    AUTHENTICATE_IN_BAND,
+    COMMANDS,
+    NEGOTIATE,
+    UPDATE,
+    Command,
+    DialogueKind,
+    numbers_of,
+)
+from cedarscope.protocol.layout import Confirmed, FirstOf, Layout, Numbered, Shape
 
 # The security handshake.
 POLICY: Final = Layout("POLICY", "ad policy")
@@ -102,4 +110,14 @@ NEGOTIATOR_SAYS: Final = _commands(
 )
 SCHEDD_SAYS: Final = _commands(numbers_of("NO_MORE_JOBS JOB_INFO"))
 # What gives away the purpose of a connection whose start was missed.
-TELLTALE: Final = FirstOf(LATER_UPDATE, NEGOTIATOR_SAYS, SCHEDD_SAYS, SYSCALL, QUEUE_CALL, CCB_MESSAGE)
+NEW_AD: Final = _commands([number for number in _UPDATES if COMMANDS[number].topic == UPDATE])
+NO_NEW_AD: Final = _commands([number for number in LATER_UPDATE.table if number not in NEW_AD.table])
+TELLTALE: Final = FirstOf(
+    Confirmed(NEW_AD, "Name"),
+    NO_NEW_AD,
+    NEGOTIATOR_SAYS,
+    SCHEDD_SAYS,
+    SYSCALL,
+    QUEUE_CALL,
+    Confirmed(CCB_MESSAGE, "Command", numbers_of("CCB_REGISTER CCB_REQUEST ALIVE")),
+)

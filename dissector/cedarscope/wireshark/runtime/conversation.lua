@@ -1,7 +1,6 @@
 -- A TCP connection from top to bottom, as in protocol/conversation.py: shared port, CCB, the handshake, the command,
 -- and whatever is left.
 
-local classad = require("classad")
 local declared = require("declared")
 local dialogues = require("dialogues")
 local handshake = require("handshake")
@@ -10,7 +9,6 @@ local updates = require("updates")
 
 local CLIENT, SERVER, L, NO_SHAPE = declared.CLIENT, declared.SERVER, declared.layouts, declared.NO_SHAPE
 local NEGOTIATE, ACTIVATE_CLAIM, QUEUE, CCB_REGISTER = 416, 444, 1112, 67
-local CCB_COMMANDS = { [CCB_REGISTER] = true, [68] = true, [441] = true }
 -- The dialogues that go on until the connection closes, and can be picked up at any message.
 local OPEN_ENDED = {
   updates = dialogues.updates, negotiation = dialogues.negotiation, ccb_register = dialogues.ccb_register,
@@ -65,7 +63,7 @@ end
 local function purpose_of(read)
   local number, call = read.fields.command, read.fields.call
   if read.layout == L.CCB_MESSAGE then
-    return CCB_COMMANDS[classad.integer(read.fields.ad, "Command")] and CCB_REGISTER, read.side
+    return CCB_REGISTER, read.side
   elseif call then
     if declared.QUEUE_CALL.table[call] then return QUEUE, CLIENT end
     return ACTIVATE_CLAIM, SERVER
@@ -81,12 +79,10 @@ local function recognise(link)
     local read = link:either_or_unknown(CLIENT, declared.TELLTALE, declared.TELLTALE)
     if read.layout ~= L.UNKNOWN and read.layout ~= L.SEALED then
       local number, sender = purpose_of(read)
-      if number then
-        if read.side ~= sender then link:flip() end
-        link.command, link.has_request, read.side = number, true, sender
-        updates.watch(read, link)
-        return read
-      end
+      if read.side ~= sender then link:flip() end
+      link.command, link.has_request, read.side = number, true, sender
+      updates.watch(read, link)
+      return read
     end
   end
 end

@@ -3,6 +3,7 @@
 -- Finding the end of an ad means visiting each attribute, and no dialogue needs what follows one. So the first pass
 -- skims: it stops at the first ad. Only drawing reads a message to its end.
 
+local classad = require("classad")
 local declared = require("declared")
 
 local byte, find, sub = string.byte, string.find, string.sub
@@ -176,6 +177,12 @@ local function read_first_of(alternatives, fields)
   return nil
 end
 
+-- What is encrypted may hold the attribute, so an ad with such a part needs no confirming.
+local function confirms(shape, ad)
+  if shape.values then return shape.values[classad.integer(ad, shape.attribute)] end
+  return classad.expression(ad, shape.attribute) or (keyed and find(input.data, MARKER .. "\0", 1, true))
+end
+
 function read_shape(shape, fields)
   local declaration = shape.fields
   if declaration then
@@ -190,6 +197,10 @@ function read_shape(shape, fields)
     return selected and read_shape(selected, fields) or nil
   elseif shape.alternatives then
     return read_first_of(shape.alternatives, fields)
+  elseif shape.guess then
+    local found = read_shape(shape.guess, fields)
+    if found and confirms(shape, fields.ad) then return found end
+    stopped = nil
   elseif shape.success then
     local failed = sub(input.data, at, at + 3) == "\255\255\255\255"
     return read_shape(failed and shape.failure or shape.success, fields)
