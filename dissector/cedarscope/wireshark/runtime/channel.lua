@@ -61,7 +61,8 @@ function Channel:unfinished()
 end
 
 function Channel:lose_step()
-  self.boundary_search = boundary.search(self.boundary_search and self.boundary_search.header_sizes or { self.header_size })
+  local earlier = self.boundary_search
+  self.boundary_search = boundary.search(earlier and earlier.header_sizes or { self.header_size })
   self.body, self.overhead = nil, 0
   self:forget_message()
   return "lost"
