@@ -1,6 +1,7 @@
 """The live loop, on real recordings handed over as a tap would."""
 
 import os
+import pwd
 import random
 import stat
 from collections import deque
@@ -334,3 +335,11 @@ def test_a_missing_libpcap_names_the_package(monkeypatch):
     monkeypatch.setattr("ctypes.util.find_library", lambda name: None)
     with pytest.raises(CedarscopeError, match="install libpcap"):
         libpcap.load()
+
+
+def test_files_are_never_given_to_nobody_by_default(monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.setattr(os, "environ", {})
+    account = privileges.choose_account(None, writes_files=True)
+    assert account.uid not in [user.pw_uid for user in pwd.getpwall()]
+    assert privileges.choose_account("nobody", writes_files=True).name == "nobody"

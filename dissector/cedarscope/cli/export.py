@@ -3,13 +3,10 @@ File contents are left out, and findings become packet comments."""
 
 import argparse
 import math
-import os
 import re
 import sqlite3
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,6 +21,7 @@ from cedarscope.export.recorder import Recorder
 from cedarscope.export.spool import Spool
 from cedarscope.export.write import Written, write
 from cedarscope.findings.words import counted
+from cedarscope.output.whole_file import PRIVATE, write_whole
 from cedarscope.pipeline.analysis import Analysis, analyze
 from cedarscope.protocol.messages import EXPORT_MARK
 
@@ -99,28 +97,13 @@ def _input_files(args: argparse.Namespace) -> list[Path]:
     return [file for place in places for file in (place.iterdir() if place.is_dir() else [place])]
 
 
-@contextmanager
-def _output(name: str) -> Iterator[BinaryIO]:
-    """A file gets its name only when it is whole, and is private: it holds what the pool had encrypted."""
-    if name == STANDARD:
-        if sys.stdout.isatty():
-            raise CedarscopeError("an export is binary; give -o a file, or use a pipe")
-        yield sys.stdout.buffer
-    elif os.path.exists(name) and not os.path.isfile(name):  # such as a FIFO, which must not be replaced
-        with open(name, "wb") as device:
-            yield device
-    else:
-        target = Path(name).resolve()
-        try:
-            descriptor, draft = tempfile.mkstemp(prefix=".cedarscope-", dir=target.parent)
-        except OSError as error:
-            raise CedarscopeError(f"{name}: {error.strerror}") from None
-        try:
-            with open(descriptor, "wb") as file:
-                yield file
-            os.replace(draft, target)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+def _output(name: str) -> AbstractContextManager[BinaryIO]:
+    """A file is private: it holds what the pool had encrypted."""
+    if name != STANDARD:
+        return write_whole(name, PRIVATE)
+    if sys.stdout.isatty():
+        raise CedarscopeError("an export is binary; give -o a file, or use a pipe")
+    return nullcontext(sys.stdout.buffer)
 
 
 def _report(output: str, written: Written) -> None:

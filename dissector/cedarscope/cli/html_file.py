@@ -8,6 +8,7 @@ from cedarscope.capture.source import STDIN, display_name
 from cedarscope.cli import complain
 from cedarscope.cli.options import input_paths, is_among
 from cedarscope.errors import CedarscopeError
+from cedarscope.output.whole_file import PUBLIC, write_whole
 from cedarscope.pipeline.analysis import Analysis
 from cedarscope.reports.html.page import render
 from cedarscope.reports.html.recorder import Recorder
@@ -25,10 +26,8 @@ class HtmlFile:
 
     def write(self, analysis: Analysis, left_out: int) -> None:
         page = render(analysis, self.recorder, self._title, left_out)
-        try:
-            self._path.write_text(page, encoding="utf-8")
-        except OSError as error:
-            raise CedarscopeError(f"cannot write {self._path}: {error.strerror}") from None
+        with write_whole(self._path, PUBLIC) as file:
+            file.write(page.encode())
         complain(f"wrote {self._path}")
 
 

@@ -110,7 +110,7 @@ def _check(args: argparse.Namespace) -> None:
 
 def _open(args: argparse.Namespace, output: Output, stack: ExitStack) -> tuple[Watch, list[View]]:
     """Does all that takes privilege, and then gives it up."""
-    settings, account, ring = settings_of(args), privileges.choose_account(args.user), KeyRing()
+    settings, account, ring = settings_of(args), privileges.choose_account(args.user, bool(args.record)), KeyRing()
     for note in load_keys(ring, args.keys):
         output.note(note)
     keys = None

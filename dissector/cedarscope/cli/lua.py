@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from cedarscope.cli import complain
+from cedarscope.output.whole_file import PUBLIC, write_whole
 from cedarscope.wireshark.script import script
 
 FILE_NAME = "cedar.lua"
@@ -23,7 +24,8 @@ def run(args: argparse.Namespace) -> int:
         return 0
     folder = plugin_folder(sys.platform)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / FILE_NAME).write_text(text, encoding="utf-8")
+    with write_whole(folder / FILE_NAME, PUBLIC) as file:
+        file.write(text.encode())
     complain(f"installed {folder / FILE_NAME}; restart Wireshark, or choose Analyze > Reload Lua Plugins")
     if user := os.environ.get("SUDO_USER"):
         complain(f"this ran under sudo: to install it for {user}'s Wireshark, run it again without")

@@ -7,7 +7,8 @@ from pathlib import Path
 from cedarscope.cli import complain, options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.findings.words import counted
-from cedarscope.output.extract import PARTIAL, Extractor
+from cedarscope.output.extract import Extractor
+from cedarscope.output.whole_file import PARTIAL
 from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.events import TransferEvent

@@ -4,11 +4,12 @@ import fcntl
 import itertools
 import json
 import os
-from contextlib import suppress
-from typing import BinaryIO, Final
+from contextlib import closing, suppress
+from typing import Final
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.live.privileges import Account
+from cedarscope.output.whole_file import WholeFile
 
 # The name and inode of each file written, oldest first. It lets a later run tell them from anything else.
 LEDGER: Final = ".cedarscope-ledger"
@@ -49,16 +50,18 @@ class Folder:
         except (ValueError, AttributeError):
             raise CedarscopeError(f"{os.path.join(self.path, LEDGER)} is damaged; delete it") from None
 
-    def create(self, stem: str, suffix: str, size: int) -> BinaryIO:
+    def create(self, stem: str, suffix: str, size: int) -> WholeFile:
         """A new file, for which the oldest make room for `size` bytes. Its `name` is within the folder."""
         self._prune(self.limit - size)
         names = itertools.chain([stem + suffix], (f"{stem}-{number}{suffix}" for number in itertools.count(2)))
         taken = set(os.listdir(self._descriptor))
-        name = next(name for name in names if name not in taken)
-        file = open(name, "xb", opener=self._open)  # noqa: SIM115
-        self._written[name] = os.fstat(file.fileno()).st_ino
+        return WholeFile(next(name for name in names if name not in taken), dir_fd=self._descriptor)
+
+    def keep(self, whole: WholeFile) -> None:
+        """Gives a finished file its name. The ledger lists it first, so that no run leaves a file uncounted."""
+        self._written[whole.name] = os.fstat(whole.file.fileno()).st_ino
         self._save_ledger()
-        return file
+        whole.keep()
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -86,12 +89,9 @@ class Folder:
         self._written = {name: self._written[name] for name in sizes}
 
     def _save_ledger(self) -> None:
-        draft = f"{LEDGER}.new"
-        with suppress(FileNotFoundError):
-            os.unlink(draft, dir_fd=self._descriptor)
-        with open(draft, "x", opener=self._open) as file:
-            json.dump(self._written, file)
-        os.replace(draft, LEDGER, src_dir_fd=self._descriptor, dst_dir_fd=self._descriptor)
+        with closing(WholeFile(LEDGER, dir_fd=self._descriptor)) as ledger:
+            ledger.file.write(json.dumps(self._written).encode())
+            ledger.keep()
 
     def _open(self, name: str, flags: int) -> int:
-        return os.open(name, flags | os.O_NOFOLLOW, 0o600, dir_fd=self._descriptor)
+        return os.open(name, flags | os.O_NOFOLLOW, dir_fd=self._descriptor)

@@ -4,7 +4,6 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Final
 
 from cedarscope.capture.sink import PacketSink
@@ -25,11 +24,11 @@ class Clip:
 
     def __init__(self, folder: Folder, finding: Finding, now: float, room: int) -> None:
         stem = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(now))}-{finding.name}"
-        self.file = folder.create(stem, ".pcapng", room)
-        self.path = os.path.join(folder.path, self.file.name)
+        self.whole = folder.create(stem, ".pcapng", room)
+        self.path = os.path.join(folder.path, self.whole.name)
         self.room = room
         self.until = now
-        self._writer = PcapngWriter(self.file)
+        self._writer = PcapngWriter(self.whole.file)
         self._comments: dict[int, list[str]] = {}
 
     def include(self, finding: Finding, now: float) -> None:
@@ -68,15 +67,24 @@ class Recorder(PacketSink):
         try:
             self._write(findings, now)
         except OSError as error:
-            self._on_note(f"cannot save packets in {self._folder.path}: {error.strerror}")
-            self.close()
+            self._give_up(error)
         self._keep_fresh()
 
     def close(self) -> None:
-        clip, self._clip = self._clip, None
-        if clip is not None:
-            with suppress(OSError):  # the flush that failed has been reported
-                clip.file.close()
+        """Finishes the open file, which only now appears in the folder."""
+        if self._clip is None:
+            return
+        try:
+            self._folder.keep(self._clip.whole)
+        except OSError as error:
+            self._give_up(error)
+        self._clip = None
+
+    def _give_up(self, error: OSError) -> None:
+        self._on_note(f"cannot save packets in {self._folder.path}: {error.strerror}")
+        if self._clip is not None:
+            self._clip.whole.close()
+            self._clip = None
 
     def _write(self, findings: list[Finding], now: float) -> None:
         if self._clip is not None and self._clip.room < self._ring_limit // 2 and findings:
@@ -93,7 +101,6 @@ class Recorder(PacketSink):
             clip.include(finding, now)
         for packet in packets:
             clip.write(packet)
-        clip.file.flush()
         for name in dict.fromkeys(finding.name for finding in findings):
             self._on_note(f"saving the packets around {name} in {clip.path}")
         if now >= clip.until or clip.room <= 0:

@@ -11,11 +11,11 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
+from cedarscope.output.whole_file import PARTIAL
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
 from cedarscope.wire.primitives import untext
 
-PARTIAL = ".partial"
 _MAX_NAME = 200  # bytes; leaves room for suffixes under the usual limit of 255
 _MAX_DEPTH = 16
 _UNSAFE = re.compile(r'[\0-\x1f\x7f-\x9f<>:"|?*]' if os.name == "nt" else r"[\0-\x1f\x7f-\x9f]")
@@ -89,7 +89,8 @@ def _parts(name: str) -> list[str]:
 
 
 def _shortened(name: str) -> str:
-    return name.encode()[-_MAX_NAME:].decode(errors="ignore")
+    """The name on disk is UTF-8 in every locale, including one that cannot spell it."""
+    return os.fsdecode(name.encode()[-_MAX_NAME:].decode(errors="ignore").encode())
 
 
 def _unused(path: Path, suffix: str = "") -> Path:
