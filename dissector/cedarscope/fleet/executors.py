@@ -1,8 +1,10 @@
 """Where tasks run: in local processes, or on a Dask cluster."""
 
+import ipaddress
 import logging
 import os
 import pickle
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -66,9 +68,27 @@ class LocalWorkers(ThreadPoolExecutor):
         return process
 
 
+def check_scheduler(address: str) -> None:
+    """Results hold decrypted messages and are unpickled here, so they cross a network only under TLS."""
+    scheme, _, place = address.rpartition("://")
+    if scheme in ("tls", "wss"):
+        return
+    host = re.sub(r":\d+$", "", place).removeprefix("[").removesuffix("]")
+    try:
+        is_loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:  # any other name could stand for any host
+        is_loopback = False
+    if not is_loopback:
+        raise CedarscopeError(
+            f"{address}: decrypted messages would cross the network in clear; use a tls:// scheduler,"
+            " or one on 127.0.0.1"
+        )
+
+
 @contextmanager
 def dask_workers(address: str, note: Callable[[str], None]) -> Iterator[Executor]:
     """For the command: the workers of a running scheduler. Timeouts and TLS come from Dask's own configuration."""
+    check_scheduler(address)
     try:
         from distributed import Client
     except ImportError:
