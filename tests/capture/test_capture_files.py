@@ -13,6 +13,7 @@ import pytest
 import zstandard
 
 from cedarscope.capture import Capture, PacketSink
+from cedarscope.capture.merge import MAX_DESCRIPTORS
 from cedarscope.capture.writer import PcapngWriter
 from cedarscope.errors import CedarscopeError
 from cedarscope.streams.listener import Listener
@@ -191,3 +192,20 @@ def test_random_damage_raises_nothing_and_finds_no_extra_packets(tmp_path, name)
         reassembler = Reassembler(Listener())
         assert drained(saved(tmp_path, data), sink=reassembler).packets <= len(frames)
         reassembler.end()
+
+
+def test_a_bzip2_file_cut_in_its_first_block_is_not_called_empty(tmp_path):
+    whole = write(tmp_path / "whole.pcap", FEW)
+    cut = saved(tmp_path, bz2.compress(whole.read_bytes())[:-100])
+    with pytest.raises(CedarscopeError, match="cut short before the first packet"):
+        Capture([cut])
+    capture = drained(tmp_path)
+    assert (capture.packets, "cut short" in capture.damage) == (len(FEW), True)
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, zstandard.compress])
+def test_a_file_that_is_reopened_for_each_block_is_read_whole(tmp_path, compress):
+    for host in range(MAX_DESCRIPTORS):
+        write(tmp_path / f"{host}.pcap", [Frame(START - 1, b"first"), Frame(START + 9999, b"last")])
+    saved(tmp_path, compress(write(tmp_path / "capture", FRAMES).read_bytes()))
+    assert read(tmp_path)[MAX_DESCRIPTORS:-MAX_DESCRIPTORS] == FRAMES

@@ -16,8 +16,12 @@ class NotACapture(CedarscopeError):
     """The file can be read, but is empty or holds something else."""
 
 
-def open_reader(path: str, block_size: int) -> Reader:
-    source = Source(path, block_size)
+class CutShort(CedarscopeError):
+    """The file is compressed, and ends too early to tell what it holds."""
+
+
+def open_reader(path: str, block_size: int, hold_open: bool = True) -> Reader:
+    source = Source(path, block_size, hold_open)
     block = b""
     while len(block) < pcap.FILE_HEADER and len(longer := source.extend(block, 0)) > len(block):
         block = longer
@@ -34,6 +38,8 @@ def reader_for(source: Source, block: bytes) -> Reader:
     source.close()
     if source.error:
         raise CedarscopeError(f"{source.name}: cannot be read: {source.error}")
+    if source.cut_short:  # bzip2 gives nothing of a block that is not whole, and its blocks are large
+        raise CutShort(f"{source.name}: the compressed data is cut short before the first packet")
     raise NotACapture(f"{source.name}: {'not a pcap or pcapng capture' if block else 'empty, not a capture'}")
 
 
@@ -56,16 +62,16 @@ class Input:
 
 
 def find_inputs(paths: Sequence[str]) -> tuple[list[Input], list[str]]:
-    """The captures at these paths, each once, in order of their first packets; and why any host's were left out."""
+    """The captures at these paths, each once, in order of their first packets; and why any were left out."""
     found: list[Input] = []
     unread: list[str] = []
     for path in paths:
         hosts = host_folders(path)
         if not hosts:
-            found += _folder(path) if _is_folder(path) else [Input(path)]
+            found += _folder(path, unread) if _is_folder(path) else [Input(path)]
         for host in hosts:
             try:
-                found += _folder(host)
+                found += _folder(host, unread)
             except CedarscopeError as error:
                 unread.append(str(error))
     if unread and not found:
@@ -79,7 +85,7 @@ def host_folders(path: str) -> list[str]:
     if not _is_folder(path):
         return []
     folders = sorted([entry.path for entry in _entries(path) if entry.is_dir() and not entry.name.startswith(".")])
-    return folders if folders and not _captures_in(path) else []
+    return folders if folders and not _captures_in(path, []) else []
 
 
 def _is_folder(path: str) -> bool:
@@ -93,14 +99,15 @@ def _entries(path: str) -> list[os.DirEntry[str]]:
         raise CedarscopeError(f"{display_name(path)}: {error.strerror}") from None
 
 
-def _folder(path: str) -> list[Input]:
-    found = _captures_in(path)
-    if not found:
+def _folder(path: str, unread: list[str]) -> list[Input]:
+    before = len(unread)
+    found = _captures_in(path, unread)
+    if not found and len(unread) == before:
         raise CedarscopeError(f"{display_name(path)}: no pcap or pcapng capture in this folder")
     return found
 
 
-def _captures_in(path: str) -> list[Input]:
+def _captures_in(path: str, unread: list[str]) -> list[Input]:
     """Key logs, notes and the empty file that tcpdump has just begun are passed over."""
     found = []
     for file in [entry.path for entry in _entries(path) if entry.is_file()]:
@@ -108,4 +115,6 @@ def _captures_in(path: str) -> list[Input]:
             found.append(Input(file))
         except NotACapture:
             continue
+        except CutShort as error:
+            unread.append(str(error))
     return found

@@ -14,6 +14,7 @@ from cedarscope.capture.sink import PacketSink
 BLOCK_SIZE: Final = 1 << 18  # small enough to stay in the processor's cache while it is decoded
 SMALL_BLOCK_SIZE: Final = 1 << 16  # for each further input, once many are open together
 MANY_OPEN: Final = 8
+MAX_DESCRIPTORS: Final = 64  # further files are opened anew for each block; a process may have as few as 256
 NEVER: Final = 1e300
 
 
@@ -67,7 +68,8 @@ class Capture(CaptureFacts):
                 reader.source.close()
 
     def _begin(self, index: int) -> Reader:
-        reader = open_reader(self._inputs[index].path, BLOCK_SIZE if len(self._open) < MANY_OPEN else SMALL_BLOCK_SIZE)
+        block_size = BLOCK_SIZE if len(self._open) < MANY_OPEN else SMALL_BLOCK_SIZE
+        reader = open_reader(self._inputs[index].path, block_size, len(self._open) < MAX_DESCRIPTORS)
         views = {other.view for other in self._open.values()}
         while reader.view in views:
             reader.view += 1

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, Final
 
+from cedarscope.capture.reopening import ReopeningFile
 from cedarscope.errors import CedarscopeError
 
 STDIN: Final = "-"
@@ -57,7 +58,7 @@ DECOMPRESSORS: Final[dict[bytes, Callable[[io.BufferedReader], tuple[Any, type[E
 class Source:
     """An open file or pipe."""
 
-    def __init__(self, path: str, block_size: int) -> None:
+    def __init__(self, path: str, block_size: int, hold_open: bool = True) -> None:
         self.name = display_name(path)
         self.block_size = block_size
         self.offset = 0  # plain bytes read so far
@@ -66,13 +67,20 @@ class Source:
         self.compressed = False
         self._position = 0
         self._corrupt: type[Exception] = OSError
+        if path == STDIN and sys.stdin is None:
+            raise CedarscopeError("standard input is closed")
         try:
-            raw = io.FileIO(sys.stdin.fileno(), closefd=False) if path == STDIN else io.FileIO(path)
+            raw: io.RawIOBase
+            if hold_open or path == STDIN or not os.path.isfile(path):
+                raw = io.FileIO(sys.stdin.fileno(), closefd=False) if path == STDIN else io.FileIO(path)
+                self.regular: bool = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
+            else:
+                raw = ReopeningFile(path)
+                self.regular = True
             self._file: io.BufferedReader = io.BufferedReader(raw)
             head = self._file.peek()
         except OSError as error:
             raise CedarscopeError(f"{self.name}: {error.strerror}") from None
-        self.regular = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
         self._read: Callable[[int], bytes] = self._file.read1
         for magic, decompressor in DECOMPRESSORS.items():
             if head.startswith(magic):

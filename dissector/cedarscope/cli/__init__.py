@@ -51,14 +51,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
+    if sys.stdout is None:
+        complain("standard output is closed; to discard it, send it to /dev/null")
+        return UNUSABLE
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status: int = args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes once more on the way out, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 128 + 13
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -67,8 +69,17 @@ def _run(args: argparse.Namespace) -> int:
         return UNUSABLE
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
         return UNUSABLE
     return status
+
+
+def _discard_output() -> None:
+    """Python flushes once more on the way out, and would complain and change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def complain(text: str) -> None:

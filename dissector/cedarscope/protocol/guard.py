@@ -30,7 +30,7 @@ class Guard:
 
     def failed(self, error: Exception, subject: str, time: float, frame: int) -> None:
         """Announces a bug. The error's own text is left out, since it may quote a secret."""
-        if isinstance(error, (OSError, CedarscopeError)) or os.environ.get(DEBUG):
+        if isinstance(error, (OSError, MemoryError, CedarscopeError)) or os.environ.get(DEBUG):
             raise error
         detail = f"a bug ({type(error).__name__}) stopped the reading of {subject}; {DEBUG}=1 shows where"
         self._observer.event(LimitReached(INTERNAL_ERROR, detail, time, frame))
