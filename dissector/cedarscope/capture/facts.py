@@ -17,6 +17,13 @@ class CaptureFacts:
     cut_short: bool = False  # an input stops part-way through a packet
     damage: str = ""  # the first input that could not be read to its end, where, and why
 
+    # Known only if every input is a folder that `capture` made. A name on which several folders differ stays empty.
+    host: str = ""
+    zone: str = ""  # the host's time zone: a name such as Europe/Berlin, or else an offset such as +01:00
+    all_ports: bool = False  # HTCondor's traffic was kept whatever its port
+
     def __init__(self) -> None:
         self.unsupported: set[int] = set()  # link types whose packets cannot be decoded
         self.stops: list[float] = []  # when each host's capture ended, though others may go on
+        self.drop_spans: list[tuple[float, float]] = []  # when packets were dropped, where a manifest says so
+        self.addresses: list[str] = []  # of the capturing hosts that have a manifest, without loopback addresses

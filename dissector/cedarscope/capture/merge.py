@@ -7,6 +7,7 @@ from typing import Final
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.capture.inputs import find_inputs, open_reader
+from cedarscope.capture.manifest import describe
 from cedarscope.capture.packet import LINK_TYPES
 from cedarscope.capture.reader import Reader
 from cedarscope.capture.sink import PacketSink
@@ -27,6 +28,7 @@ class Capture(CaptureFacts):
         super().__init__()
         self._inputs, unread = find_inputs([os.fspath(path) for path in inputs])
         self.damage = "; ".join(unread)
+        self.dropped = describe(self, inputs)
         self.paths = [item.path for item in self._inputs]
         self.last_frames: list[int] = []  # if filled in, one for each path, each input's frames count on from its own
         sizes = [item.size for item in self._inputs]

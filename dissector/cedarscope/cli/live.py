@@ -46,7 +46,7 @@ class View(Protocol):
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "Runs until Ctrl-C or SIGTERM, and ends with the summary. For example: sudo cedarscope live -i any --keylog,"
-        " or: ssh HOST sudo tcpdump -U -i any -w - port 9618 or icmp | cedarscope live -i -"
+        " or: ssh HOST sudo tcpdump -U -i any -w - port 9618 or port 53 or icmp | cedarscope live -i -"
     )
     add = parser.add_argument
     add("-i", "--interface", required=True, metavar="IFACE", help="an interface, any, or - for a capture piped in")
@@ -104,7 +104,8 @@ def _check(args: argparse.Namespace) -> None:
         raise CedarscopeError("-f filters an interface; give the filter to the program that writes the pipe")
     if args.interface == STDIN and (sys.stdin is None or sys.stdin.isatty()):
         raise CedarscopeError(
-            "-i - reads a capture from a pipe, as in: tcpdump -U -w - port 9618 or icmp | cedarscope live -i -"
+            "-i - reads a capture from a pipe, as in:"
+            " tcpdump -U -w - port 9618 or port 53 or icmp | cedarscope live -i -"
         )
 
 

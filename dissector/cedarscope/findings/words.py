@@ -5,7 +5,7 @@ from typing import Final
 from cedarscope.wire.secrets import mask_text
 
 MAX_QUOTE: Final = 400
-TCPDUMP: Final = "sudo tcpdump -i any -s 0 -B 65536 -w pool.pcap port 9618 or icmp or icmp6"
+TCPDUMP: Final = "sudo tcpdump -i any -s 0 -B 65536 -w pool.pcap port 9618 or port 53 or icmp or icmp6"
 
 
 def quote(text: str) -> str:

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from cedarscope import __version__
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.capture.inputs import host_folders
+from cedarscope.capture.manifest import describe, key_logs_in
 from cedarscope.capture.source import STDIN
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.judge import Judge
@@ -32,6 +33,8 @@ def analyze_hosts(
     """`executor` may be a number of local processes."""
     groups, key_files = [_shareable(paths) for paths in _group_by_host(capture)], _shareable(keys)
     has_keys, notes = _check_keys(key_files)
+    paths = [path for group in groups for path in group]
+    has_keys = has_keys or any(map(os.path.getsize, key_logs_in(paths)))
     if len(groups) == 1:
         notes.append("these files count as one host's, so one worker read them; give each host its own folder")
     with LocalWorkers(executor) if isinstance(executor, int) else nullcontext(executor) as workers:
@@ -40,6 +43,7 @@ def analyze_hosts(
     facts, coverage = CaptureFacts(), Coverage()
     for host in hosts.values():
         add_facts(facts, host.facts)
+    describe(facts, paths)
     if failures:
         others = f" ({len(failures):,} hosts in all were not read in full)" if len(failures) > 1 else ""
         facts.damage = failures[0] + others

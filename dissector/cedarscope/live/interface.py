@@ -24,7 +24,7 @@ from cedarscope.pool.directory import WELL_KNOWN_PORT
 _PORTLESS: Final = (
     "icmp[0] == 3 or icmp[0] == 11 or (ip6[6] == 58 and ip6[40] < 4) or ip[6:2] & 0x1fff != 0 or ip6[6] == 44"
 )
-DEFAULT_FILTER: Final = f"port {WELL_KNOWN_PORT} or {_PORTLESS}"
+DEFAULT_FILTER: Final = f"port {WELL_KNOWN_PORT} or port 53 or {_PORTLESS}"
 
 _HANDOVER_MS: Final = 25  # the kernel hands over a partly filled block after this long, or at worst twice as long
 IN_KERNEL_SECONDS: Final = 0.1  # so an earlier packet is not still there

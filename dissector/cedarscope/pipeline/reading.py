@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from cedarscope.capture import Capture
+from cedarscope.capture.manifest import key_logs_in
 from cedarscope.pipeline.engine import Engine
 from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.protocol.context import FileSink
@@ -23,9 +24,9 @@ class Reading:
     """One pass over a capture. Raises `CedarscopeError` at once for an input that cannot be read at all."""
 
     def __init__(self, capture: Paths, keys: Paths, observer: Observer, files: FileSink | None = None) -> None:
-        self.capture = Capture(listed(capture))
+        self.capture = Capture(paths := listed(capture))
         self.ring = KeyRing()
-        self.notes = load_keys(self.ring, listed(keys))
+        self.notes = load_keys(self.ring, [*listed(keys), *key_logs_in(paths)])
         self.has_keys = bool(self.ring.size or self.ring.claims)
         self.engine = Engine(observer, self.ring, files)
 
