@@ -1,4 +1,4 @@
-"""What the key probes cost a real collector. As root, with no other pool on ROOT:
+"""What the key probes cost a real collector. As root:
 
 PYTHONPATH=tests python tests/keylog/measure_cost.py ROOT
 """
@@ -28,12 +28,12 @@ def cost_per_update(pool):
 
 
 def main(root):
-    libraries = list(root.glob("usr/lib/libcondor_utils_*.so"))
     with Pool(root, config="ALL_DEBUG =\nUPDATE_INTERVAL = 300") as pool:
         pool.up("cm", "ep1")
         until(lambda: "slot1@" in pool.sh("cm", "condor_status", check=False), "a slot")
         ad = pool.sh("cm", "condor_status -long").strip() + "\n\n"
         pool.put("ads", "".join(ad.replace("slot1@", f"slot{n % SLOTS}@") for n in range(UPDATES)).encode(), "ep1")
+        libraries = pool.binaries("cm")
         modes = {
             "no probe": nullcontext,
             "constructor": lambda: record_keys(pool.dir / "keys.log", libraries, new_only=True),

@@ -1,6 +1,16 @@
-"""What every host is configured with, whatever the security mode. Intervals are short, to keep scenarios short."""
+"""What every host is configured with, whatever the security mode."""
 
-DAEMONS = {"cm": "COLLECTOR NEGOTIATOR", "ap": "SCHEDD", "ep1": "STARTD", "ep2": "STARTD", "desk": ""}
+DAEMONS = {
+    "cm": "COLLECTOR NEGOTIATOR",
+    "cm2": "COLLECTOR",
+    "ap": "SCHEDD",
+    "ap2": "SCHEDD",
+    "ep1": "STARTD",
+    "ep2": "STARTD",
+    "ep3": "STARTD",
+    "ep4": "STARTD",
+    "desk": "",
+}
 
 BASE = """
 RELEASE_DIR = /usr
@@ -28,6 +38,12 @@ RUNBENCHMARKS = false
 NUM_CPUS = 2
 MEMORY = 2048
 use feature:PartitionableSlot
+ALL_DEBUG = D_COMMAND D_FULLDEBUG D_SUB_SECOND
+MAX_DEFAULT_LOG = 0
+"""
+
+# These keep a scenario short. HTCondor's own are 300 s between updates and 60 s between negotiations.
+SHORT_INTERVALS = """
 UPDATE_INTERVAL = 5
 MASTER_UPDATE_INTERVAL = 10
 SCHEDD_INTERVAL = 10
@@ -35,8 +51,12 @@ SCHEDD_MIN_INTERVAL = 1
 NEGOTIATOR_INTERVAL = 4
 NEGOTIATOR_CYCLE_DELAY = 1
 NEGOTIATOR_MIN_INTERVAL = 1
-ALL_DEBUG = D_COMMAND D_FULLDEBUG D_SUB_SECOND
-MAX_DEFAULT_LOG = 0
+"""
+
+# Nobody outside can connect to a host behind NAT, so the collector asks it to call back.
+BEHIND_NAT = """
+CCB_ADDRESS = $(COLLECTOR_HOST)
+PRIVATE_NETWORK_NAME = inside
 """
 
 # Stands in for the power plug-in, so that no host ever suspends the real machine.

@@ -11,9 +11,13 @@ from typing import Self
 
 from .shell import LabError, run
 
-HOSTS = {"cm": 1, "ap": 2, "ep1": 11, "ep2": 12, "desk": 50}
+HOSTS = {"cm": 1, "ap": 2, "ap2": 3, "cm2": 4, "ep1": 11, "ep2": 12, "ep3": 13, "ep4": 14, "desk": 50}
 SWITCH = "switch"
 """The namespace of the bridge br0. Each of its ports is named after the host plugged into it."""
+NAT = "nat"
+"""The namespace of the router. It has a port on the switch, and a bridge br0 of its own for the hosts behind it."""
+NAT_ADDRESS = "192.0.2.100"
+_GATEWAY = "10.0.0.254"
 
 
 def address(host: str) -> str:
@@ -24,12 +28,18 @@ def address6(host: str) -> str:
     return f"2001:db8::{HOSTS[host]}"
 
 
+def private_address(host: str) -> str:
+    """The address that a host has if it is behind NAT."""
+    return f"10.0.0.{HOSTS[host]}"
+
+
 class Network(ExitStack):
     """A context manager: all that it made is gone when it exits."""
 
     def __init__(self) -> None:
         super().__init__()
         self.tag = f"lab{secrets.token_hex(4)}"
+        self.behind_nat: list[str] = []
 
     def __enter__(self) -> Self:
         self._add_namespace(SWITCH)
@@ -52,22 +62,46 @@ class Network(ExitStack):
         self.callback(run, "ip", "netns", "del", self.namespace(host))
         self.net(host, "ip link set lo up")
 
-    def attach(self, host: str, offload: bool) -> None:
+    def attach(self, host: str, offload: bool, nat: bool) -> None:
         """Give a host its network. Without segmentation offload, frames have at most 1,514 bytes, as on a wire."""
+        if nat:
+            if not self.behind_nat:
+                self._add_router()
+            self.behind_nat.append(host)
+            self._wire(host, private_address(host), offload)
+            self.net(host, f"ip route add default via {_GATEWAY}")
+        else:
+            self._wire(host, address(host), offload)
+            self.net(host, f"ip addr add {address6(host)}/64 dev eth0 nodad")
+
+    def _wire(self, host: str, ip: str, offload: bool) -> None:
         self._add_namespace(host)
-        self.net(SWITCH, f"ip link add {host} up type veth peer name eth0 netns {self.namespace(host)}")
+        self.net(self._bridge_of(host), f"ip link add {host} up type veth peer name eth0 netns {self.namespace(host)}")
         self.plug(host)
-        self.net(host, f"ip addr add {address(host)}/24 dev eth0; ip addr add {address6(host)}/64 dev eth0 nodad")
-        self.net(host, "ip link set eth0 up")
+        self.net(host, f"ip addr add {ip}/24 dev eth0; ip link set eth0 up")
         if not offload:
             self.net(host, "ethtool -K eth0 tx off tso off gso off")
 
+    def _add_router(self) -> None:
+        self._wire(NAT, NAT_ADDRESS, offload=False)
+        self.net(NAT, f"ip link add br0 up type bridge; ip addr add {_GATEWAY}/24 dev br0")
+        self.net(NAT, "sysctl -qw net.ipv4.ip_forward=1")
+        chain = "add table ip lab; add chain ip lab out { type nat hook postrouting priority 100; }"
+        self.net(NAT, f"nft '{chain}; add rule ip lab out oifname eth0 masquerade'")
+
+    def _bridge_of(self, host: str) -> str:
+        return NAT if host in self.behind_nat else SWITCH
+
+    def seen_as(self, host: str) -> str:
+        """The address that a host's packets bear on the switch."""
+        return NAT_ADDRESS if host in self.behind_nat else address(host)
+
     def plug(self, host: str) -> None:
-        self.net(SWITCH, f"ip link set {host} master br0")
+        self.net(self._bridge_of(host), f"ip link set {host} master br0")
 
     def unplug(self, host: str) -> None:
         """Lose all that a host sends and is sent. Its link stays up, so it is not told."""
-        self.net(SWITCH, f"ip link set {host} nomaster")
+        self.net(self._bridge_of(host), f"ip link set {host} nomaster")
 
     def slow(self, host: str, rate: str = "2mbit") -> None:
         """Limit what a host sends, so that a transfer lasts long enough to be interrupted."""

@@ -4,19 +4,22 @@ import os
 import re
 import secrets
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from .config import BASE, DAEMONS, POWER
-from .network import HOSTS, Network, address, address6
+from .config import BASE, BEHIND_NAT, DAEMONS, POWER, SHORT_INTERVALS
+from .network import HOSTS, Network, address, address6, private_address
 from .security import SECURITY
 from .shell import LabError, run, until
 
 USER = "alice"
 _FOLDERS = ("log", "spool", "execute", "lock", "passwords.d", "tokens.d", "work", "tmp")
+# A uprobe reaches every process that has loaded a file, so each host runs its own copies of those that hold keys.
+_BINARIES = ("usr/lib/libcondor_utils_*.so", "usr/sbin/condor_shadow")
 _COMM_LENGTH = 15  # the kernel cuts a process's name here
 # The first process of a host: $1 is the root, $2 the host's folder, $3 its name. It stays, to reap orphans.
 _INIT = """
@@ -25,6 +28,7 @@ mount -t proc proc "$1/proc"
 mount --bind "$2" "$1/srv/host"
 mount --bind "$2/tmp" "$1/tmp"
 mount --bind "$2/hosts" "$1/etc/hosts"
+for file in $(cd "$2/own" && find . -type f); do mount --bind "$2/own/$file" "$1/$file"; done
 mount --bind /dev/null "$1/etc/resolv.conf"
 exec chroot "$1" bash -c 'trap "exit 0" TERM; touch /tmp/up; while :; do sleep 1000 & wait; done'
 """
@@ -40,7 +44,7 @@ chown {USER}: work
 
 
 class Pool(Network):
-    """Hosts cm, ap, ep1, ep2 and desk, each with its own network, processes and folder /srv/host.
+    """Hosts cm, cm2, ap, ap2, ep1 to ep4 and desk, each with its own network, processes and folder /srv/host.
 
     with Pool(root) as pool:
         pool.up("cm", "ap", "ep1")
@@ -49,13 +53,16 @@ class Pool(Network):
         pool.job("Job terminated")
     """
 
-    def __init__(self, root: Path, security: str = "stock", config: str = "") -> None:
+    def __init__(
+        self, root: Path, security: str = "stock", config: str = "", *, default_intervals: bool = False
+    ) -> None:
         super().__init__()
         self.root = root.resolve()
         if not (self.root / "usr/sbin/condor_master").exists():
             raise LabError(f"{root} holds no HTCondor: build it with `python -m tests.lab make-root`")
         self.dir = Path(self.enter_context(tempfile.TemporaryDirectory(prefix=self.tag)))
-        self._config = f"{BASE}{SECURITY[security]}\n{config}\n"
+        self._config = f"{BASE}{'' if default_intervals else SHORT_INTERVALS}{SECURITY[security]}\n{config}\n"
+        self.patience = 400 if default_intervals else 90  # seconds to wait for a line in a log
         self._signing_key = secrets.token_hex(16)
         self._inits: dict[str, int] = {}
         self._masters: dict[str, subprocess.Popen[bytes]] = {}
@@ -64,10 +71,9 @@ class Pool(Network):
     def hosts(self) -> list[str]:
         return list(self._inits)
 
-    @property
-    def library(self) -> Path:
-        """The library that makes the session keys, of this pool and of every other that runs from the same root."""
-        return next(self.root.glob("usr/lib/**/libcondor_utils_*.so"))
+    def binaries(self, host: str) -> list[Path]:
+        """This machine's paths to a host's own library and shadow. Probes on them read that host's keys alone."""
+        return [self.dir / host / "own" / next(self.root.glob(one)).relative_to(self.root) for one in _BINARIES]
 
     # Hosts and daemons
 
@@ -77,18 +83,20 @@ class Pool(Network):
         for host in hosts:
             if DAEMONS[host]:
                 self.start(host)
-            if host == "cm":
-                self.sees("cm", "CollectorLog", "CollectorAd")
+            if "COLLECTOR" in DAEMONS[host]:
+                self.sees(host, "CollectorLog", "CollectorAd")
 
     def add_missing(self, *hosts: str) -> None:
         for host in hosts:
             if host not in self._inits:
                 self.add(host)
 
-    def add(self, host: str, config: str = "", *, signing_key: str = "", offload: bool = False) -> None:
+    def add(
+        self, host: str, config: str = "", *, signing_key: str = "", offload: bool = False, nat: bool = False
+    ) -> None:
         """Make a host, with the pool's signing key unless given another, and a token signed with it."""
-        self.attach(host, offload)
-        self._furnish(host, config, signing_key or self._signing_key)
+        self.attach(host, offload, nat)
+        self._furnish(host, BEHIND_NAT + config if nat else config, signing_key or self._signing_key)
         self._boot(host)
         self.sh(host, _SET_UP)
         self.issue_token(host)
@@ -97,12 +105,18 @@ class Pool(Network):
         home = self.dir / host
         for folder in _FOLDERS:
             (home / folder).mkdir(parents=True)
-        names = [f"{ip} {name}.pool.example {name}\n" for name in HOSTS for ip in (address(name), address6(name))]
+        for pattern, copy in zip(_BINARIES, self.binaries(host), strict=True):
+            copy.parent.mkdir(parents=True)
+            shutil.copy(next(self.root.glob(pattern)), copy)
+        names = [f"{ip} {name}.pool.example {name}\n" for name in HOSTS for ip in self._addresses(name)]
         (home / "hosts").write_text("127.0.0.1 localhost\n" + "".join(names))
         (home / "power").write_text(POWER)
         (home / "power").chmod(0o755)
         (home / "passwords.d/POOL").write_text(signing_key)
         (home / "condor_config").write_text(f"DAEMON_LIST = MASTER {DAEMONS[host]}\n{self._config}{config}\n")
+
+    def _addresses(self, host: str) -> list[str]:
+        return [private_address(host)] if host in self.behind_nat else [address(host), address6(host)]
 
     def _boot(self, host: str) -> None:
         (self.root / "srv/host").mkdir(exist_ok=True)
@@ -176,11 +190,12 @@ class Pool(Network):
     def sees(self, host: str, log: str, text: str, count: int = 1) -> str:
         """Wait until a log has `count` lines that hold `text`. Returns the first, without its time."""
         line = re.compile(rf"^(?:\d\d/\d\d/\d\d \S+ )?(.*{re.escape(text)}.*)\n", re.MULTILINE)
-        until(lambda: len(line.findall(self.log(host, log))) >= count, f"{count} of {text!r} in {log} on {host}")
+        awaited = f"{count} of {text!r} in {log} on {host}"
+        until(lambda: len(line.findall(self.log(host, log))) >= count, awaited, self.patience)
         return str(line.findall(self.log(host, log))[0])
 
     def ready(self, host: str = "ep1") -> None:
-        """Wait until the collector has heard from an execute host."""
+        """Wait until the central manager's collector has heard from an execute host."""
         self.sees("cm", "CollectorLog", f"slot1@{host}")
 
     # Jobs
@@ -195,19 +210,19 @@ class Pool(Network):
         path.write_bytes(data)
         return path
 
-    def submit(self, script: str, lines: str = "", *, flags: str = "", queue: int | str = 1) -> None:
-        """Submit a shell script from the access point. `lines` are added to its submit description."""
+    def submit(self, script: str, lines: str = "", *, flags: str = "", queue: int | str = 1, host: str = "ap") -> None:
+        """Submit a shell script from an access point. `lines` are added to its submit description."""
         defaults = "executable = job.sh\noutput = job.out\nerror = job.err\nlog = job.log\n"
         defaults += "should_transfer_files = YES\nrequest_disk = 5GB\n"
-        self.put("job.sh", f"#!/bin/sh\n{script}\n".encode()).chmod(0o755)
-        self.put("job.sub", f"{defaults}{lines}\nqueue {queue}\n".encode())
-        self.sh("ap", f"chown -R {USER}: .")
-        self.sh("ap", f"condor_submit {flags} job.sub", USER)
+        self.put("job.sh", f"#!/bin/sh\n{script}\n".encode(), host).chmod(0o755)
+        self.put("job.sub", f"{defaults}{lines}\nqueue {queue}\n".encode(), host)
+        self.sh(host, f"chown -R {USER}: .")
+        self.sh(host, f"condor_submit {flags} job.sub", USER)
 
-    def job_log(self) -> str:
-        path = self.work("job.log")
+    def job_log(self, host: str = "ap") -> str:
+        path = self.work("job.log", host)
         return path.read_text() if path.exists() else ""
 
-    def job(self, text: str, count: int = 1) -> None:
+    def job(self, text: str, count: int = 1, host: str = "ap") -> None:
         """Wait until the job log holds `text` that many times."""
-        until(lambda: self.job_log().count(text) >= count, f"{count} of {text!r} in the job log")
+        until(lambda: self.job_log(host).count(text) >= count, f"{count} of {text!r} in the job log", self.patience)

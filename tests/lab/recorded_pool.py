@@ -7,7 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from .network import SWITCH, address
+from cedarscope.keylog import record_keys
+
+from .network import SWITCH, private_address
 from .pool import Pool
 
 _AD_ATTRIBUTES = (
@@ -24,21 +26,36 @@ _JOB_LOG_LINES = 120
 
 
 class RecordedPool(Pool):
-    def __init__(self, root: Path, security: str, config: str, seed: int) -> None:
-        super().__init__(root, security, config)
+    def __init__(self, root: Path, security: str, config: str, seed: int, *, default_intervals: bool = False) -> None:
+        super().__init__(root, security, config, default_intervals=default_intervals)
         self.seed = seed
         self.random = random.Random(str(seed))
         self.truth: dict[str, Any] = {}
         self.pcap = self.dir / "capture.pcap"
+        self.keys = self.dir / "keys.log"
         self.recording = ExitStack()
+        self._probed: list[str] = []
 
-    def record(self, on: str = SWITCH) -> None:
-        """Start the capture: on the bridge, or with `-i any` on a host, to see its local traffic too."""
+    def log_keys(self, on: str, *, new_only: bool = False) -> None:
+        """Start the key log of one host, or for the switch that of every host made so far."""
+        self._probed = self.hosts if on == SWITCH else [on]
+        binaries = [path for host in self._probed for path in self.binaries(host)]
+        self.recording.enter_context(record_keys(self.keys, binaries, new_only=new_only))
+
+    def record(self, on: str) -> None:
+        """Start `-i any` on one host, as an admin does on a running pool, or a capture of the whole switch.
+
+        The key log starts with it, unless `log_keys` came earlier.
+        """
+        if not self._probed:
+            self.log_keys(on)
+        self.truth["captured_on"] = on
         self.recording.enter_context(self.capture(self.pcap, on, "-i br0" if on == SWITCH else "-i any"))
 
     def begin(self, *hosts: str, on: str = SWITCH) -> None:
-        """Start the capture, then the hosts, so that it holds each connection from its first packet."""
+        """Start the recording, then the hosts, so that it holds each connection from its first packet."""
         self.add_missing(*hosts)
+        self.log_keys(on, new_only=True)
         self.record(on)
         self.up(*hosts)
 
@@ -77,8 +94,10 @@ class RecordedPool(Pool):
         handlers = [line for line in self.log("cm", "CollectorLog").splitlines() if "Calling HandleReq" in line]
         self.truth |= {
             "version": self.sh("cm", "condor_version").split()[1],
-            "hosts": {host: address(host) for host in self.hosts},
+            "hosts": {host: self.seen_as(host) for host in self.hosts},
             "ads_at_end": self.ads(),
             "job_log": self.job_log().splitlines()[:_JOB_LOG_LINES],
             "startd_updates_handled": sum("(UPDATE_STARTD_AD)" in line for line in handlers),
         }
+        if self.behind_nat:
+            self.truth["behind_nat"] = {host: private_address(host) for host in self.behind_nat}

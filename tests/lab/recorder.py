@@ -7,8 +7,6 @@ import shutil
 import tarfile
 from pathlib import Path
 
-from cedarscope.keylog import record_keys
-
 from .recorded_pool import RecordedPool
 from .scenarios import SCENARIOS
 from .security import SECURITY
@@ -29,12 +27,11 @@ def record(root: Path, folder: Path, seed: int) -> None:
     """Record the scenario that the folder is named after. A failed run leaves an earlier one as it was."""
     title, security = parse_name(folder.name)
     scenario = SCENARIOS[title]
-    with RecordedPool(root, security, scenario.config, seed) as pool:
+    with RecordedPool(root, security, scenario.config, seed, default_intervals=scenario.default_intervals) as pool:
         folder.mkdir(parents=True, exist_ok=True)
         pool.truth |= {"story": scenario.story, "security": security}
-        keys = pool.dir / "keys.log"
         try:
-            with record_keys(keys, [pool.library], new_only=True), pool.recording:
+            with pool.recording:
                 scenario.play(pool)
             if title.startswith("healthy"):
                 _require_health(pool)
@@ -45,7 +42,7 @@ def record(root: Path, folder: Path, seed: int) -> None:
         _pack_logs(pool, folder / "logs.tar.xz")
         with pool.pcap.open("rb") as plain, gzip.open(folder / "capture.pcap.gz", "wb", compresslevel=6) as packed:
             shutil.copyfileobj(plain, packed)
-        shutil.copyfile(keys, folder / "keys.log")
+        shutil.copyfile(pool.keys, folder / "keys.log")
         (folder / "truth.json").write_text(json.dumps(pool.truth, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 

@@ -20,7 +20,7 @@ from cedarscope.keylog import record_keys
 from cedarscope.pipeline.analysis import analyze
 from lab import Pool, until
 from lab.network import address
-from realpool.test_keylog_pool import ROOTS, children, private_copy
+from realpool.test_keylog_pool import ROOTS, children
 
 LIVE = [sys.executable, "-m", "cedarscope", "live"]
 NOBODY = pwd.getpwnam("nobody").pw_uid
@@ -32,7 +32,7 @@ METRICS_PORT = 9718  # inside the host's own network
 def pool(request):
     assert request.param, "set CEDARSCOPE_LAB_ROOTS to the lab's roots, separated by colons"
     slots = "NUM_CPUS = 4\nNUM_SLOTS_TYPE_1 = 4\nSLOT_TYPE_1 = cpus=1\nSLOT_TYPE_1_PARTITIONABLE = false"
-    with private_copy(Path(request.param).resolve()) as root, Pool(root) as pool:
+    with Pool(Path(request.param)) as pool:
         pool.add("ep1", slots)
         pool.up("cm", "ap", "ep1")
         pool.ready()
@@ -87,9 +87,9 @@ def live(pool, host, *options, under=()):
     assert not process.says("Traceback")
 
 
-def keylog(pool):
-    """Only this pool's own copy of the library is probed."""
-    return "--keylog", "--pid", pool.pids("cm", "condor_collector")[0]
+def keylog(pool, host="cm"):
+    """Only this host's own copies of the library and the shadow are probed."""
+    return "--keylog", "--pid", pool.pids(host, "condor_master")[0]
 
 
 def metric(pool, series):
@@ -107,7 +107,7 @@ def facts_of(pid):
 def recorded(pool, host, folder):
     """The same traffic and keys as `live` gets, by way of files."""
     with ExitStack() as stack:
-        stack.enter_context(record_keys(folder / "keys.log", [pool.library]))
+        stack.enter_context(record_keys(folder / "keys.log", pool.binaries(host)))
         stack.enter_context(pool.capture(folder / "capture.pcap", host, "-i any port 9618"))
         yield
 
@@ -164,7 +164,7 @@ def test_a_killed_shadows_transfer_is_reported_on_the_access_point(pool, tmp_pat
     size = 4_296_162_111
     os.truncate(pool.put("disk.vmss", b""), size)
     pool.slow("ap")
-    with recorded(pool, "ap", tmp_path), live(pool, "ap", *keylog(pool), "--json") as process:
+    with recorded(pool, "ap", tmp_path), live(pool, "ap", *keylog(pool, "ap"), "--json") as process:
         pool.submit("true", "transfer_input_files = disk.vmss\nrequirements = NumShadowStarts =!= 1")
         pool.sees("ep1", "StarterLog*", f"Receiving {size} bytes")
         time.sleep(1.5)

@@ -119,8 +119,8 @@ def duplicate_name(p: RecordedPool) -> None:
 @scenario(FEW_UPDATES, _ONE_QUERY_WORKER)
 def query_storm(p: RecordedPool) -> None:
     """Twelve pollers on desk ask for whole ads without pause; the collector drops queries, and those from ap wait."""
-    p.begin("cm", "ep1", "desk")
     p.add("ap")
+    p.begin("cm", "ep1", "desk")
     p.ready()
     # A slow link and small buffers make a reply hold its worker, as the size of a large pool would.
     p.slow("cm", "768kbit")

@@ -2,6 +2,7 @@
 
 import time
 
+from ..network import SWITCH
 from ..recorded_pool import RecordedPool
 from .registry import scenario
 from .steps import FEW_UPDATES, UDP, add_behind_ccb, job_ends, ordinary_job
@@ -74,7 +75,7 @@ def healthy_midstream(p: RecordedPool) -> None:
     p.up("cm", "ap", "ep1")
     p.ready()
     time.sleep(6)
-    p.record()
+    p.record(SWITCH)
     ordinary_job(p)
     time.sleep(11)
 

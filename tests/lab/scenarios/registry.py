@@ -15,6 +15,8 @@ class Scenario:
     """Added to every host's configuration."""
     edited: bool
     """Whether the capture is changed after it is taken."""
+    default_intervals: bool
+    """Whether daemons update and negotiate as seldom as HTCondor's own do."""
 
     @property
     def story(self) -> str:
@@ -24,9 +26,9 @@ class Scenario:
 SCENARIOS: dict[str, Scenario] = {}
 
 
-def scenario(*config: str, edited: bool = False) -> Callable[[Play], Play]:
+def scenario(*config: str, edited: bool = False, default_intervals: bool = False) -> Callable[[Play], Play]:
     def register(play: Play) -> Play:
-        SCENARIOS[play.__name__.replace("_", "-")] = Scenario(play, "\n".join(config), edited)
+        SCENARIOS[play.__name__.replace("_", "-")] = Scenario(play, "\n".join(config), edited, default_intervals)
         return play
 
     return register

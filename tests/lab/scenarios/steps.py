@@ -10,11 +10,22 @@ FEW_UPDATES = "UPDATE_INTERVAL = 300\nMASTER_UPDATE_INTERVAL = 300\nSCHEDD_INTER
 NO_RESTART = "MASTER_BACKOFF_CONSTANT = 600"
 NEW_CONNECTIONS = "tcp flags == syn"
 SCHEDD = "ap.pool.example"
+_FORWARD_OVER_TCP = "UPDATE_VIEW_COLLECTOR_WITH_TCP = true"
+_OWN_PORT = "COLLECTOR2.USE_SHARED_PORT = false"
 
 
 def add_behind_ccb(p: RecordedPool) -> None:
     p.add("ep1", "CCB_ADDRESS = $(COLLECTOR_HOST)\nPRIVATE_NETWORK_NAME = inside")
     p.firewall("ep1", f"{NEW_CONNECTIONS} drop")
+
+
+def add_collector_tree(p: RecordedPool) -> None:
+    """ep1 reports to a child on its parent's shared port, ep2 to one on port 9620, and ep3 to one on the host cm2."""
+    p.add("cm", f"{_FORWARD_OVER_TCP}\nuse feature:ChildCollector(1)\nuse feature:ChildCollector(2,9620)\n{_OWN_PORT}")
+    p.add("cm2", f"{_FORWARD_OVER_TCP}\nCONDOR_HOST = cm2.pool.example\nCONDOR_VIEW_HOST = cm.pool.example")
+    p.add("ep1", "COLLECTOR_HOST = cm.pool.example:9618?sock=collector1")
+    p.add("ep2", "COLLECTOR_HOST = cm.pool.example:9620")
+    p.add("ep3", "COLLECTOR_HOST = cm2.pool.example")
 
 
 def schedd_ready(p: RecordedPool) -> None:
