@@ -92,13 +92,21 @@ def proc(tmp_path):
     return tmp_path / "proc"
 
 
-def add_process(proc, pid, name, library, mapped="/opt/my condor/libcondor_utils_25_0_1.so (deleted)"):
+def install(proc, name):
+    program = proc.parent / "root/usr/sbin" / name
+    program.parent.mkdir(parents=True, exist_ok=True)
+    program.write_bytes(elf())
+    return program
+
+
+def add_process(proc, pid, name, library, mapped="/opt/my condor/libcondor_utils_25_0_1.so (deleted)", parent=1):
     process = proc / str(pid)
     (process / "map_files").mkdir(parents=True)
     (process / "map_files/500000-600000").symlink_to(library.path)
-    (process / "exe").touch()
+    (process / "root").symlink_to(proc.parent / "root")
+    (process / "exe").symlink_to(install(proc, name))
     (process / "comm").write_text(f"{name}\n")
-    (process / "status").write_text("Name:\tx\nUid:\t0\t105\t0\t105\n")
+    (process / "status").write_text(f"Name:\tx\nPPid:\t{parent}\nUid:\t0\t105\t0\t105\n")
     (process / "maps").write_text(
         f"00400000-00500000 r--p 00000000 fe:00 77   {mapped}\n00500000-00600000 r-xp 00100000 fe:00 77   {mapped}\n"
     )
@@ -132,6 +140,32 @@ def test_only_named_processes_are_scanned_and_a_reused_id_is_not(proc, library):
     scanner.scan()
     add_process(proc, 7, "condor_master", library)
     assert scanner.scan() == []
+
+
+def test_the_shadow_is_found_before_one_runs_and_again_after_an_upgrade(proc, library):
+    add_process(proc, 8, "condor_master", library)
+    scanner, shadow = DaemonScanner([8], proc), install(proc, "condor_shadow")
+    for _ in range(2):
+        found = scanner.scan()[1]
+        assert (found.name, found.identity) == ("/usr/sbin/condor_shadow", library_at(shadow).identity)
+        install(proc, "upgrade").replace(shadow)
+
+
+def test_a_shadow_that_a_user_owns_is_not_probed_unasked(proc, library):
+    add_process(proc, 8, "condor_master", library)
+    os.chown(install(proc, "condor_shadow"), os.geteuid() or 1000, -1)
+    assert [found.identity for found in DaemonScanner(None, proc).scan()] == [library.identity]
+
+
+@pytest.mark.parametrize(("pids", "due"), [(None, "7 8 9 10 11"), ([7], "7 9"), ([11], "11")])
+def test_running_shadows_count_with_the_installation_that_started_them(proc, library, pids, due):
+    add_process(proc, 7, "condor_master", library)
+    add_process(proc, 8, "condor_schedd", library)
+    add_process(proc, 10, "condor_schedd", library_at(install(proc, "another library")))
+    for pid, parent in ((9, 8), (11, 10)):
+        add_process(proc, pid, "condor_shadow (deleted)", library, "/usr/lib/libc.so.6", parent)
+    found = [one.path.relative_to(proc).parts[0] for one in DaemonScanner(pids, proc).scan()]
+    assert sorted(found, key=int) == due.split()
 
 
 @pytest.mark.parametrize(("pid", "reason"), [(7, "not an HTCondor daemon"), (9, "no process 9")])

@@ -7,15 +7,16 @@ import signal
 import stat
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
+from cedarscope import api
 from cedarscope.keylog import record_keys
 from lab import Pool, until
+from lab.network import address
 from lab.shell import run
 
 ROOTS = os.environ.get("CEDARSCOPE_LAB_ROOTS", "").split(":")
@@ -23,40 +24,20 @@ PRINT_KEYS = "SEC_DEBUG_PRINT_KEYS = true\nALL_DEBUG = $(ALL_DEBUG) D_SECURITY:2
 CEDARSCOPE = [sys.executable, "-c", "import sys, cedarscope.cli; sys.exit(cedarscope.cli.main())"]
 
 
-def library_of(root):
-    return next(root.glob("usr/lib/libcondor_utils_*.so"))
-
-
 def reinstall(library):
     """As a package manager does: the same name, another file."""
     Path(shutil.copy(library, library.with_name("upgrade"))).replace(library)
 
 
-@contextmanager
-def private_copy(root):
-    """A root whose library no other pool has loaded, since a probe reaches every process that has."""
-    with tempfile.TemporaryDirectory(dir=root.parent) as folder:
-        own = Path(folder, "root")
-        run("cp", "-al", root, own)
-        reinstall(library_of(own))
-        yield own
-
-
 @pytest.fixture(scope="module", params=ROOTS, ids=os.path.basename)
-def shared_root(request):
+def root(request):
     assert request.param, "set CEDARSCOPE_LAB_ROOTS to the lab's roots, separated by colons"
     return Path(request.param).resolve()
 
 
-@pytest.fixture
-def root(shared_root):
-    with private_copy(shared_root) as root:
-        yield root
-
-
 @pytest.fixture(scope="module")
-def pool(shared_root):
-    with private_copy(shared_root) as root, Pool(root, config=PRINT_KEYS) as pool:
+def pool(root):
+    with Pool(root, config=PRINT_KEYS) as pool:
         pool.up("cm", "ep1")
         pool.ready()
         yield pool
@@ -96,7 +77,7 @@ def traces_of(name):
 
 class Keylog(subprocess.Popen):
     def wait_until_probing(self):
-        assert any("reading session keys" in line for line in self.stderr)
+        assert any("reading session keys" in line and "condor_shadow" in line for line in self.stderr)
         (self.prober,) = children(self.pid)
         (self.janitor,) = children(self.prober)
         files = " ".join(os.path.realpath(file) for file in Path(f"/proc/{self.prober}/fd").iterdir())
@@ -104,8 +85,8 @@ class Keylog(subprocess.Popen):
 
 
 @contextmanager
-def keylog(pool, output, *options):
-    argv = [*CEDARSCOPE, "keylog", "-o", output, "--pid", str(pool.pids("cm", "condor_collector")[0]), *options]
+def keylog(pool, output, *options, host="cm"):
+    argv = [*CEDARSCOPE, "keylog", "-o", output, "--pid", str(pool.pids(host, "condor_master")[0]), *options]
     with Keylog(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             process.wait_until_probing()
@@ -134,20 +115,56 @@ def test_open_and_new_sessions_are_logged_once_each(pool, tmp_path):
 @pytest.mark.parametrize("security", ["stock", "3des", "blowfish"])
 def test_keys_read_in_use_are_exactly_keys_that_were_made(root, security, tmp_path):
     made, used = tmp_path / "made.log", tmp_path / "used.log"
-    with record_keys(made, [library_of(root)], new_only=True), Pool(root, security, PRINT_KEYS) as pool:
-        pool.up("cm", "ep1")
-        pool.ready()
-        wanted = update_keys(pool)
-        with keylog(pool, used):
-            until(lambda: wanted & prefixes(used), "the key of the open update session", 20)
+    with Pool(root, security, PRINT_KEYS) as pool:
+        pool.add("cm")
+        with record_keys(made, pool.binaries("cm"), new_only=True):
+            pool.up("cm", "ep1")
+            pool.ready()
+            wanted = update_keys(pool)
+            with keylog(pool, used):
+                until(lambda: wanted & prefixes(used), "the key of the open update session", 20)
     assert wanted <= prefixes(made)
     assert logged(used) <= logged(made)
 
 
+def test_a_hosts_log_holds_no_other_hosts_keys(pool, tmp_path):
+    with keylog(pool, tmp_path / "keys.log", host="ep1"):
+        before = printed(pool, "cm", "CollectorLog")
+        pool.sh("cm", "condor_ping -type collector WRITE")
+        local = printed(pool, "cm", "CollectorLog") - before - printed(pool, "ep1", "*Log")
+        until(lambda: update_keys(pool) & prefixes(tmp_path / "keys.log"), "the key of the open update session", 20)
+    assert local
+    assert not local & prefixes(tmp_path / "keys.log")
+
+
+@pytest.mark.parametrize("already_running", [True, False])
+def test_the_access_points_log_opens_a_jobs_control_connection(root, already_running, tmp_path):
+    """The shadow alone uses that key. The capture starts later than the claim, so no claim id can stand in for it."""
+    capture, keys = tmp_path / "capture.pcap", tmp_path / "keys.log"
+    with Pool(root) as pool, ExitStack() as logging:
+        pool.up("cm", "ap", "ep1")
+        pool.ready()
+        if not already_running:
+            logging.enter_context(keylog(pool, keys, host="ap"))
+        pool.submit("until [ -e /tmp/finish ]; do sleep 0.2; done; exit 7")
+        pool.job("Job executing")
+        time.sleep(1)
+        if already_running:
+            logging.enter_context(keylog(pool, keys, host="ap"))
+        (shadow,) = pool.pids("ap", "condor_shadow")
+        (port,) = re.findall(rf":(\d+) +{address('ep1')}:9618 .*pid={shadow},", pool.net("ap", "ss -Htnp"))
+        with pool.capture(capture, "ap", f"-i any port {port}"):
+            pool.sh("ep1", "touch /tmp/finish")
+            pool.job("Job terminated")
+    messages = list(api.messages(capture, keys))
+    assert "job_exit" in {message.type for message in messages}
+    assert not any(message.sealed for message in messages)
+
+
 def test_per_packet_probes_come_off_after_catching_up(pool, tmp_path):
     with keylog(pool, tmp_path / "keys.log", "--catch-up", "2") as process:
-        assert in_tracefs("cat uprobe_events").count(process.name) == 3
-        until(lambda: in_tracefs("cat uprobe_events").count(process.name) == 1, "one probe to be left", 20)
+        assert in_tracefs("cat uprobe_events").count(process.name) == 2 * 3  # on the library and the shadow
+        until(lambda: in_tracefs("cat uprobe_events").count(process.name) == 2, "one probe on each to be left", 20)
 
 
 @pytest.mark.parametrize("victim", ["pid", "prober"])
@@ -180,7 +197,7 @@ def test_a_killed_run_is_cleared_and_a_live_one_is_not(pool):
 
 
 def test_a_library_deleted_by_an_upgrade_is_still_probed(pool, tmp_path):
-    reinstall(library_of(pool.root))
+    reinstall(pool.binaries("cm")[0])
     wanted = update_keys(pool)
     with keylog(pool, tmp_path / "keys.log"):
         until(lambda: wanted & prefixes(tmp_path / "keys.log"), "the key of the open update session", 20)

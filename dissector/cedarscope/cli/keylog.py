@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=int,
         action="append",
         default=[],
-        help="probe only the HTCondor library that this process has loaded, in all who share it (repeatable)",
+        help="probe only this process's HTCondor: its library and its shadow, in all who share them (repeatable)",
     )
     parser.add_argument(
         "--catch-up",

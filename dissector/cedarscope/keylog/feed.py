@@ -74,7 +74,7 @@ class KeyFeed:
     ) -> Self:
         """Return once the probes are set, or raise CedarscopeError with what is missing.
 
-        Probes the libraries of `pids` and the files in `libraries`; with neither, those of all this host's daemons.
+        Probes the libraries and shadows of `pids`, and the files in `libraries`; with neither, all of this host's.
         Sessions that are already open are looked for during `catch_up` seconds. `on_note` gets one-line diagnostics.
         """
         if sys.platform != "linux":

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Final
+from typing import BinaryIO, Final
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.keylog.daemons import FileId, Library, file_id
@@ -56,9 +56,7 @@ class LibraryWatch:
     def _probe(self, library: Library, watched: _Watched) -> None:
         if not library.trusted:
             raise CedarscopeError("neither it nor the process belongs to root; `keylog --pid` reads it all the same")
-        with library.path.open("rb") as file:
-            if file_id(os.fstat(file.fileno())) != library.identity:
-                raise ProcessLookupError  # the id has passed to another process since the scan
+        with _open_unchanged(library) as file:
             for probe in plan_probes(file):
                 if self._catch_up > 0 or not probe.per_packet:
                     watched.events[self._trace.add(file, probe)] = probe
@@ -74,3 +72,14 @@ class LibraryWatch:
                     del watched.events[event]
             if unused:
                 del self._watched[key]
+
+
+def _open_unchanged(library: Library) -> BinaryIO:
+    """Checks before it opens, because opening a pipe or a device that has taken the file's place could hang."""
+    descriptor = os.open(library.path, os.O_PATH)
+    try:
+        if file_id(os.fstat(descriptor)) != library.identity:
+            raise ProcessLookupError  # the process id or the path has passed to another since the scan
+        return open(f"/proc/self/fd/{descriptor}", "rb")
+    finally:
+        os.close(descriptor)
