@@ -47,7 +47,9 @@ class Input:
     """One file or pipe. A file is checked now but not kept open, since there may be hundreds."""
 
     size: int = 0  # 0 for a pipe
-    first: float = 0.0  # the time of a file's first packet
+    first: float = 0.0  # the time of a file's first packet, with `offset` added
+    offset: float = 0.0  # seconds to add to its times, since its host's clock was off
+    host_folder: str = ""  # the folder that it was found in, if that is one of several and so stands for a host
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -67,11 +69,13 @@ def find_inputs(paths: Sequence[str]) -> tuple[list[Input], list[str]]:
     unread: list[str] = []
     for path in paths:
         hosts = host_folders(path)
-        if not hosts:
-            found += _folder(path, unread) if _is_folder(path) else [Input(path)]
+        if not _is_folder(path):
+            found.append(Input(path))
+        elif not hosts:
+            found += _folder(path, unread, is_host=len(paths) > 1)
         for host in hosts:
             try:
-                found += _folder(host, unread)
+                found += _folder(host, unread, is_host=True)
             except CedarscopeError as error:
                 unread.append(str(error))
     if unread and not found:
@@ -99,11 +103,13 @@ def _entries(path: str) -> list[os.DirEntry[str]]:
         raise CedarscopeError(f"{display_name(path)}: {error.strerror}") from None
 
 
-def _folder(path: str, unread: list[str]) -> list[Input]:
+def _folder(path: str, unread: list[str], is_host: bool) -> list[Input]:
     before = len(unread)
     found = _captures_in(path, unread)
     if not found and len(unread) == before:
         raise CedarscopeError(f"{display_name(path)}: no pcap or pcapng capture in this folder")
+    for item in found:
+        item.host_folder = path if is_host else ""
     return found
 
 

@@ -2,12 +2,13 @@
 
 import heapq
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.capture.inputs import find_inputs, open_reader
 from cedarscope.capture.manifest import describe
+from cedarscope.capture.offsets import apply_offsets, offsets_of
 from cedarscope.capture.packet import LINK_TYPES
 from cedarscope.capture.reader import Reader
 from cedarscope.capture.sink import PacketSink
@@ -24,9 +25,12 @@ class Capture(CaptureFacts):
 
     position: int = 0  # input bytes read, out of `size`
 
-    def __init__(self, inputs: Sequence[str | os.PathLike[str]]) -> None:
+    def __init__(self, inputs: Sequence[str | os.PathLike[str]], offsets: Mapping[str, float] | None = None) -> None:
+        """`offsets` are as `estimate_offsets` gives them, perhaps for more hosts. By default they are estimated."""
         super().__init__()
         self._inputs, unread = find_inputs([os.fspath(path) for path in inputs])
+        self.clock_offsets = apply_offsets(self._inputs, offsets_of(self._inputs) if offsets is None else offsets)
+        self._inputs.sort(key=lambda item: item.first)
         self.damage = "; ".join(unread)
         self.dropped = describe(self, inputs)
         self.paths = [item.path for item in self._inputs]
@@ -64,7 +68,7 @@ class Capture(CaptureFacts):
                         break
                     ready = reader.advance()
                 if ready:
-                    heapq.heappush(turns, (reader.time, index))
+                    heapq.heappush(turns, (reader.time + reader.clock_offset, index))
         finally:
             for reader in self._open.values():
                 reader.source.close()
@@ -72,6 +76,7 @@ class Capture(CaptureFacts):
     def _begin(self, index: int) -> Reader:
         block_size = BLOCK_SIZE if len(self._open) < MANY_OPEN else SMALL_BLOCK_SIZE
         reader = open_reader(self._inputs[index].path, block_size, len(self._open) < MAX_DESCRIPTORS)
+        reader.clock_offset = self._inputs[index].offset
         views = {other.view for other in self._open.values()}
         while reader.view in views:
             reader.view += 1
@@ -82,7 +87,7 @@ class Capture(CaptureFacts):
         """Pushes the reader's packet and those after it up to a time. False if its block ran out first."""
         sink.view = reader.view
         while True:
-            time = reader.time
+            time = reader.time + reader.clock_offset
             if time > self.last:
                 self.last = time
             if time < self.first or self.first == 0.0:
@@ -100,7 +105,7 @@ class Capture(CaptureFacts):
             sink.packet(reader.link, reader.block, reader.start, reader.stop, reader.length, time, self._frame)
             if not reader.advance():
                 return False
-            if reader.time >= until:
+            if reader.time + reader.clock_offset >= until:
                 return True
 
     def _close(self, index: int) -> None:

@@ -20,6 +20,7 @@ class Reader:
     big_endian: bool = False
     other_frames: int = 0  # records passed over that Wireshark numbers as frames; the caller resets it
     view: int = 0  # see `PacketSink.view`
+    clock_offset: float = 0.0  # what the caller adds to `time`
     damage: str = ""
 
     def __init__(self, source: Source, block: bytes) -> None:
