@@ -752,6 +752,7 @@ declared.QUEUE_CALL.table = {
   [10031] = L.CommitTransaction,
 }
 declared.EXPORT_MARK = "CedarscopeExport"
+declared.OMITTED = -1
 declared.METHODS = {
   [2] = "CLAIMTOBE",
   [4] = "FS",
@@ -766,7 +767,6 @@ declared.METHODS = {
   [2048] = "TOKEN",
   [4096] = "SCITOKENS",
 }
-declared.OMITTED = -1
 declared.COMMAND = { selector = { kind = "int", name = "command" } }
 declared.COMMAND.table = {
   [60010] = L.DC_AUTHENTICATE,

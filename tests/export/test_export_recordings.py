@@ -34,7 +34,10 @@ def exported(tmp_path_factory):
 def assert_reads_back(path, *original):
     for command in ("ads", "transfers", "jobs"):
         assert listing(command, path) == listing(command, *original), command
-    before, after = (Counter(map(json.dumps, listing("messages", *words))) for words in (original, [path]))
+    before, after = (
+        Counter(json.dumps(one) for one in listing("messages", *words) if not one["fragment"])
+        for words in (original, [path])
+    )
     assert not before - after
     cut_files = [each for each in listing("transfers", path) if each["outcome"] != "complete"]
     assert [json.loads(line)["type"] for line in after - before] in ([], ["FILE_DATA"] * len(cut_files))

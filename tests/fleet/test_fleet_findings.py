@@ -26,7 +26,7 @@ def test_the_whole_report_is_that_of_one_process(recorded, tmp_path):
 
 
 def _described(value):
-    """All that can be read from an object at this moment, but for frame numbers."""
+    """All that can be read from an object at this moment, but for frame numbers and byte counts."""
     if isinstance(value, list | tuple):
         return [_described(item) for item in value]
     if isinstance(value, dict):
@@ -37,7 +37,7 @@ def _described(value):
         return value.name
     if not type(value).__module__.startswith("cedarscope"):
         return len(value) if isinstance(value, bytes) else value
-    names = [name for name in dir(value) if not name.startswith("_") and not name.endswith("_frame")]
+    names = [name for name in dir(value) if not name.startswith("_") and not name.endswith(("_frame", "coverage"))]
     return {name: _described(item) for name in names if not callable(item := getattr(value, name))}
 
 

@@ -24,11 +24,15 @@ class Printer(PoolObserver):
         self.connections = []
         self.has_udp = False
         self.open_transfers = 0
+        self.unknown_bytes = 0
 
     def message(self, message):
         self.has_udp |= message.connection.flow is None
+        self.unknown_bytes += message.captured if message.type == "UNKNOWN" else 0
         self.lines += [messages.message_line(message), *messages.field_lines(message)]
         self.objects.append(messages.message_json(message))
+
+    fragment = message
 
     def lost_fragments(self, event):
         self.has_udp = True
@@ -73,6 +77,7 @@ def check_capture(path, keys=()):
     coverage = analysis.coverage
     counts = (coverage.decoded, coverage.encrypted, coverage.unknown)
     assert min(counts) >= 0
+    assert coverage.unknown == printer.unknown_bytes
     assert sum(counts) >= printer.tcp_bytes() if printer.has_udp else sum(counts) == printer.tcp_bytes()
     return printer
 

@@ -8,8 +8,8 @@ from cedarscope.pipeline.engine import Engine
 from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.protocol.commands import DC_AUTHENTICATE
 from cedarscope.protocol.events import Observer
+from cedarscope.protocol.exported import EXPORT_MARK
 from cedarscope.protocol.layout import UNKNOWN
-from cedarscope.protocol.messages import EXPORT_MARK
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.keyring import KeyRing
 from support import packets

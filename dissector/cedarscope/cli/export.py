@@ -23,7 +23,7 @@ from cedarscope.export.write import Written, write
 from cedarscope.findings.words import counted
 from cedarscope.output.whole_file import PRIVATE, write_whole
 from cedarscope.pipeline.analysis import Analysis, analyze
-from cedarscope.protocol.messages import EXPORT_MARK
+from cedarscope.protocol.exported import EXPORT_MARK
 
 STANDARD = "-"
 _HEAD = 512  # bytes; an export names its format in its first frame

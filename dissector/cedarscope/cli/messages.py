@@ -10,7 +10,7 @@ from cedarscope.errors import CedarscopeError
 from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.state import Pool, PoolObserver
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE, command_name
-from cedarscope.protocol.events import Message, Tick
+from cedarscope.protocol.events import Fragment, Message, Tick
 from cedarscope.protocol.layout import LAYOUTS
 from cedarscope.reports.messages import field_lines, message_json, message_line
 from cedarscope.reports.text import json_line
@@ -47,6 +47,9 @@ class _Listing(PoolObserver):
         self._waiting.append(message)
         if len(self._waiting) > _MAX_WAITING:
             self._print(self._waiting.popleft())
+
+    def fragment(self, fragment: Fragment) -> None:
+        self.message(fragment)
 
     def tick(self, event: Tick) -> None:
         while self._waiting and self._waiting[0].time < event.time - _DELAY:

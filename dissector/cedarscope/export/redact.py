@@ -4,7 +4,7 @@ import os
 from hashlib import blake2b
 from typing import Final
 
-from cedarscope.protocol import messages
+from cedarscope.protocol import exported, messages
 from cedarscope.protocol.commands import COMMANDS, DC_AUTHENTICATE
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.layout import REPEATED, TAGGED, UNKNOWN, Field, Fields, Layout
@@ -17,7 +17,7 @@ from cedarscope.wire.secrets import HIDDEN, session_of
 FILLER: Final = b"\xee"  # is neither text nor the start of a small number, so readers take it for ciphertext
 GREETING: Final = COMMANDS[DC_AUTHENTICATE].request
 _HANDSHAKE: Final = (GREETING, messages.POLICY, messages.RESUMED)
-_MARKS: Final = (messages.EXPORT_MARK, messages.FILLER_MARK)
+_MARKS: Final = (exported.EXPORT_MARK, exported.FILLER_MARK)
 _KEY_MATERIAL: Final = ("Nonce", "ECDHPublicKey")
 _CIPHERTEXT: Final = 8  # the fewest bytes that a reader takes for an encrypted secret
 
@@ -64,10 +64,10 @@ def unreadable(size: int, number: bytes = b"") -> bytes:
     return (number or bytes(3)).ljust(size, FILLER)[: max(size, 1)]
 
 
-def marked(greeting: bytes, name: str = messages.EXPORT_MARK) -> bytes:
+def marked(greeting: bytes, name: str = exported.EXPORT_MARK) -> bytes:
     """Adds an export's mark to the ad that follows the number of DC_AUTHENTICATE."""
     count = int.from_bytes(greeting[8:16])
-    mark = pack_string(untext(f"{name} = {messages.EXPORT_VERSION}"))
+    mark = pack_string(untext(f"{name} = {exported.EXPORT_VERSION}"))
     return greeting[:8] + pack_integer(count + 1) + mark + greeting[16:]
 
 

@@ -6,7 +6,7 @@ from typing import Final
 from cedarscope.export.frames import DEFAULT_TTL, Path
 from cedarscope.export.redact import FILLER, marked, unreadable
 from cedarscope.export.spool import Kind, Plan, Record
-from cedarscope.protocol.messages import EXPORT_MARK, FILLER_MARK
+from cedarscope.protocol.exported import EXPORT_MARK, FILLER_MARK
 from cedarscope.streams.connection import ACK, FIN, RST, SYN
 from cedarscope.streams.flow import CALLEE, CALLER, End
 from cedarscope.wire.boundary import HEADER, MAX_PACKET, SIGNED_HEADER

@@ -5,7 +5,7 @@ from typing import Final
 
 from cedarscope.export.redact import GREETING
 from cedarscope.export.spool import Conversation, Kind, Plan, Record, Spool
-from cedarscope.protocol import messages
+from cedarscope.protocol import exported, messages
 from cedarscope.protocol.connection import UNSEEN, Connection
 from cedarscope.protocol.events import Ended, Message
 from cedarscope.protocol.layout import UNKNOWN, Fields, Layout
@@ -143,7 +143,7 @@ class Transcript:
         if self._announcement is None:
             return False
         row, layout, fields = self._announcement
-        self._spool.replace(row, layout.pack(masked_fields(layout, fields) | {"chunk": messages.OMITTED}))
+        self._spool.replace(row, layout.pack(masked_fields(layout, fields) | {"chunk": exported.OMITTED}))
         self._announcement = None
         return True
 

@@ -12,7 +12,7 @@ from cedarscope.export.narrow import Scope, anchors
 from cedarscope.export.spool import Kind, Record, Spool
 from cedarscope.export.tcp import Stream
 from cedarscope.findings.finding import INFERRED, Finding
-from cedarscope.protocol.messages import EXPORT_MARK, EXPORT_VERSION
+from cedarscope.protocol.exported import EXPORT_MARK, EXPORT_VERSION
 from cedarscope.reports.text import safe
 
 _TITLE = f"{EXPORT_MARK} = {EXPORT_VERSION}"

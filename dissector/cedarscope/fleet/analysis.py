@@ -23,7 +23,7 @@ from cedarscope.pipeline.analysis import Analysis
 from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.pipeline.reading import Paths, listed
 from cedarscope.pool.state import Pool, PoolObserver
-from cedarscope.protocol.context import Coverage
+from cedarscope.protocol.coverage import Coverage
 from cedarscope.wire.keyring import KeyRing
 
 

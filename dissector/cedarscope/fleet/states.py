@@ -20,7 +20,7 @@ from cedarscope.streams.flow import End, Flow
 Changes = list[tuple[tuple[str, Any], ...]]  # for each of a connection's parts
 Packed = tuple[type[Event], tuple[str, ...], tuple[Any, ...], bytes | None]
 
-_LINKS = ("connection", "transfer", "flow", "attempts")  # attributes that are not copied as they are
+_LINKS = ("connection", "transfer", "flow", "attempts", "coverage")  # attributes that are not copied as they are
 
 
 class _Attributes:

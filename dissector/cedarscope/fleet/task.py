@@ -10,7 +10,7 @@ from cedarscope.fleet.states import Original, pack
 from cedarscope.fleet.tape import NO_CONNECTION, Host, Kind, Tape, View
 from cedarscope.pipeline.reading import Reading
 from cedarscope.protocol.connection import Connection
-from cedarscope.protocol.context import Coverage
+from cedarscope.protocol.coverage import Coverage
 from cedarscope.protocol.events import Event, LostFragments, Message, Observer, Tick, Waiting
 from cedarscope.protocol.layout import UNKNOWN
 from cedarscope.streams.flow import NOBODY
@@ -62,8 +62,6 @@ class _Recorder(Observer):
     def __init__(self, paths: Sequence[str], keys: Sequence[str]) -> None:
         self._reading = Reading(paths, keys, self)
         self._now = self._reading.engine.sink.now
-        self._coverage: dict[Connection, Coverage] = {}
-        self._reading.engine.coverage.apart = self._coverage
         self._tape = Tape()
         self._open: dict[Connection, _Tracked] = {}
         self._views: list[View] = []
@@ -119,7 +117,7 @@ class _Recorder(Observer):
             connection, flow = tracked.connection, tracked.connection.flow
             if flow is None or flow.over:
                 self._write(time, Kind.LAST_STATE, tracked.number, tracked.changes())
-                self._views.append(tracked.view(self._coverage.pop(connection, Coverage())))
+                self._views.append(tracked.view(connection.coverage))
                 del self._open[connection]
             elif flow.last_frame != tracked.last_frame:
                 tracked.last_frame = flow.last_frame

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.fleet.tape import Host, View, play
-from cedarscope.protocol.context import Coverage
+from cedarscope.protocol.coverage import Coverage
 from cedarscope.streams.copies import OTHER_VIEW_WINDOW
 
 _UNMARKED, _ANY_MARK = -1, -2

@@ -9,7 +9,7 @@ from cedarscope.findings.judge import Judge
 from cedarscope.findings.settings import Settings
 from cedarscope.pipeline.reading import Paths, Reading
 from cedarscope.pool.state import Pool, PoolObserver
-from cedarscope.protocol.context import Coverage
+from cedarscope.protocol.coverage import Coverage
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

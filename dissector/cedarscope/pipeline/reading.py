@@ -9,7 +9,7 @@ from cedarscope.pipeline.engine import Engine
 from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.events import Observer
-from cedarscope.protocol.messages import EXPORT_VERSION
+from cedarscope.protocol.exported import EXPORT_VERSION
 from cedarscope.wire.keyring import KeyRing
 
 Path = str | os.PathLike[str]

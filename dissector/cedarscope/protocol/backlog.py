@@ -56,11 +56,9 @@ class Backlog:
                 return data[:size]
         return None
 
-    def clear(self) -> int:
+    def clear(self, end: int) -> int:
         """Returns how many bytes went unread."""
-        unread = 0
-        for queue in self.queues:
-            unread += sum([len(segment.data) - segment.position for segment in queue])
-            queue.clear()
-        self.size = 0
+        unread = sum([len(segment.data) - segment.position for segment in self.queues[end]])
+        while self.queues[end]:
+            self.remove_first(end)
         return unread

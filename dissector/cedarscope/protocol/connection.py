@@ -5,6 +5,7 @@ from typing import Final
 from mypy_extensions import mypyc_attr
 
 from cedarscope.protocol.commands import CLIENT, COMMANDS, DialogueKind, command_name
+from cedarscope.protocol.coverage import Coverage
 from cedarscope.streams.flow import NOBODY, End, Flow
 from cedarscope.wire.classad import Ad
 
@@ -88,11 +89,22 @@ class Connection:
         self.server_port = server_port
         self.flow = flow  # None for UDP
         self.attempts: list[Attempt] = []
+        self.coverage = Coverage()  # complete once its flow is over, which can be later than `Ended`
 
     def flip(self) -> None:
         self.flipped = not self.flipped
         self.client, self.server = self.server, self.client
         self.client_port, self.server_port = self.server_port, self.client_port
+
+    def count_message(self, side: int, time: float) -> None:
+        if self.stage != PAYLOAD and self.stage != UNSEEN:
+            return
+        if side == CLIENT:
+            self.client_messages += 1
+            self.request_at = self.request_at or time
+        else:
+            self.server_messages += 1
+            self.reply_at = self.reply_at or time
 
     def number(self) -> int | None:
         return self.flow.number if self.flow is not None else None

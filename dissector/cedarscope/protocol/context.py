@@ -4,34 +4,16 @@ from collections.abc import Callable
 
 from mypy_extensions import mypyc_attr
 
+from cedarscope.protocol import exported
 from cedarscope.protocol.connection import Connection
-from cedarscope.protocol.events import LimitReached, Message, Observer
-from cedarscope.protocol.layout import SEALED, UNKNOWN, Layout, Shape
-from cedarscope.protocol.messages import EXPORT_MARK, FILLER_MARK
+from cedarscope.protocol.coverage import Coverage
+from cedarscope.protocol.events import Fragment, LimitReached, Message, Observer
+from cedarscope.protocol.layout import UNKNOWN, Shape
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
 from cedarscope.protocol.sessions import Sessions
 from cedarscope.wire.classad import MAX_ATTRIBUTES, Ad
 from cedarscope.wire.keyring import KeyRing
-from cedarscope.wire.literals import integer_value
 from cedarscope.wire.primitives import Malformed, Reader
-
-
-@mypyc_attr(serializable=True)
-class Coverage:
-    """The payload bytes of CEDAR conversations, each counted once."""
-
-    decoded: int = 0
-    encrypted: int = 0
-    unknown: int = 0
-    missed: int = 0  # sent, but not in the capture
-    export_version: int = 0  # the latest format, if any of them came from an export
-    # If set, each connection is counted here instead, so that those seen by two hosts can later be counted once.
-    apart: "dict[Connection, Coverage] | None" = None
-
-    def of(self, connection: Connection) -> "Coverage":
-        if self.apart is None:
-            return self
-        return self.apart.get(connection) or self.apart.setdefault(connection, Coverage())
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -53,37 +35,48 @@ class Context:
         self.sessions = Sessions(ring)
         self.coverage = Coverage()
 
-    def is_export(self, offer: Ad) -> bool:
-        """Whether the ad of a DC_AUTHENTICATE has an export's mark, whose version is then noted."""
-        mark = offer.spelled(EXPORT_MARK) or offer.spelled(FILLER_MARK)
-        if mark is not None:
-            self.coverage.export_version = max(self.coverage.export_version, integer_value(mark) or 0)
-        return mark is not None
+    def note_offer(self, offer: Ad) -> bool:
+        """Takes note of the ad of a DC_AUTHENTICATE, and returns whether it comes from an export."""
+        version = exported.version_of(offer)
+        self.coverage.export_version = max(self.coverage.export_version, version)
+        return version > 0
 
-    def decode(self, message: Message, shape: Shape, reader: Reader, captured: int) -> None:
-        """Fills in a readable message, and accounts for the `captured` bytes that brought it."""
-        connection = message.connection
+    def decode(self, message: Message, shape: Shape, reader: Reader) -> None:
+        """Fills in a readable message."""
         try:
             message.layout = shape.read(reader, message.fields)
         except Malformed:
             # Only the leading number is kept: bytes that fit no layout are never shown.
             message.fields = {name: message.fields[name] for name in ("command", "call") if name in message.fields}
-            message.layout = UNKNOWN
-            self.coverage.of(connection).unknown += captured
             if reader.too_many_attributes:
                 detail = f"an ad of over {MAX_ATTRIBUTES:,} attributes was not decoded"
                 self.observer.event(LimitReached("attributes", detail, message.time, message.frame))
             return
         if reader.prefixed:
-            message.prefixed = connection.encrypted = True
+            message.prefixed = message.connection.encrypted = True
         if reader.sealed:
-            message.sealed = connection.sealed = True
-            self.coverage.of(connection).encrypted += reader.sealed
-        self.coverage.of(connection).decoded += captured - reader.sealed
+            message.sealed = message.connection.sealed = True
+            message.unopened = reader.sealed
         self.sessions.learn(message, reader.was_encrypted())
 
-    def seal(self, message: Message, layout: Layout | None, captured: int) -> None:
-        """Marks a message that no key opens. `layout` is what it must be, if its place in the conversation says."""
-        message.layout = SEALED if layout is None else layout
-        message.sealed = message.connection.sealed = message.connection.encrypted = True
-        self.coverage.of(message.connection).encrypted += captured
+    def report(self, message: Message) -> None:
+        """Counts a message's bytes and tells the observer. No byte is counted as unknown in any other way."""
+        opened = message.captured - message.unopened
+        if message.layout is not UNKNOWN:
+            self._count(message.connection, opened, message.unopened, 0, 0)
+        else:
+            self._count(message.connection, 0, message.unopened, opened, 0)
+            if not opened and isinstance(message, Fragment):
+                return
+        self.observer.event(message)
+
+    def count_cut_file(self, connection: Connection, size: int) -> None:
+        """The data of a file that was cut short is accounted for, though no message stands for it."""
+        self._count(connection, size, 0, 0, 0)
+
+    def count_missed(self, connection: Connection, size: int) -> None:
+        self._count(connection, 0, 0, 0, size)
+
+    def _count(self, connection: Connection, decoded: int, encrypted: int, unknown: int, missed: int) -> None:
+        connection.coverage.add(decoded, encrypted, unknown, missed)
+        self.coverage.add(decoded, encrypted, unknown, missed)

@@ -19,7 +19,16 @@ from cedarscope.protocol.commands import (
 )
 from cedarscope.protocol.connection import OPENING, PAYLOAD, RAW, UNSEEN
 from cedarscope.protocol.events import Message, Opened
-from cedarscope.protocol.expectations import EVENTUALLY, Closed, Dialogue, OutOfStep, allow, either_or_unknown, expect
+from cedarscope.protocol.expectations import (
+    EVENTUALLY,
+    Closed,
+    Dialogue,
+    OutOfStep,
+    allow,
+    either_or_unknown,
+    expect,
+    tentative,
+)
 from cedarscope.protocol.handshake import handshake
 from cedarscope.protocol.layout import NO_SHAPE, SEALED, UNKNOWN, FirstOf
 from cedarscope.protocol.link import Link
@@ -52,7 +61,7 @@ def _command(link: Link) -> Dialogue[bool]:
     request: Message | None = None
     if first.fields["command"] != DC_AUTHENTICATE:
         connection.handshake, connection.command, request = RAW, first.fields["command"], first
-        link.channel(CLIENT).handshake_packets = link.channel(SERVER).handshake_packets = None
+        link.end_handshake()
         connection.client_messages, connection.request_at = 1, first.time
     elif not (yield from handshake(link, first)):
         return False
@@ -93,7 +102,7 @@ def _preamble(link: Link) -> Dialogue[Message]:
         else:
             return message
         if connection.shared_port_id != "self":
-            link.channel(CLIENT).handshake_packets, link.channel(SERVER).handshake_packets = [], []
+            link.begin_handshake()
 
 
 def _payload(link: Link, command: Command, request: Message) -> Dialogue[bool]:
@@ -159,7 +168,8 @@ def _carry_on(link: Link) -> Dialogue[None]:
         while (yield either_or_unknown(CLIENT, shape, NO_SHAPE)).layout is UNKNOWN:
             pass
     while connection.stage == UNSEEN and connection.command < 0:
-        last = yield either_or_unknown(CLIENT, messages.TELLTALE, messages.TELLTALE)
+        last = yield tentative(CLIENT, messages.TELLTALE, messages.TELLTALE)
+        link.context.report(last)
         _recognise(link, last)
     yield from _open_ended(link, connection.dialogue(), last)
 

@@ -3,7 +3,8 @@
 from typing import Final
 
 from cedarscope.protocol.expectations import Dialogue, peek
-from cedarscope.protocol.messages import FILE_SIZE, OMITTED
+from cedarscope.protocol.exported import OMITTED
+from cedarscope.protocol.messages import FILE_SIZE
 from cedarscope.wire.primitives import pack_integer
 
 _NUMBER_HEADER: Final = b"\x01\0\0\0\x08"  # starts a message of one integer

@@ -6,7 +6,7 @@ from mypy_extensions import mypyc_attr
 
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.connection import Connection
-from cedarscope.protocol.layout import UNKNOWN, Fields, Layout
+from cedarscope.protocol.layout import SEALED, UNKNOWN, Fields, Layout
 from cedarscope.protocol.masking import shown_fields
 from cedarscope.protocol.sandbox import Transfer
 from cedarscope.streams.flow import End
@@ -28,6 +28,8 @@ class Message(Event):
     """One CEDAR message, timed by its last packet. `fields` holds secrets as they are; `shown` masks them."""
 
     prefixed: bool = False  # it was decrypted, so each of its strings had a length
+    captured: int = 0  # the bytes of the capture that brought it, framing included
+    unopened: int = 0  # of those, the bytes that no key opened
 
     def __init__(self, connection: Connection, side: int, size: int, time: float, frame: int) -> None:
         super().__init__(time, frame)
@@ -78,8 +80,25 @@ class Message(Event):
         """The fields as JSON values."""
         return shown_fields(self.layout, self.fields, show_secrets)
 
+    def seal(self, layout: Layout | None) -> None:
+        """Marks it as opened by no key. `layout` is what it must be, if its place in the conversation says."""
+        self.layout = SEALED if layout is None else layout
+        self.sealed = self.connection.sealed = self.connection.encrypted = True
+        self.unopened = self.captured
+
     def tell(self, observer: "Observer") -> None:
         observer.message(self)
+
+
+@mypyc_attr(serializable=True)
+class Fragment(Message):
+    """Unknown bytes that made no whole message, because a close, a hole or an end of the capture cut into it.
+
+    Its type is UNKNOWN. It tells nothing about the pool, so it goes to a method of its own.
+    """
+
+    def tell(self, observer: "Observer") -> None:
+        observer.fragment(self)
 
 
 @mypyc_attr(serializable=True)
@@ -191,6 +210,9 @@ class Observer:
         event.tell(self)
 
     def message(self, message: Message) -> None:
+        pass
+
+    def fragment(self, fragment: Fragment) -> None:
         pass
 
     def opened(self, event: Opened) -> None:

@@ -23,7 +23,7 @@ class OutOfStep(Exception):
 
 
 class Closed(Exception):
-    """Thrown into a dialogue when the message that it wants can no longer come."""
+    """Thrown into a dialogue when the message that it expects can no longer come."""
 
 
 class Expectation:
@@ -33,6 +33,7 @@ class Expectation:
         self.client = client
         self.server = server
         self.tolerant = False  # an unreadable message is sent in as UNKNOWN, where it would raise OutOfStep
+        self.tentative = False  # messages and fragments are sent in unreported, and the dialogue reports them
         self.body: Body | None = None  # set if a file's data is next, and no message
         self.peek = 0  # if set, only a look at that many bytes is wanted
 
@@ -67,6 +68,13 @@ def either_or_unknown(side: int, shape: Shape, other: Shape, owed: int = NOT_OWE
     """As `either`, for a dialogue that can carry on after a message is lost."""
     expected = either(side, shape, other, owed)
     expected.tolerant = True
+    return expected
+
+
+def tentative(side: int, shape: Shape, other: Shape | None, owed: int = NOT_OWED) -> Expectation:
+    """For a dialogue that cannot tell what a message is until it has seen later ones."""
+    expected = Expectation(side, owed, shape, other) if side == CLIENT else Expectation(side, owed, other, shape)
+    expected.tolerant = expected.tentative = True
     return expected
 
 

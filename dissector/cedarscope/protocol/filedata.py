@@ -1,9 +1,10 @@
 """One file's data, in a sandbox or by itself."""
 
+from cedarscope.protocol import exported
 from cedarscope.protocol.events import Message
-from cedarscope.protocol.expectations import EVENTUALLY, Dialogue, OutOfStep, expect, file_data, number
+from cedarscope.protocol.expectations import Dialogue, OutOfStep, expect, file_data, number
 from cedarscope.protocol.link import Link
-from cedarscope.protocol.messages import FILE_DATA, FILE_EMPTY, OMITTED
+from cedarscope.protocol.messages import FILE_DATA, FILE_EMPTY
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
 from cedarscope.wire.channel import Body
 
@@ -16,10 +17,8 @@ def receive_file(
     if size < 0:
         raise OutOfStep
     file.announced, file.delivered, transfer.current = size, 0, file
-    if chunk == OMITTED:  # an export says how much came, in place of the data
-        file.delivered = file.missed = number((yield expect(sender, FILE_DATA, EVENTUALLY)), "delivered")
-        if file.delivered < size:
-            yield expect(sender, FILE_DATA, EVENTUALLY)  # it was cut here, and the close comes next
+    if exported.omits_data(sized):
+        yield from exported.omitted_file(sender, file, size)
     else:
         in_sandbox = link.transfer is transfer
         body = Body(size, chunk is not None, link.context.files.begin(transfer, file) if in_sandbox else None)

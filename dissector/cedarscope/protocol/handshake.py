@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from cedarscope.protocol import messages
+from cedarscope.protocol import exported, messages
 from cedarscope.protocol.authentication import authenticate
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import AUTHORIZING, NEW, POLICY, RESUMED, RESUMING, Connection
@@ -23,7 +23,7 @@ def handshake(link: Link, greeting: Message) -> Dialogue[bool]:
     """Follows DC_AUTHENTICATE. Returns False if the server is known to have refused."""
     offer = required_ad(greeting, "policy")
     describe_client(link.connection, offer)
-    link.exported = link.context.is_export(offer)
+    link.paced = not link.context.note_offer(offer)
     if offer.spelled_string("UseSession") == "YES":
         yield from _resume(link, offer)
     elif not (yield from _negotiate(link, offer)):
@@ -96,9 +96,9 @@ def _protect(link: Link, session: Session, offer: Ad) -> None:
     client, server = link.channel(CLIENT), link.channel(SERVER)
     link.connection.cipher = session.cipher
     if not session.cipher:
-        client.handshake_packets = server.handshake_packets = None
-    elif link.exported and offer.spelled(messages.EXPORT_MARK) is not None:
-        client.handshake_packets = server.handshake_packets = None
+        link.end_handshake()
+    elif exported.is_decrypted(offer):
+        link.end_handshake()
         # Reports describe the original.
         link.connection.encrypted = session.cipher == AES or session.encryption == ON
         link.connection.signed = session.cipher != AES and session.integrity == ON

@@ -1,16 +1,15 @@
-"""Makes a `Message` of what a channel has read, and accounts for the bytes that it took."""
+"""Makes a `Message` of what a channel has read."""
 
 from cedarscope.protocol import messages
-from cedarscope.protocol.commands import CLIENT
-from cedarscope.protocol.connection import PAYLOAD, UNSEEN, Connection
+from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.context import Context
-from cedarscope.protocol.events import LimitReached, Message
+from cedarscope.protocol.events import Fragment, LimitReached, Message
 from cedarscope.protocol.expectations import Expectation
 from cedarscope.protocol.layout import UNKNOWN, FirstOf, Layout, Result, Shape
-from cedarscope.wire.channel import MAX_MESSAGE, READABLE, SEALED, TOO_LARGE, Channel
+from cedarscope.wire.channel import MAX_MESSAGE, SEALED, TOO_LARGE, Channel
 
 
-def take_message(
+def read_message(
     context: Context,
     connection: Connection,
     side: int,
@@ -19,58 +18,40 @@ def take_message(
     time: float,
     frame: int,
 ) -> Message:
-    """The message is reported too, unless the connection has yet to show any CEDAR."""
     shape = expected.shape(side)
     assert shape is not None
     message = Message(connection, side, channel.size, time, frame)
-    captured, channel.captured = channel.captured, 0
+    message.captured = channel.captured
     if expected.body is not None:
         message.layout, message.size = messages.FILE_DATA, expected.body.delivered
         message.fields["delivered"] = expected.body.delivered
-        context.coverage.of(connection).decoded += captured
-    elif channel.outcome == READABLE and channel.reader is not None:
-        context.decode(message, shape, channel.reader, captured)
-        channel.reader = None
+    elif (reader := channel.pop_reader()) is not None:
+        context.decode(message, shape, reader)
     elif channel.outcome == SEALED:
-        context.seal(message, _only_layout(shape), captured)
+        message.seal(None if expected.tentative else _only_layout(shape))
     else:
-        context.coverage.of(connection).unknown += captured
         connection.out_of_step = True
         if channel.outcome == TOO_LARGE:
             detail = f"a message of over {MAX_MESSAGE >> 20} MiB was not decoded"
             context.observer.event(LimitReached("message-size", detail, time, frame))
     connection.cedar = connection.cedar or message.layout is not UNKNOWN
-    if connection.stage in (PAYLOAD, UNSEEN):
-        _count(connection, side, time)
-    if connection.cedar:
-        context.observer.event(message)
-    else:  # its bytes count only if the connection turns out to be CEDAR
-        context.coverage.of(connection).unknown -= captured
-        channel.captured = captured
+    if connection.cedar:  # otherwise its bytes stay with the channel, in case the connection turns out to be CEDAR
+        channel.pop_captured()
     return message
 
 
-def account_unread(context: Context, connection: Connection, channel: Channel) -> None:
-    """For the bytes that a channel took and will make no message of."""
-    if channel.protection.has_key():
-        context.coverage.of(connection).unknown += channel.captured
-    else:
-        context.coverage.of(connection).encrypted += channel.captured
-    channel.captured = 0
-
-
-def _count(connection: Connection, side: int, time: float) -> None:
-    if side == CLIENT:
-        connection.client_messages += 1
-        connection.request_at = connection.request_at or time
-    else:
-        connection.server_messages += 1
-        connection.reply_at = connection.reply_at or time
+def read_fragment(connection: Connection, side: int, channel: Channel, time: float, frame: int) -> Fragment:
+    """The bytes that a channel took and will make no message of. There may be none."""
+    fragment = Fragment(connection, side, channel.pop_captured(), time, frame)
+    fragment.captured = fragment.size
+    if not channel.protection.has_key():
+        fragment.unopened = fragment.size
+    return fragment
 
 
 def _only_layout(shape: Shape) -> Layout | None:
     """What a sealed message must be, going by its place in the conversation."""
-    if isinstance(shape, FirstOf) and shape is not messages.TELLTALE:
+    if isinstance(shape, FirstOf):
         return _only_layout(shape.alternatives[0])
     if isinstance(shape, Result):
         return shape.success

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from typing import Final
 
 from cedarscope.protocol.backlog import FIN, Backlog
-from cedarscope.protocol.commands import CLIENT
+from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.context import Context
-from cedarscope.protocol.events import Ended, LimitReached, Message, TransferEvent
+from cedarscope.protocol.events import Ended, Fragment, LimitReached, Message, TransferEvent
 from cedarscope.protocol.expectations import NOT_OWED, Closed, Dialogue, Expectation, OutOfStep
-from cedarscope.protocol.intake import account_unread, take_message
+from cedarscope.protocol.intake import read_fragment, read_message
 from cedarscope.protocol.layout import UNKNOWN
 from cedarscope.protocol.sandbox import Transfer
 from cedarscope.protocol.stalls import is_stuck, waiting
 from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
 from cedarscope.streams.listener import StreamListener
 from cedarscope.wire.boundary import OPENING_SIZE, opens_with_command
-from cedarscope.wire.channel import LOST, NOTHING, Channel
+from cedarscope.wire.channel import FOUND, LOST, NOTHING, Channel
 
 MAX_BACKLOG: Final = 16 << 20  # bytes that one side may send while the dialogue waits for the other
 MAX_FOREIGN: Final = 32 << 10  # bytes searched for CEDAR on a connection that has shown none
@@ -35,7 +35,7 @@ class Link(StreamListener):
         self.context = context
         self.connection = Connection(caller.address, caller.port, callee.address, callee.port, flow)
         self.from_start = bool(flow.syns or flow.accepted)
-        self.exported = False
+        self.paced = True  # the capture shows the pace of file data, and the TCP windows that explain a stall
         self.transfer: Transfer | None = None
         self.time = flow.started  # of the last bytes read
         self.frame = flow.first_frame
@@ -65,6 +65,20 @@ class Link(StreamListener):
     def is_over(self) -> bool:
         return self._finished[CALLER] and self._finished[CALLEE]
 
+    def begin_handshake(self) -> None:
+        """AES authenticates the packets from here on, so they are kept."""
+        for channel in self._channels:
+            channel.begin_handshake()
+
+    def end_handshake(self) -> None:
+        for channel in self._channels:
+            channel.end_handshake()
+
+    def take_fragment(self, side: int) -> Fragment:
+        """What a side has sent since its last message, unreported."""
+        end = self.connection.end(side)
+        return read_fragment(self.connection, side, self.channel(side), end.last_data, self.flow.last_frame)
+
     def restart(self) -> None:
         """Another conversation begins, in plaintext."""
         self._drop_channels()
@@ -86,7 +100,8 @@ class Link(StreamListener):
         self._active.discard(self)
         if dialogue is not None:
             dialogue.close()
-        self._channels[CALLER].captured += self._backlog.clear()
+        for end in (CALLER, CALLEE):
+            self._channels[end].pass_over(self._backlog.clear(end))
         self._drop_channels()
         if transfer is not None:
             transfer.has_holes, transfer.current, transfer.ended = True, None, self.time
@@ -99,15 +114,14 @@ class Link(StreamListener):
         if self._dialogue is None and not self._ignoring:
             self._begin(end, block[start : min(stop, start + OPENING_SIZE)])
         if self._ignoring:
-            if self.connection.cedar:
-                self.context.coverage.of(self.connection).unknown += stop - start
+            self._channels[end].pass_over(stop - start)
             return
         self._arrive(end, stop - start, time)
         # The usual case: the dialogue is waiting for just these bytes, so they are never copied.
         while start < stop and not self._backlog.size and self._expects(end) and not self._expected.peek:
             channel = self._channels[end]
             start = channel.take(block, start, stop, time)
-            if channel.outcome != NOTHING or channel.replay:
+            if channel.outcome != NOTHING:
                 self._settle(end, time, frame)
         if start < stop:
             self._backlog.add(end, block[start:stop], 0, time, frame)
@@ -136,9 +150,8 @@ class Link(StreamListener):
         self._active.discard(self)
         self._dialogue = None
         if self.connection.cedar:
-            for end in (CALLER, CALLEE):
-                account_unread(self.context, self.connection, self._channels[end])
-                self.context.coverage.of(self.connection).missed += self.flow.ends[end].missed
+            self._report_fragments()
+            self.context.count_missed(self.connection, self.flow.ends[CALLER].missed + self.flow.ends[CALLEE].missed)
         self._end(self._cut or Ended(self.connection, "", NOBODY, False, time, frame))
 
     def tick(self, time: float) -> None:
@@ -149,8 +162,7 @@ class Link(StreamListener):
         elif time - self._last_data >= _QUIET:
             event = waiting(self.connection, self.flow, self._expected, self._last_data, time)
             event.transfer = self.transfer
-            # An export lacks the pace of a file's data, and the windows and retransmissions that explain a stall.
-            event.in_file = self.transfer is not None and self.transfer.current is not None and not self.exported
+            event.in_file = self.transfer is not None and self.transfer.current is not None and self.paced
             self.context.observer.event(event)
 
     # Feeding the dialogue.
@@ -199,11 +211,12 @@ class Link(StreamListener):
         channel, segment = self._channels[end], self._backlog.queues[end][0]
         if segment.gap == FIN:
             self._finished[end] = True
-            channel.outcome, segment.gap = NOTHING, 0
+            self._backlog.remove_first(end)
             self.time, self.frame = segment.time, segment.frame
             if channel.in_message() and not self._expected.owed:
                 self._note_cut("message", end ^ self.connection.flipped)
-        elif segment.gap:
+            return
+        if segment.gap:
             segment.gap -= channel.miss(segment.gap, segment.time)
         else:
             segment.position = channel.take(segment.data, segment.position, len(segment.data), segment.time)
@@ -223,24 +236,32 @@ class Link(StreamListener):
 
     def _settle(self, end: int, time: float, frame: int) -> None:
         """Acts on what a channel has come up with."""
-        channel = self._channels[end]
-        if channel.replay:  # it has found a packet boundary
-            self.connection.cedar = True
-            account_unread(self.context, self.connection, channel)
-            self._backlog.put_back(end, channel.replay, time, frame)
-            channel.replay = b""
-        elif channel.outcome != NOTHING:
-            self.time, self.frame = time, frame
-            message = None
-            if channel.outcome != LOST:
-                side = end ^ self.connection.flipped
-                message = take_message(self.context, self.connection, side, channel, self._expected, time, frame)
-            if message is not None and (message.layout is not UNKNOWN or self._expected.tolerant):
-                self._resume(message, None)
-            elif self._expected.tolerant:
-                self.connection.out_of_step = True
+        channel, connection, expected = self._channels[end], self.connection, self._expected
+        if channel.outcome == NOTHING:
+            return
+        side = end ^ connection.flipped
+        if channel.outcome == FOUND:
+            connection.cedar = True
+            self._backlog.put_back(end, channel.pop_replay(), time, frame)
+            skipped = read_fragment(connection, side, channel, time, frame)
+            if expected.tentative:
+                self._resume(skipped, None)
             else:
-                self._lose_step()
+                self.context.report(skipped)
+            return
+        self.time, self.frame = time, frame
+        if channel.outcome != LOST:
+            message = read_message(self.context, connection, side, channel, expected, time, frame)
+            connection.count_message(side, time)
+            if connection.cedar and not expected.tentative:
+                self.context.report(message)
+            if message.layout is not UNKNOWN or expected.tolerant:
+                self._resume(message, None)
+                return
+        if expected.tolerant:
+            connection.out_of_step = True
+        else:
+            self._lose_step()
 
     def _resume(self, message: Message | None, error: Exception | None) -> None:
         dialogue = self._dialogue
@@ -262,7 +283,7 @@ class Link(StreamListener):
 
     def _lose_step(self) -> None:
         self.connection.out_of_step = True
-        self.channel(self._expected.side).body = None
+        self.channel(self._expected.side).give_up_body()
         self._resume(None, OutOfStep())
 
     def _can_never_come(self) -> bool:
@@ -277,8 +298,8 @@ class Link(StreamListener):
             self._note_cut(expected.awaited(), expected.side)
         if expected.body is not None:
             channel = self.channel(expected.side)
-            self.context.coverage.of(self.connection).decoded += channel.captured
-            channel.captured, channel.body = 0, None
+            channel.give_up_body()
+            self.context.count_cut_file(self.connection, channel.pop_captured())
         self._resume(None, Closed())
 
     def _note_cut(self, awaited: str, side: int) -> None:
@@ -293,6 +314,10 @@ class Link(StreamListener):
 
     def _drop_channels(self) -> None:
         if self.connection.cedar:
-            for channel in self._channels:
-                account_unread(self.context, self.connection, channel)
+            self._report_fragments()
         self._channels = [Channel(), Channel()]
+
+    def _report_fragments(self) -> None:
+        for side in (CLIENT, SERVER):
+            if self.channel(side).captured:
+                self.context.report(self.take_fragment(side))

@@ -19,10 +19,6 @@ from cedarscope.protocol.layout import Confirmed, FirstOf, Layout, Numbered, Sha
 POLICY: Final = Layout("POLICY", "ad policy")
 SESSION: Final = Layout("SESSION", "ad session")
 RESUMED: Final = Layout("RESUMED", "ad reply")
-# An export puts this attribute in DC_AUTHENTICATE's ad: all that follows is plaintext, whatever the policy says.
-EXPORT_MARK: Final = "CedarscopeExport"
-FILLER_MARK: Final = "CedarscopeFiller"  # in its place where no key fitted: the framing stands, around filler
-EXPORT_VERSION: Final = 1  # either mark's value: the version of the format in docs/export.md
 
 METHODS: Final = {
     2: "CLAIMTOBE",
@@ -66,9 +62,8 @@ GO_AHEAD: Final = Layout("GO_AHEAD", "ad ad")
 FILE_MODE: Final = Layout("FILE_MODE", "int mode")
 FILE_SIZE: Final = Layout("FILE_SIZE", "int size, int? chunk")
 FILE_EMPTY: Final = Layout("FILE_EMPTY", "int marker")
-# Stands for a file's data among the events. An export sends it in place of the data, after a chunk size of OMITTED.
+# Stands for a file's data among the events.
 FILE_DATA: Final = Layout("FILE_DATA", "int delivered")
-OMITTED: Final = -1
 FILE_URL: Final = Layout("FILE_URL", "str url")
 DELEGATION: Final = Layout("DELEGATION", "blob certificate")
 TRANSFER_OTHER: Final = Layout("TRANSFER_OTHER", "ad ad")

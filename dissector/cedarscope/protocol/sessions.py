@@ -3,8 +3,8 @@
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
+from cedarscope.protocol import exported
 from cedarscope.protocol.commands import UPDATE
-from cedarscope.protocol.connection import RAW, UNSEEN
 from cedarscope.protocol.events import Message
 from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.keytext import add_claims
@@ -68,10 +68,8 @@ class Sessions:
     def _learn(self, message: Message, text: str | None, encrypted: bool) -> None:
         if not text or "#" not in text:
             return
-        if "#..." in text:  # masked by an export. It crossed in the clear if the original had no key to hide it
-            connection = message.connection
-            keyless = connection.flow is not None and connection.stage != UNSEEN and not connection.cipher
-            connection.exposed_secret = connection.exposed_secret or keyless or connection.handshake == RAW
+        if exported.is_masked_claim(text):
+            message.connection.exposed_secret |= exported.secrets_were_clear(message.connection)
             return
         if not encrypted:
             message.connection.exposed_secret = True

@@ -6,7 +6,7 @@ from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, COMMANDS, DC_AUTHENTICATE, UPDATE_STARTD_AD
 from cedarscope.protocol.connection import PAYLOAD, RAW, RESUMED, Connection
 from cedarscope.protocol.context import Context
-from cedarscope.protocol.events import LimitReached, LostFragments, Message, Opened
+from cedarscope.protocol.events import Fragment, LimitReached, LostFragments, Message, Opened
 from cedarscope.protocol.handshake import describe_client
 from cedarscope.protocol.layout import NO_SHAPE, Shape
 from cedarscope.wire.classad import read_ad
@@ -45,10 +45,11 @@ class UdpDecoder:
     def give_up(self, time: float, cut_off: bool) -> None:
         for datagram in self._defragmenter.expire(time):
             connection = _connection(datagram)
+            fragment = Fragment(connection, CLIENT, datagram.captured, datagram.time, datagram.frame)
+            fragment.captured = datagram.captured
             if datagram.fragments.get(0, b"").startswith(SECURITY_MAGIC):
-                self._context.coverage.of(connection).encrypted += datagram.captured
-            else:
-                self._context.coverage.of(connection).unknown += datagram.captured
+                fragment.unopened = datagram.captured
+            self._context.report(fragment)
             seen = len(datagram.fragments)
             event = LostFragments(connection, seen, datagram.count, cut_off, datagram.time, datagram.frame)
             self._context.observer.event(event)
@@ -57,18 +58,19 @@ class UdpDecoder:
         context, connection = self._context, _connection(datagram)
         connection.checksum = -1 if datagram.truncated else crc32(payload)
         message = Message(connection, CLIENT, len(payload), datagram.time, datagram.frame)
+        message.captured = datagram.captured
         try:
             reader = self._open(message, Envelope(payload))
             if datagram.truncated:
                 raise Malformed
-            context.decode(message, self._greet(message, reader), reader, datagram.captured)
+            context.decode(message, self._greet(message, reader), reader)
         except Sealed:
-            context.seal(message, None, datagram.captured)
+            message.seal(None)
         except Malformed:
-            context.coverage.of(connection).unknown += datagram.captured
+            pass  # it is reported as UNKNOWN
         connection.command = message.fields.get("command", connection.command)
         context.observer.event(Opened(connection, message.time, message.frame))
-        context.observer.event(message)
+        context.report(message)
 
     def _open(self, message: Message, envelope: Envelope) -> Reader:
         connection, content = message.connection, envelope.content
@@ -94,7 +96,7 @@ class UdpDecoder:
         reader.integer()
         offer = read_ad(reader)
         describe_client(connection, offer)
-        if self._context.is_export(offer):  # its ad names a cipher only if the message was encrypted
+        if self._context.note_offer(offer):  # an export's ad names a cipher only if the message was encrypted
             connection.cipher = offer.spelled_string("CryptoMethods")
         connection.handshake, connection.offer = RESUMED, None
         reader.unlock = self._session(message).unlock

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from cedarscope.findings.words import clipped
 from cedarscope.protocol.commands import DialogueKind, command_name
-from cedarscope.protocol.events import Message
+from cedarscope.protocol.events import Fragment, Message
 from cedarscope.protocol.layout import SELECTORS, UNKNOWN
 from cedarscope.protocol.masking import masked_fields
 from cedarscope.protocol.messages import METHODS
@@ -41,6 +41,7 @@ def message_json(message: Message, show_secrets: bool = False) -> dict[str, obje
         "type": message.type,
         "size": message.size,
         "sealed": message.sealed,
+        "fragment": isinstance(message, Fragment),
         "fields": message.shown(show_secrets),
     }
 
@@ -73,6 +74,8 @@ def _ad_line(line: bytes) -> str:
 
 def _brief(message: Message) -> str:
     connection, kind = message.connection, message.type
+    if isinstance(message, Fragment):
+        return f"{message.size:,} bytes, part of a message"
     if message.layout is UNKNOWN:
         number = message.integer("command")
         return f"{message.size:,} bytes" + ("" if number is None else f", {command_name(number)}")

@@ -28,6 +28,7 @@ DAMAGED: Final = 3  # part of it is missing or fails its tag
 TOO_LARGE: Final = 4
 BODY_DONE: Final = 5
 LOST: Final = 6  # not a message: the place of the next header is unknown
+FOUND: Final = 7  # not a message: a search has found the next header
 
 
 class Body:
@@ -42,18 +43,20 @@ class Body:
 
 
 class Channel:
+    """Others read its public attributes, and change them only through its methods."""
+
     def __init__(self) -> None:
         self.protection = Protection()
         self.handshake_packets: list[bytes] | None = []  # the handshake's packets, which AES authenticates
-        self.body: Body | None = None
-        self.replay = b""  # bytes that were held during the search for a boundary, to be taken again
         self.captured = 0  # bytes taken and not yet accounted for
 
         # The result, which stays until the next `take` or `miss`.
         self.outcome = NOTHING
         self.size = 0
-        self.reader: Reader | None = None
+        self._reader: Reader | None = None
+        self._replay = b""
 
+        self._body: Body | None = None
         self._header_size: i64 = HEADER
         self._search: BoundarySearch | None = None
         self._undecided: Session | None = None
@@ -86,8 +89,36 @@ class Channel:
         self.protection = Undecided(session, False)
         self._start_search()
 
+    def begin_handshake(self) -> None:
+        self.handshake_packets = []
+
+    def end_handshake(self) -> None:
+        self.handshake_packets = None
+
+    def pop_captured(self) -> int:
+        """The bytes taken since the last call, which the caller now accounts for."""
+        captured, self.captured = self.captured, 0
+        return captured
+
+    def pop_reader(self) -> Reader | None:
+        """The message, if the outcome is READABLE."""
+        reader, self._reader = self._reader, None
+        return reader
+
+    def pop_replay(self) -> bytes:
+        """If the outcome is FOUND, the bytes from the boundary on. They must be taken again."""
+        replay, self._replay = self._replay, b""
+        return replay
+
+    def pass_over(self, size: int) -> None:
+        """Takes bytes without reading them."""
+        self.captured += size
+
+    def give_up_body(self) -> None:
+        self._body = None
+
     def expect_body(self, body: Body) -> None:
-        self.body = body
+        self._body = body
         self._decrypt = self.protection.raw_stream() if body.write is not None else None
 
     def in_message(self) -> bool:
@@ -112,7 +143,7 @@ class Channel:
             self._feed_search(self._search, block[start:stop])
             return stop
         at = start
-        body = self.body
+        body = self._body
         if body is not None and not body.framed:
             at += min(int(stop - start), body.size - body.delivered)  # an announced size can overflow an i64 sum
             self._raw(body, at - start, block[start:at] if body.write is not None else None)
@@ -133,7 +164,7 @@ class Channel:
     def miss(self, size: int, time: float) -> int:
         """Passes over a gap until there is an outcome, and returns how much of it that took."""
         self.outcome = NOTHING
-        body = self.body
+        body = self._body
         if body is not None and not body.framed:
             size = min(size, body.size - body.delivered)
             body.missed += size
@@ -158,7 +189,7 @@ class Channel:
     def _advance(self, body: Body, size: int) -> None:
         body.delivered += size
         if body.delivered >= body.size:
-            self.body = None
+            self._body = None
             self.outcome = BODY_DONE
 
     def _read_header(self, block: bytes, at: i64, stop: i64) -> i64:
@@ -174,7 +205,7 @@ class Channel:
             else:
                 self._last = header[0] != 0
                 self._length = self._left = length
-                body = self.body
+                body = self._body
                 wanted = self._state == READABLE if body is None else body.write is not None
                 self._keeping = wanted and self.protection.worth_keeping()
         return at + size
@@ -185,7 +216,7 @@ class Channel:
         holes, self._holes, self._header = self._holes, 0, b""
         if self._keeping:
             self._pieces = []
-        body = self.body
+        body = self._body
         if body is not None:
             if part is not None and body.write is not None:
                 body.write(body.delivered, part)
@@ -215,18 +246,17 @@ class Channel:
         return self.protection.open(self._header, payload, time)
 
     def _end_message(self) -> None:
-        self.reader = None
         self.outcome = self._state
         if self._state == READABLE:
-            self.reader = self.protection.reader(self._parts[0] if len(self._parts) == 1 else b"".join(self._parts))
-            self.outcome = SEALED if self.reader is None else READABLE
+            self._reader = self.protection.reader(self._parts[0] if len(self._parts) == 1 else b"".join(self._parts))
+            self.outcome = SEALED if self._reader is None else READABLE
         self.size, self._so_far, self._state = self._so_far, 0, READABLE
         if self._parts:
             self._parts = []
 
     def _lose_step(self) -> None:
         self.outcome = LOST
-        self.body = None
+        self._body = None
         self.protection.lose_step()
         self._start_search()
 
@@ -246,7 +276,7 @@ class Channel:
                 self._lose_step()
             return
         self.captured -= len(found)
-        self.replay, self._search = found, None
+        self.outcome, self._replay, self._search = FOUND, found, None
         self._header_size = search.header_size
         if self._undecided is not None:
             self.protection = Undecided(self._undecided, search.header_size == SIGNED_HEADER)

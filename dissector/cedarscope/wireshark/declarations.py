@@ -6,7 +6,7 @@ from types import ModuleType
 
 from cedarscope.findings.catalogue import CATALOGUE
 from cedarscope.findings.settings import THRESHOLDS
-from cedarscope.protocol import calls, commands, dialogues, lengths, messages, upload
+from cedarscope.protocol import calls, commands, dialogues, exported, lengths, messages, upload
 from cedarscope.protocol.layout import LAYOUTS, NO_SHAPE, Confirmed, Field, FirstOf, Layout, Numbered, Result, Shape
 from cedarscope.wire import boundary, channel, ciphers, classad, datagram, secrets
 
@@ -20,7 +20,8 @@ _CONSTANTS: dict[ModuleType, str] = {
     secrets: "HIDDEN PRIVATE_PREFIX PRIVATE_ATTRIBUTES",
     commands: "CLIENT SERVER UPDATE REVERSE_CONNECT SHARED_PORT_CONNECT PROXY_CONNECT DC_AUTHENTICATE FILETRANS_UPLOAD",
     calls: "GET_DELEGATED_PROXY PUTFILE SET_ATTRIBUTE_2 NO_ACK SEND_SPOOL_FILE SYSCALL QUEUE_CALL",
-    messages: "EXPORT_MARK METHODS OMITTED COMMAND LATER_UPDATE NEGOTIATOR_SAYS SCHEDD_SAYS NEW_AD NO_NEW_AD TELLTALE",
+    exported: "EXPORT_MARK OMITTED",
+    messages: "METHODS COMMAND LATER_UPDATE NEGOTIATOR_SAYS SCHEDD_SAYS NEW_AD NO_NEW_AD TELLTALE",
     dialogues: "ACCEPTED",
     upload: "FINISHED FILE_ITEMS CREDENTIAL URL DIRECTORY OTHER ITEMS ANSWERED_SUBCOMMANDS KEEP_WAITING ALWAYS "
     "EMPTY_MARKER MAX_MODE",
