@@ -633,8 +633,14 @@ declared.ENCRYPTED = 2
 declared.MAC_SIZE = 16
 declared.PATIENCE = 10.0
 declared.HIDDEN = "(hidden)"
-declared.PRIVATE_PREFIX = "_condor_priv"
-declared.PRIVATE_ATTRIBUTES = { ["args"] = true, ["arguments"] = true, ["capability"] = true, ["childclaimids"] = true, ["claimid"] = true, ["claimidlist"] = true, ["claimids"] = true, ["cookie"] = true, ["env"] = true, ["environment"] = true, ["pairedclaimid"] = true, ["preemptdslotclaims"] = true, ["splitclaimid"] = true, ["sshprivateclientkey"] = true, ["token"] = true, ["transferkey"] = true }
+declared.MIN_BLOB = 40
+declared.SURE_BLOB = 200
+declared.SECRET_PREFIXES = { ["_condor_priv"] = true, ["ec2param_"] = true }
+declared.SECRET_WORDS = { ["accesskey"] = true, ["apikey"] = true, ["arguments"] = true, ["claimid"] = true, ["cookie"] = true, ["credential"] = true, ["dslotclaims"] = true, ["environment"] = true, ["gcemetadata"] = true, ["passphrase"] = true, ["passwd"] = true, ["password"] = true, ["privatekey"] = true, ["secret"] = true, ["signingkey"] = true, ["sshkey"] = true, ["token"] = true, ["userdata"] = true }
+declared.SECRET_ENDINGS = { ["args"] = true, ["auth"] = true, ["authorization"] = true, ["auths"] = true, ["authz"] = true, ["bearer"] = true, ["capability"] = true, ["cred"] = true, ["creds"] = true, ["env"] = true, ["environ"] = true, ["envvars"] = true, ["jwt"] = true, ["key"] = true, ["keys"] = true, ["pass"] = true, ["pw"] = true, ["pwd"] = true, ["signature"] = true }
+declared.READABLE_ENDINGS = { ["audience"] = true, ["claimidle"] = true, ["count"] = true, ["dir"] = true, ["directory"] = true, ["expiration"] = true, ["expiry"] = true, ["file"] = true, ["files"] = true, ["groups"] = true, ["issuer"] = true, ["issuerkeys"] = true, ["keyid"] = true, ["lifetime"] = true, ["limitauthorization"] = true, ["method"] = true, ["methods"] = true, ["name"] = true, ["names"] = true, ["path"] = true, ["project"] = true, ["publicclaimid"] = true, ["publicclaimids"] = true, ["publickey"] = true, ["publicserverkey"] = true, ["requestedkey"] = true, ["scope"] = true, ["scopes"] = true, ["sortkey"] = true, ["subject"] = true, ["time"] = true, ["tokenid"] = true, ["tokenizer"] = true, ["type"] = true, ["url"] = true }
+declared.SERVER_ATTRIBUTES = { ["failedserver"] = true, ["transferhostname"] = true }
+declared.EXPRESSION_FIELDS = { ["constraint"] = true, ["value"] = true }
 declared.CLIENT = 0
 declared.SERVER = 1
 declared.UPDATE = "update"
@@ -2151,17 +2157,327 @@ proto.fields, proto.experts = all, listed(experts)
 return { proto = proto, fields = fields, values = values, experts = experts }
 end)()
 
-modules.text = (function()
--- Text from the wire, made fit to show: secrets masked as in wire/secrets.py, and control characters escaped.
+modules.secrets = (function()
+-- Masks secrets as wire/secrets.py, wire/secret_names.py and protocol/masking.py do, and explain. A test holds the two
+-- languages to the same results.
 
 local declared = require("declared")
 
-local find, gsub, match, sub = string.find, string.gsub, string.match, string.sub
+local find, gsub, lower, match, sub = string.find, string.gsub, string.lower, string.match, string.sub
+local concat = table.concat
+
+local secrets = {}
+
+local HIDDEN, KEY_DIGITS, MIN_BEARER = declared.HIDDEN, 32, 16
+local TRIVIAL_WORDS = { ['""'] = true, ["true"] = true, ["false"] = true, undefined = true }
+local ARGUMENTS, AFTER_ARGUMENTS = " with arguments ", ": (errno="
+
+local function has(text, part)
+  return find(text, part, 1, true)
+end
+
+-- Where `part` last starts in `text`.
+local function last_of(text, part)
+  local at = has(text:reverse(), part:reverse())
+  return at and #text - at - #part + 2
+end
+
+-- Names.
+
+local function has_any(name, words)
+  for word in pairs(words) do
+    if find(name, word, 1, true) then return true end
+  end
+  return false
+end
+
+local function ends_with_any(name, endings)
+  for ending in pairs(endings) do
+    if sub(name, -#ending) == ending then return true end
+  end
+  return false
+end
+
+local function without_number(name)
+  return match(name, "^.*%D") or ""
+end
+
+local function is_private(name)
+  local lowered = gsub(lower(name), "%-", "_")
+  if has_any(lowered, declared.SECRET_PREFIXES) then return true end
+  local joined = without_number((gsub(lowered, "_", "")))
+  local found = has_any(joined, declared.SECRET_WORDS)
+  for part in lowered:gmatch("[^_]+") do
+    found = found or ends_with_any(without_number(part), declared.SECRET_ENDINGS)
+  end
+  return found and not ends_with_any(joined, declared.READABLE_ENDINGS)
+end
+
+local function is_trivial(value)
+  return find(value, "^%-?%d%d?%d?$") or find(value, "^%-?%d+%.%d+$") or find(value, "^{ *}$")
+    or (#value < 10 and TRIVIAL_WORDS[lower(value)])
+end
+
+-- Keeps only the public part of each claim id in a value that is secret as a whole.
+local function mask_secret(value)
+  if value == "" then return value end
+  local sessions = {}
+  for first, after in value:gmatch("()<[^<>]*>()#") do
+    local start, stop = sub(value, math.max(first - 6, 1), first - 1) == "admin_" and first - 6 or first, after
+    while find(value, "^#%d+#", stop) do
+      stop = match(value, "^#%d+()", stop)
+    end
+    sessions[#sessions + 1] = sub(value, start, stop) .. "..."
+  end
+  return sessions[1] and concat(sessions, " ") or HIDDEN
+end
+
+-- Free text.
+
+local function mask_key(digits)
+  return #digits >= KEY_DIGITS and "#..."
+end
+
+local function mask_keys(value)
+  if has(value, "#") then value = gsub(gsub(value, "#%[[^%]#]*%](%x+)", mask_key), "#(%x+)", mask_key) end
+  if has(value, "eyJ") then value = gsub(value, "%f[%w_-](eyJ[%w_-]+%.[%w_-]+)%.[%w_-]+", "%1....") end
+  return value
+end
+
+-- Where the first user starts that has a colon after it, and no port.
+local function start_of_login(text)
+  for start, after in text:gmatch("()[%w_.%%+@-]+()") do
+    if sub(text, after, after) == ":" and not find(text, "^%d+[/?,>]", after + 1) then return start end
+  end
+  return nil
+end
+
+local function mask_login(part, has_scheme)
+  local stop = has_scheme and last_of(match(part, "^[^/]*"), "@")
+  local start = stop and 1
+  local last = last_of(sub(part, 1, (has(part, "@sha256:") or 0) - 1), "@")
+  local login = last and start_of_login(sub(part, 1, last - 1))
+  if login and not has(sub(part, 1, login - 1), "<") then start, stop = start or login, math.max(last, stop or 0) end
+  if not start then return part end
+  return sub(part, 1, start - 1) .. (has(sub(part, 1, stop), "?") and "...?..." or "..." .. sub(part, stop))
+end
+
+local function mask_logins(word)
+  local parts, from = {}, 1
+  repeat
+    local scheme = find(word, "://", from, true)
+    parts[#parts + 1] = mask_login(sub(word, from, (scheme or 0) - 1), from > 1)
+    from = scheme and scheme + 3
+  until not from
+  return concat(parts, "://")
+end
+
+local function mask_query(url)
+  return (gsub(url, "%?.+", "?..."))
+end
+
+local function mask_urls(value)
+  if has(value, "@") and has(value, ":") then value = gsub(value, '[^%s"]+', mask_logins) end
+  if has(value, "://") then value = gsub(value, '://[^%s"]*', mask_query) end
+  return value
+end
+
+local function count(text, class)
+  return select(2, gsub(text, class, ""))
+end
+
+-- Reads on from a first line of base64 that ends before `at`. Returns where the run ends, and its size if it is a blob.
+local function read_blob(text, line, at)
+  local size = #line
+  while true do
+    local more, after = match(text, "^\r?\n([%w+/]+)()", at)
+    if not more then more, after = match(text, "^\\n([%w+/]+)()", at) end
+    if not more then break end
+    size, at = size + #more, after
+  end
+  local padding = #match(text, "^=*", at)
+  at = at + padding
+  local runs_on = find(text, "^%.?[%w_-]", at)
+  if runs_on and padding == 0 then return at end
+  local is_mixed = (4 * count(line, "%u") >= #line and 8 * count(line, "%l") >= #line)
+    or (#line >= declared.SURE_BLOB and find(line, "%L"))
+  local is_padded = (padding == 1 or padding == 2) and (size + padding) % 4 == 0 and not runs_on
+  return at, (is_padded or (is_mixed and 12 * count(line, "/") < #line)) and math.floor(size * 3 / 4) or nil
+end
+
+local function mask_blobs(text)
+  local parts, copied, at = {}, 1, 1
+  while true do
+    local start, stop = find(text, "[%w+/]+", at)
+    if not start then return concat(parts) .. sub(text, copied) end
+    at = stop + 1
+    if at - start >= declared.MIN_BLOB and (start == 1 or not find(text, "^[_.-]", start - 1)) then
+      local size
+      at, size = read_blob(text, sub(text, start, stop), at)
+      if size then
+        parts[#parts + 1], copied = string.format("%s(%d bytes in base64)", sub(text, copied, start - 1), size), at
+      end
+    end
+  end
+end
+
+local function mask_bearer(token)
+  return #token >= MIN_BEARER and sub(token, 1, 3) ~= "eyJ" and "Bearer " .. HIDDEN
+end
+
+-- Where the value starts, if the name that ends before `at` is given one.
+local function start_of_setting(text, name, at)
+  return match(text, "^[\"']? *=[?!]= *()", at) or match(text, "^[\"']? *[=!]?= *()", at)
+    or match(text, "^[\"'] *: *()", at)
+    or (find(name, "^%-%-.") and not find(text, "^ +%-", at) and match(text, "^ +()", at))
+end
+
+local function mask_settings(text)
+  local parts, copied, at = {}, 1, 1
+  while true do
+    local name, after = match(text, "([%w_-]+)()", at)
+    if not name then return concat(parts) .. sub(text, copied) end
+    local start = start_of_setting(text, name, after)
+    at = start or after
+    if start and is_private(name) then
+      local quote = match(text, "^[\"']", start)
+      start = quote and start + 1 or start
+      local value = match(text, quote and "^[^" .. quote .. "]*" or "^%S*", start)
+      at = start + #value
+      if not is_trivial(value) then
+        parts[#parts + 1], copied = sub(text, copied, start - 1) .. mask_secret(value), at
+      end
+    end
+  end
+end
+
+local function mask_text(value)
+  value = mask_urls(mask_keys(value))
+  if #value >= declared.MIN_BLOB then value = mask_blobs(value) end
+  local _, stop = has(value, ARGUMENTS)
+  if stop then
+    local arguments = sub(value, stop + 1)
+    value = sub(value, 1, stop) .. HIDDEN .. sub(arguments, last_of(arguments, AFTER_ARGUMENTS) or #arguments + 1)
+  end
+  if has(value, "Authorization: ") then value = gsub(value, "(Authorization: )[^\"'\n]+", "%1" .. HIDDEN) end
+  if has(value, "Bearer ") then value = gsub(value, "Bearer ([%w_.~+/=-]+)", mask_bearer) end
+  return (find(value, "[=:]") or has(value, "--")) and mask_settings(value) or value
+end
+
+-- ClassAd expressions.
+
+-- Where the string that opens at `at` ends. One that never closes runs to the end.
+local function closing_quote(expression, at)
+  repeat
+    at = find(expression, '"', at + 1, true)
+  until not at or sub(expression, at - 1, at - 1) ~= "\\"
+  return at or #expression
+end
+
+local function unquoted(literal)
+  return (gsub(sub(literal, 2, #literal > 1 and sub(literal, -1) == '"' and -2 or -1), '\\"', '"'))
+end
+
+local function mask_string(literal)
+  local value = unquoted(literal)
+  local masked = mask_text(value)
+  return masked == value and literal or '"' .. gsub(masked, '"', '\\"') .. '"'
+end
+
+-- The value of a nested ad's attribute, which starts at `start`.
+local function nested_value(expression, start)
+  local depth, at = 0, start
+  while true do
+    local place, _, symbol = find(expression, '(["%[%]{}();])', at)
+    if not place or (depth == 0 and find(symbol, "[;%]})]")) then
+      return match(sub(expression, start, (place or 0) - 1), "^.*[^ ]") or ""
+    end
+    depth = depth + (find(symbol, "[%[{(]") and 1 or find(symbol, "[%]})]") and -1 or 0)
+    at = (symbol == '"' and closing_quote(expression, place) or place) + 1
+  end
+end
+
+local function mask_clause(parts, strings, names_secret)
+  for _, index in ipairs(strings) do
+    parts[index] = names_secret and '"' .. mask_secret(sub(parts[index], 2, -2)) .. '"' or mask_string(parts[index])
+  end
+end
+
+local function mask_expression(expression)
+  if not find(expression, '["%[]') then return mask_urls(mask_keys(expression)) end
+  local parts, strings, names_secret, at = {}, {}, false, 1
+  while true do
+    local start = find(expression, '[%w_"&|;]', at)
+    if not start then break end
+    local name = match(expression, "^[%w_]+", start)
+    local token = name or match(expression, "^&&", start) or match(expression, "^||", start)
+      or sub(expression, start, start)
+    if token == '"' then token = sub(expression, start, closing_quote(expression, start)) end
+    parts[#parts + 1] = sub(expression, at, start - 1)
+    parts[#parts + 1], at = token, start + #token
+    local assignment = name and not find(expression, "^'?%s*=[=?!]", at) and match(expression, "^'?%s*=%s*", at)
+    if token == "&&" or token == "||" or token == ";" then
+      mask_clause(parts, strings, names_secret)
+      strings, names_secret = {}, false
+    elseif sub(token, 1, 1) == '"' then
+      strings[#strings + 1] = #parts
+    elseif assignment and (is_private(name) or declared.SERVER_ATTRIBUTES[lower(name)]) then
+      local value = nested_value(expression, at + #assignment)
+      parts[#parts + 1], at = assignment .. secrets.mask_attribute(name, value), at + #assignment + #value
+    elseif name and not assignment and is_private(name) then
+      names_secret = true
+    end
+  end
+  mask_clause(parts, strings, names_secret)
+  return mask_keys(concat(parts) .. sub(expression, at))
+end
+
+local function mask_server(expression)
+  local value = match(expression, '^"(.*)"$') or expression
+  local at = last_of(value, "@")
+  local server = sub(value, (at or 0) + 1)
+  local host = gsub(server, ":%d+$", "")
+  local is_plain = find(host, "^[%w_.-]*$") or find(host, "^%[[%x:.]*%]$")
+  return '"' .. (at and "...@" or "") .. (is_plain and server or HIDDEN) .. '"'
+end
+
+function secrets.mask_attribute(name, expression, private)
+  if is_trivial(expression) then return expression end
+  if private or is_private(name) then return '"' .. mask_secret(expression) .. '"' end
+  return declared.SERVER_ATTRIBUTES[lower(name)] and mask_server(expression) or mask_expression(expression)
+end
+
+-- A message's string fields.
+
+local function attribute_of(field, fields)
+  return field.name == "value" and fields.name or ""
+end
+
+function secrets.is_secret_field(field, value, fields)
+  return field.kind ~= "str" or (field.name == "value" and not is_trivial(value) and is_private(fields.name or ""))
+end
+
+function secrets.mask_field(field, value, fields)
+  if secrets.is_secret_field(field, value, fields) then return mask_secret(value) end
+  if not declared.EXPRESSION_FIELDS[field.name] then return mask_text(value) end
+  return secrets.mask_attribute(attribute_of(field, fields), value)
+end
+
+secrets.mask_text = mask_text
+
+return secrets
+end)()
+
+modules.text = (function()
+-- Text from the wire, made fit to show: secrets masked, and control characters escaped.
+
+local secrets = require("secrets")
+
+local find, gsub = string.find, string.gsub
 
 local text = {}
 
-local KEY_DIGITS, MAX_REMEMBERED = 32, 4096
-local EMPTY = { ['""'] = true, ["{  }"] = true, undefined = true }
+local MAX_REMEMBERED = 4096
 local PRINTABLE_UTF8 = {
   "^\194[\160-\191]$", "^[\195-\223].$", "^\224[\160-\191].$", "^[\225-\236\238\239]..$", "^\237[\128-\159].$",
   "^\240[\144-\191]..$", "^[\241-\243]...$", "^\244[\128-\143]..$",
@@ -2196,81 +2512,6 @@ function text.bytes(count)
   return count == 1 and "1 byte" or text.grouped(count) .. " bytes"
 end
 
-function text.is_private(name)
-  local lowered = name:lower()
-  return declared.PRIVATE_ATTRIBUTES[lowered] or sub(lowered, 1, #declared.PRIVATE_PREFIX) == declared.PRIVATE_PREFIX
-end
-
--- Keeps only the public part of each claim id in a value that is secret as a whole.
-function text.mask_secret(value)
-  if value == "" then return value end
-  local sessions = {}
-  for first, after in value:gmatch("()<[^<>]*>()#") do
-    local start, stop = sub(value, math.max(first - 6, 1), first - 1) == "admin_" and first - 6 or first, after
-    while find(value, "^#%d+#", stop) do
-      stop = match(value, "^#%d+()", stop)
-    end
-    sessions[#sessions + 1] = sub(value, start, stop) .. "..."
-  end
-  return sessions[1] and table.concat(sessions, " ") or declared.HIDDEN
-end
-
-local function mask_key(digits)
-  return #digits >= KEY_DIGITS and "#..."
-end
-
-local function mask_query(url)
-  return (gsub(url, "%?.+", "?..."))
-end
-
--- The safety net for any other text: claim keys, token signatures and credentials in URLs.
-function text.mask(value)
-  if find(value, "#", 1, true) then
-    value = gsub(gsub(value, "#%[[^%]#]*%](%x+)", mask_key), "#(%x+)", mask_key)
-  end
-  if find(value, "eyJ", 1, true) then
-    value = gsub(value, "%f[%w_-](eyJ[%w_-]+%.[%w_-]+)%.[%w_-]+", "%1....")
-  end
-  if find(value, "://", 1, true) then
-    value = gsub(gsub(value, '://[^%s/"]+@', "://...@"), '://[^%s"]*', mask_query)
-  end
-  return value
-end
-
--- Where the string that opens at `at` ends.
-local function closing_quote(expression, at)
-  repeat
-    at = find(expression, '"', at + 1, true)
-  until not at or sub(expression, at - 1, at - 1) ~= "\\"
-  return at or #expression
-end
-
--- Masks the private attributes of ads within an expression.
-local function mask_nested(expression)
-  local parts, from = {}, 1
-  while true do
-    local _, opening, name = find(expression, "[%[;]%s*'?([%w_]+)'?%s*=%s*\"", from)
-    if not opening then return table.concat(parts) .. sub(expression, from) end
-    local closing = closing_quote(expression, opening)
-    local value = sub(expression, opening, closing)
-    parts[#parts + 1] = sub(expression, from, opening - 1)
-    parts[#parts + 1], from = text.is_private(name) and text.mask_attribute(name, value) or value, closing + 1
-  end
-end
-
-function text.mask_attribute(name, expression, private)
-  if (private or text.is_private(name)) and not EMPTY[expression] then
-    return '"' .. text.mask_secret(expression) .. '"'
-  end
-  if find(expression, "[", 1, true) and sub(expression, 1, 1) ~= '"' then expression = mask_nested(expression) end
-  return text.mask(expression)
-end
-
--- Whether a string field of a message is secret as a whole.
-function text.is_secret(field, fields)
-  return field.kind ~= "str" or (field.name == "value" and text.is_private(fields.name or ""))
-end
-
 -- Most text recurs from message to message, and masking it costs more than drawing it.
 function text.remembering(convert)
   local known, count = {}, 0
@@ -2286,7 +2527,7 @@ function text.remembering(convert)
 end
 
 text.safe = text.remembering(function(value)
-  return text.printable(text.mask(value))
+  return text.printable(secrets.mask_text(value))
 end)
 
 return text
@@ -2300,6 +2541,7 @@ local declared = require("declared")
 local items = require("items")
 local layout = require("layout")
 local registry = require("fields")
+local secrets = require("secrets")
 local text = require("text")
 
 local find, match, sub = string.find, string.match, string.sub
@@ -2322,7 +2564,7 @@ end
 -- Line breaks are common in values, and stay in the field so that filters match.
 local function shown_line(line, private, show_secrets)
   local name, expression = match(line, "^%s*([^=%s]*)%s*=?%s*(.*)")
-  if not show_secrets then expression = text.mask_attribute(name, expression, private) end
+  if not show_secrets then expression = secrets.mask_attribute(name, expression, private) end
   return ((name .. " = " .. expression):gsub("[^\n\t]+", text.printable))
 end
 
@@ -2392,7 +2634,7 @@ local function shown_value(canvas, span, fields)
   if BYTES[span.kind] then return text.bytes(value) end
   if type(value) == "number" then return string.format("%.14g", value) end
   if canvas.show_secrets then return text.printable(value) end
-  return text.printable(text.is_secret(span.field, fields) and text.mask_secret(value) or text.mask(value))
+  return text.printable(secrets.mask_field(span.field, value, fields))
 end
 
 local function draw_value(canvas, span, fields, found)
@@ -2450,6 +2692,7 @@ modules.summary = (function()
 
 local classad = require("classad")
 local declared = require("declared")
+local secrets = require("secrets")
 local text = require("text")
 
 local summary = {}
@@ -2465,9 +2708,12 @@ function summary.command_name(number)
   return command and command.name or string.format("COMMAND_%.0f", number)
 end
 
-local short = text.remembering(function(value)
-  value = text.mask(value)
+local function clipped(value)
   return text.printable(#value > MAX_WIDTH and value:sub(1, MAX_WIDTH) .. "..." or value)
+end
+
+local short = text.remembering(function(value)
+  return clipped(secrets.mask_text(value))
 end)
 
 -- A job's id, or nothing.
@@ -2498,8 +2744,8 @@ local function describe_fields(declaration, fields)
       return words .. describe_ad(value)
     elseif value and NUMBERS[field.kind] and field.count ~= "*" then
       words = string.format("%s %s=%.14g", words, field.name, value)
-    elseif value and STRINGS[field.kind] and value ~= "" and not text.is_secret(field, fields) then
-      words = words .. " " .. field.name .. "=" .. short(value)
+    elseif value and STRINGS[field.kind] and value ~= "" and not secrets.is_secret_field(field, value, fields) then
+      words = words .. " " .. field.name .. "=" .. clipped(secrets.mask_field(field, value, fields))
     end
   end
   return words

@@ -14,8 +14,10 @@ from cedarscope.reports.text import safe
 from cedarscope.wire.classad import Ad, ad_from_lines, pack_ad, read_ad
 from cedarscope.wire.literals import string_literal, value_of
 from cedarscope.wire.primitives import Reader, text, untext
+from cedarscope.wire.secrets import HIDDEN
 
 _NAMED_IN_SUMMARY = ("MyType", "Name", "Command", "ClusterId", "ProcId", "Result", "ReturnCode")
+_MAX_CREDENTIAL_LINES = 12  # an ad with more is no credential
 
 
 def expression(source: str) -> str:
@@ -80,6 +82,7 @@ class _AttributeField(Field[str, str]):
 class ClassAd(CedarLayer):
     """`ClassAd(attributes={"Cpus": 4})`, or `ClassAd(Cpus=4)`. Read, set and delete an attribute as `ad.Cpus`."""
 
+    match_subclass = True
     fields_desc: ClassVar[list[AnyField]] = [
         _AttributesField("attributes", b""),
         TextField("my_type", b""),  # the trailer, which only senders before 8.7.3 fill in
@@ -161,9 +164,12 @@ class ClassAd(CedarLayer):
 
     # Display.
 
+    def shown_items(self) -> list[tuple[str, str]]:
+        return self.to_ad().items(show_secrets())
+
     def title(self) -> str:
         """The few attributes that say what the ad is, and a count of the others."""
-        items = self.to_ad().items(show_secrets())
+        items = self.shown_items()
         words = [f"{name}={safe(source)}" for name, source in items if name in _NAMED_IN_SUMMARY]
         if len(items) > len(words):
             words.append(f"+{len(items) - len(words)}")
@@ -179,7 +185,7 @@ class ClassAd(CedarLayer):
         theme = AnsiColorTheme() if dump else conf.color_theme
         return "".join(
             f"{margin}  {theme.field_name(safe(name).ljust(9))} {theme.punct('=')} {theme.field_value(safe(source))}\n"
-            for name, source in self.to_ad().items(show_secrets())
+            for name, source in self.shown_items()
         )
 
     def _show_or_dump(
@@ -189,3 +195,17 @@ class ClassAd(CedarLayer):
         shown = f"{label_lvl}{theme.punct('###[')} {theme.layer_name(self.name)} {theme.punct(']###')}\n"
         shown += self.attribute_lines(label_lvl + lvl, dump)
         return finish_showing(self, shown, dump, indent, lvl, label_lvl, first_call)
+
+
+class UnconfirmedAd(ClassAd):
+    """An ad that was found by its look, and does not say what it is. It may be a credential, so it shows no values."""
+
+    def shown_items(self) -> list[tuple[str, str]]:
+        items = super().shown_items()
+        return items if show_secrets() else [(name, string_literal(HIDDEN)) for name, _ in items]
+
+
+def guessed_ad(ad: Ad) -> ClassAd:
+    """The layer of an ad that is seen outside its conversation."""
+    is_confirmed = len(ad.lines()) > _MAX_CREDENTIAL_LINES or any(map(ad.spelled, _NAMED_IN_SUMMARY))
+    return (ClassAd if is_confirmed else UnconfirmedAd).from_ad(ad)

@@ -5,7 +5,7 @@ Values carry no type tags, so a layout is taken only if it gives back the very s
 
 from scapy.packet import Packet
 
-from cedarscope.layers.classad import ClassAd
+from cedarscope.layers.classad import guessed_ad
 from cedarscope.layers.message import CedarMessage, message_layer
 from cedarscope.layers.opaque import CedarData, CedarNumber
 from cedarscope.protocol.calls import QUEUE_CALL, SYSCALL
@@ -74,7 +74,7 @@ def _ads(data: bytes) -> Packet | None:
         return None
     if b"".join(map(pack_ad, ads)) != data:
         return None
-    first = ClassAd.from_ad(ads[0])
+    first = guessed_ad(ads[0])
     for ad in ads[1:]:
-        first.add_payload(ClassAd.from_ad(ad))
+        first.add_payload(guessed_ad(ad))
     return first

@@ -6,9 +6,10 @@ from typing import ClassVar
 from scapy.fields import AnyField, Field, SignedLongField
 from scapy.packet import Packet
 
-from cedarscope.layers.classad import ClassAd
+from cedarscope.layers.classad import ClassAd, guessed_ad
 from cedarscope.layers.display import CedarLayer, OpaqueField, finish_showing
 from cedarscope.protocol.commands import COMMANDS
+from cedarscope.wire.classad import Ad
 
 # A line between two others is whole: neither the segment's edge nor a packet header has cut it.
 _WHOLE_LINE = re.compile(rb"(?<=[ -~]\0)(?:ZKM\0)?[A-Za-z_]\w* = [^\0]+\0(?=[A-Za-z_])")
@@ -25,7 +26,8 @@ class CedarData(CedarLayer):
 
     def excerpt(self) -> ClassAd:
         """The whole attributes that lie within the data. Few ads fit in one segment, so most are seen this way."""
-        return ClassAd(attributes=b"".join(_WHOLE_LINE.findall(self.data)))
+        lines = b"".join(_WHOLE_LINE.findall(self.data))
+        return guessed_ad(Ad(lines, 0, len(lines)))
 
     def brief(self) -> str:
         return f"CedarData {len(self.data):,} bytes"

@@ -193,7 +193,7 @@ def _key(message: Message, ad: Ad, type_attribute: str) -> tuple[_Key, str]:
         table = STARTD_DAEMON
     elif table == "GENERIC":
         table = ad.string(type_attribute).upper()
-    name = string_value(ad.usual("Name") or "") or ad.string("Name") or ad.string("Machine")
+    name = string_value(ad.spelled("Name") or "") or ad.string("Name") or ad.string("Machine")
     if table == SLOT and name and "@" not in name and not ad.string("Name"):
         name += f":{ad.integer('SlotID') or ad.integer('VirtualMachineID') or ''}".rstrip(":")
     extra = _KEY_ATTRIBUTES.get(table)
@@ -206,7 +206,7 @@ def _count(entry: Entry, change: AdChange, source: str) -> None:
         others = entry.other_counters = entry.other_counters or {}
         others[entry.source] = entry.counters
         entry.counters, entry.source = others.pop(source, Counters()), source
-    sequence = integer_value(entry.ad.usual("UpdateSequenceNumber") or "")
+    sequence = integer_value(entry.ad.spelled("UpdateSequenceNumber") or "")
     entry.sequence = -1 if sequence is None else sequence
     counters, expected = entry.counters, change.previous_sequence + 1
     counters.total += 1

@@ -11,7 +11,7 @@ from cedarscope.protocol.events import Fragment, LimitReached, Message, Observer
 from cedarscope.protocol.layout import UNKNOWN, Shape
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
 from cedarscope.protocol.sessions import Sessions
-from cedarscope.wire.classad import MAX_ATTRIBUTES, Ad
+from cedarscope.wire.classad import MAX_ATTRIBUTES, Ad, KnownLines
 from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.primitives import Malformed, Reader
 
@@ -34,6 +34,7 @@ class Context:
         self.files = files
         self.sessions = Sessions(ring)
         self.coverage = Coverage()
+        self._known_lines: KnownLines = {}
 
     def note_offer(self, offer: Ad) -> bool:
         """Takes note of the ad of a DC_AUTHENTICATE, and returns whether it comes from an export."""
@@ -43,6 +44,7 @@ class Context:
 
     def decode(self, message: Message, shape: Shape, reader: Reader) -> None:
         """Fills in a readable message."""
+        reader.known_lines = self._known_lines
         try:
             message.layout = shape.read(reader, message.fields)
         except Malformed:

@@ -92,7 +92,7 @@ def _brief(message: Message) -> str:
         and message.layout.topic
         and connection.dialogue() != DialogueKind.ACTIVATION
     ):
-        sequence = ad.usual("UpdateSequenceNumber")
+        sequence = ad.spelled("UpdateSequenceNumber")
         return mask_text(f"{ad.string('Name')} seq {sequence}" if sequence else ad.string("Name"))
     return " ".join(filter(None, _field_briefs(message)))
 

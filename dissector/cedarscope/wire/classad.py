@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Final
 
 from librt.strings import read_i64_be
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from cedarscope.wire.literals import integer_value, string_literal, string_value, value_of
 from cedarscope.wire.primitives import Malformed, Reader, pack_integer, pack_string, text, untext
@@ -15,11 +14,10 @@ from cedarscope.wire.secrets import mask_attribute, mask_text
 MAX_ATTRIBUTES: Final = 1_000_000  # HTCondor's own limit
 SECRET_MARKER: Final = b"ZKM"  # precedes a private line, and is not counted
 _UNTYPED: Final = (b"", b"(unknown type)")
-_MAX_RECENT: Final = 20_000
-_MAX_RECENT_LINE: Final = 1000
-_DRIFT: Final = 96  # bytes by which two updates of one kind may differ and still be read the quick way
-_MIN_LONG: Final = 40  # lines
-_MAX_LONG: Final = 2000
+_MAX_KNOWN: Final = 20_000  # lines
+_MAX_KNOWN_LINE: Final = 1000  # bytes
+_FEW_LINES: Final = 8
+_EMPTY_STRING: Final = re.compile(b"\0\0")  # a pattern finds it in half the time that bytes.find takes
 _UNREAD: Final = object()
 
 
@@ -28,15 +26,17 @@ class Attribute:
 
     def __init__(self, line: bytes, private: bool) -> None:
         name, _, expression = text(line).partition("=")
-        self.name = mask_text(name.strip())
+        name = name.strip()
+        self.name = name if name.isidentifier() else mask_text(name)
         self.key = self.name.lower()
         self.expression = expression.strip()
         self.masked = mask_attribute(self.name, self.expression, private)
         self.masked_line = untext(f"{self.name} = {self.masked}")
+        self.has_secret = private or self.masked != self.expression or self.name != name
         self._value = _UNREAD
 
     def value(self, show_secrets: bool) -> object:
-        if show_secrets and self.masked != self.expression:
+        if show_secrets and self.has_secret:
             return value_of(self.expression)
         value = value_of(self.masked) if self._value is _UNREAD else self._value
         if not isinstance(value, (list, dict)):  # the caller may change those
@@ -44,22 +44,11 @@ class Attribute:
         return value
 
 
-class _Needle:
-    def __init__(self, name: str) -> None:
-        self.text = untext(name) + b" = "
-        self.offset = 0  # into the ad where it was last found
+# Most lines recur in every update of every slot, so the ads of one capture share those that they have parsed.
+# A line with a secret is never among them.
+KnownLines = dict[bytes, Attribute]
 
 
-def _needle(name: str) -> _Needle:
-    return _needles.get(name) or _needles.setdefault(name, _Needle(name))
-
-
-_needles: Final[dict[str, _Needle]] = {}
-_sizes: Final[dict[int, int]] = {}  # of the last long ad with each number of lines
-_recent: Final[dict[bytes, Attribute]] = {}
-
-
-@mypyc_attr(serializable=True)
 class Ad:
     """One ClassAd. Names ignore case, and the last of a repeated name wins.
 
@@ -74,6 +63,11 @@ class Ad:
         # The trailer. Only senders before 8.7.3 fill it in.
         self.my_type = b""
         self.target_type = b""
+        self.known_lines: KnownLines | None = None
+
+    def __reduce__(self) -> tuple[object, tuple[bytes, bool, bytes, bytes]]:
+        """A pickle has neither the rest of the ad's message nor the lines of other ads."""
+        return _unpickled, (self.data[self.start : self.stop], self.prefixed, self.my_type, self.target_type)
 
     def __repr__(self) -> str:
         return f"<Ad {self.get('Name')!r}, {len(self.items())} attributes>"
@@ -85,29 +79,17 @@ class Ad:
         lowered = name.lower()
         in_trailer = lowered in ("mytype", "targettype")
         if in_trailer or untext(lowered) in self.data[self.start : self.stop].lower():
-            for attribute in self.attributes():
-                if attribute.key == lowered:
-                    return attribute.expression
+            attribute = self._by_key().get(lowered)
+            return None if attribute is None else attribute.expression
         return None
 
     def spelled(self, name: str) -> str | None:
         """As `expression`, for an attribute that only HTCondor itself writes and so has one spelling."""
-        return self._search(_needle(name), self.start, self.stop)
-
-    def usual(self, name: str) -> str | None:
-        """As `spelled`, for an attribute that a daemon sends once in every ad, and at much the same place."""
-        needle = _needle(name)
-        near = self.start + needle.offset
-        found = self._search(needle, max(self.start, near - _DRIFT), min(self.stop, near + _DRIFT))
-        return self._search(needle, self.start, self.stop) if found is None else found
-
-    def _search(self, needle: _Needle, start: int, stop: int) -> str | None:
-        data = self.data
-        while (at := data.rfind(needle.text, start, stop)) >= 0:
+        data, needle, stop = self.data, untext(name + " = "), self.stop
+        while (at := data.rfind(needle, self.start, stop)) >= 0:
             if self._starts_line(at):
-                needle.offset = at - self.start
                 end = at + read_i64_be(data, at - 8) - 1 if self.prefixed else data.find(0, at)
-                return text(data[at + len(needle.text) : end])
+                return text(data[at + len(needle) : end])
             stop = at
         return None
 
@@ -134,7 +116,10 @@ class Ad:
 
     def get(self, name: str) -> object:
         """An attribute's value as in `to_dict`, or None."""
-        return value_of(mask_attribute(name, self.expression(name) or "undefined"))
+        if self.data.find(SECRET_MARKER, self.start, self.stop) < 0:
+            return value_of(mask_attribute(name, self.expression(name) or "undefined"))
+        found = self._by_key().get(name.lower())
+        return None if found is None else found.value(False)
 
     def lines(self) -> list[bytes]:
         """Each `Name = expression` as sent, with the markers before private ones."""
@@ -149,20 +134,25 @@ class Ad:
         return lines
 
     def attributes(self) -> list[Attribute]:
+        return list(self._by_key().values())
+
+    def _by_key(self) -> dict[str, Attribute]:
+        known: KnownLines = {} if self.known_lines is None else self.known_lines
         found: dict[str, Attribute] = {}
         private = False
         for line in self.lines():
-            if line == SECRET_MARKER:
-                private = True
-                continue
-            attribute = Attribute(line, True) if private else _parsed(line)
+            attribute = None if private else known.get(line)
+            if attribute is None:
+                if line == SECRET_MARKER:
+                    private = True
+                    continue
+                attribute, private = _parse(line, private, known), False
             found[attribute.key] = attribute
-            private = False
         for name, trailer in ((b"MyType", self.my_type), (b"TargetType", self.target_type)):
             if trailer not in _UNTYPED:
-                attribute = _parsed(name + b" = " + untext(string_literal(text(trailer))))
+                attribute = Attribute(name + b" = " + untext(string_literal(text(trailer))), False)
                 found.setdefault(attribute.key, attribute)
-        return list(found.values())
+        return found
 
     def items(self, show_secrets: bool = False) -> list[tuple[str, str]]:
         """Each attribute's name and expression."""
@@ -174,23 +164,28 @@ class Ad:
 
     def masked(self) -> "Ad":
         """A copy that is safe to share."""
-        return ad_from_lines([found.masked_line for found in self.attributes()])
+        ad = ad_from_lines([found.masked_line for found in self.attributes()])
+        ad.known_lines = self.known_lines
+        return ad
 
 
-def _parsed(line: bytes) -> Attribute:
-    # Most lines recur in every update of every slot.
-    attribute = _recent.get(line)
-    if attribute is None:
-        attribute = Attribute(line, False)
-        if len(line) <= _MAX_RECENT_LINE:
-            if len(_recent) >= _MAX_RECENT:
-                _recent.clear()
-            _recent[line] = attribute
+def _parse(line: bytes, private: bool, known: KnownLines) -> Attribute:
+    attribute = Attribute(line, private)
+    if not attribute.has_secret and len(line) <= _MAX_KNOWN_LINE:
+        if len(known) >= _MAX_KNOWN:
+            known.clear()
+        known[line] = attribute
     return attribute
 
 
+def _unpickled(data: bytes, prefixed: bool, my_type: bytes, target_type: bytes) -> Ad:
+    ad = Ad(data, 0, len(data), prefixed)
+    ad.my_type, ad.target_type = my_type, target_type
+    return ad
+
+
 def ad_from_lines(lines: Iterable[bytes]) -> Ad:
-    data = b"".join([line + b"\0" for line in lines])
+    data = b"\0".join([*lines, b""])
     return Ad(data, 0, len(data))
 
 
@@ -212,6 +207,7 @@ def read_ad(reader: Reader, trailer: bool = True) -> Ad:
         reader.position = stop
     else:
         ad = ad_from_lines(_read_lines(reader, count))
+    ad.known_lines = reader.known_lines
     if trailer:
         ad.my_type = reader.string() or b""
         ad.target_type = reader.string() or b""
@@ -222,7 +218,9 @@ def pack_ad(ad: Ad, prefixed: bool = False, trailer: bool = True) -> bytes:
     lines = ad.lines()
     strings = [*lines, ad.my_type, ad.target_type] if trailer else lines
     count = len(lines) - lines.count(SECRET_MARKER)
-    return pack_integer(count) + b"".join([pack_string(string, prefixed) for string in strings])
+    if not prefixed:
+        return pack_integer(count) + b"\0".join([*strings, b""])
+    return pack_integer(count) + b"".join([pack_string(string, True) for string in strings])
 
 
 def _skip_prefixed(data: bytes, start: i64, count: i64) -> int:
@@ -242,22 +240,21 @@ def _skip_prefixed(data: bytes, start: i64, count: i64) -> int:
 def _skip_plain(reader: Reader, count: int) -> int:
     """Where the lines end, or -1 if a secret that may be encrypted, or too short a line, needs a closer look."""
     data, start = reader.data, reader.position
-    if reader.unlock is None and (size := _sizes.get(count)):
-        # Look for the empty trailer where the last such ad had it: counting is thrice as fast as walking.
-        stop = data.find(b"\0\0\0", start + max(0, size - _DRIFT), start + size + _DRIFT) + 1
-        if stop and data.count(0, start, stop) == count:
+    if count > _FEW_LINES and (trailer := _EMPTY_STRING.search(data, start)):
+        # Since 8.7.3 the trailer is empty, and counting the terminators before it is quicker than walking the lines.
+        stop = trailer.start() + 1
+        if data.count(0, start, stop) == count and (reader.unlock is None or data.find(SECRET_MARKER, start, stop) < 0):
             return stop
-    match = _plain_lines(count, reader.unlock is None).match(data, start)
-    stop = match.end() if match else -1
-    if _MIN_LONG <= count <= _MAX_LONG:
-        _sizes[count] = max(0, stop - start)
-    return stop
-
-
-@lru_cache(maxsize=1024)
-def _plain_lines(count: int, plain_secrets: bool) -> re.Pattern[bytes]:
-    line = rb"[^\0]{4,}+\0"
-    return re.compile(rb"(?:%s%s){%d}+" % (line, b"|ZKM\\0" + line if plain_secrets else b"", count))
+    at = start
+    for _ in range(count):
+        end = data.find(0, at)
+        if end - at == len(SECRET_MARKER) and reader.unlock is None and data[at:end] == SECRET_MARKER:
+            at = end + 1
+            end = data.find(0, at)
+        if end - at <= len(SECRET_MARKER):
+            return -1
+        at = end + 1
+    return at
 
 
 def _read_lines(reader: Reader, count: int) -> list[bytes]:

@@ -6,10 +6,10 @@ from typing import Final
 MAX_NESTING: Final = 64
 
 # In the old syntax the only escape is \", and at the very end it is a backslash and the closing quote.
-_STRING: Final = r'"(?:[^"\\]++|\\"(?!\s*\Z)|\\)*+"'
+STRING: Final = r'"(?:[^"\\]++|\\"(?!\s*\Z)|\\)*+"'
 # A string that never closes runs to the end. Otherwise each quote within it would start another search.
-_TOKEN: Final = re.compile(rf"{_STRING}?|'[^']*+'|[\[\]{{}}(),;]", re.DOTALL)
-_WHOLE_STRING: Final = re.compile(_STRING, re.DOTALL)
+_TOKEN: Final = re.compile(rf"{STRING}?|'[^']*+'|[\[\]{{}}(),;]", re.DOTALL)
+_WHOLE_STRING: Final = re.compile(STRING, re.DOTALL)
 _REAL: Final = re.compile(r"-?(?:\d++\.\d*+|\.\d++|\d++(?=[eE]))(?:[eE][-+]?\d{1,3})?", re.ASCII)
 _WORDS: Final[dict[str, object]] = {"true": True, "false": False, "undefined": None}
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from typing import Final
+from typing import Any, Final
 
 from librt.strings import read_i64_be
 
@@ -47,6 +47,7 @@ class Reader:
         self.unlock = unlock
         self.sealed = 0  # bytes at the end that lie behind a secret with no key
         self.too_many_attributes = False
+        self.known_lines: dict[bytes, Any] | None = None  # for the ads that are read: see classad.KnownLines
         self._decrypt: Decrypt | None = None
 
     def was_encrypted(self) -> bool:

@@ -6,9 +6,9 @@ from types import ModuleType
 
 from cedarscope.findings.catalogue import CATALOGUE
 from cedarscope.findings.settings import THRESHOLDS
-from cedarscope.protocol import calls, commands, dialogues, exported, lengths, messages, upload
+from cedarscope.protocol import calls, commands, dialogues, exported, lengths, masking, messages, upload
 from cedarscope.protocol.layout import LAYOUTS, NO_SHAPE, Confirmed, Field, FirstOf, Layout, Numbered, Result, Shape
-from cedarscope.wire import boundary, channel, ciphers, classad, datagram, secrets
+from cedarscope.wire import boundary, channel, ciphers, classad, datagram, secret_names, secrets
 
 # The constants that the runtime uses, under their Python names.
 _CONSTANTS: dict[ModuleType, str] = {
@@ -17,7 +17,9 @@ _CONSTANTS: dict[ModuleType, str] = {
     ciphers: "AES IV_SIZE TAG_SIZE",
     classad: "MAX_ATTRIBUTES SECRET_MARKER",
     datagram: "FRAGMENT_MAGIC FRAGMENT_HEADER SECURITY_MAGIC SECURITY_HEADER SIGNED ENCRYPTED MAC_SIZE PATIENCE",
-    secrets: "HIDDEN PRIVATE_PREFIX PRIVATE_ATTRIBUTES",
+    secrets: "HIDDEN MIN_BLOB SURE_BLOB",
+    secret_names: "SECRET_PREFIXES SECRET_WORDS SECRET_ENDINGS READABLE_ENDINGS SERVER_ATTRIBUTES",
+    masking: "EXPRESSION_FIELDS",
     commands: "CLIENT SERVER UPDATE REVERSE_CONNECT SHARED_PORT_CONNECT PROXY_CONNECT DC_AUTHENTICATE FILETRANS_UPLOAD",
     calls: "GET_DELEGATED_PROXY PUTFILE SET_ATTRIBUTE_2 NO_ACK SEND_SPOOL_FILE SYSCALL QUEUE_CALL",
     exported: "EXPORT_MARK OMITTED",

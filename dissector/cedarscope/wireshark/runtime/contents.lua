@@ -5,6 +5,7 @@ local declared = require("declared")
 local items = require("items")
 local layout = require("layout")
 local registry = require("fields")
+local secrets = require("secrets")
 local text = require("text")
 
 local find, match, sub = string.find, string.match, string.sub
@@ -27,7 +28,7 @@ end
 -- Line breaks are common in values, and stay in the field so that filters match.
 local function shown_line(line, private, show_secrets)
   local name, expression = match(line, "^%s*([^=%s]*)%s*=?%s*(.*)")
-  if not show_secrets then expression = text.mask_attribute(name, expression, private) end
+  if not show_secrets then expression = secrets.mask_attribute(name, expression, private) end
   return ((name .. " = " .. expression):gsub("[^\n\t]+", text.printable))
 end
 
@@ -97,7 +98,7 @@ local function shown_value(canvas, span, fields)
   if BYTES[span.kind] then return text.bytes(value) end
   if type(value) == "number" then return string.format("%.14g", value) end
   if canvas.show_secrets then return text.printable(value) end
-  return text.printable(text.is_secret(span.field, fields) and text.mask_secret(value) or text.mask(value))
+  return text.printable(secrets.mask_field(span.field, value, fields))
 end
 
 local function draw_value(canvas, span, fields, found)

@@ -2,6 +2,7 @@
 
 local classad = require("classad")
 local declared = require("declared")
+local secrets = require("secrets")
 local text = require("text")
 
 local summary = {}
@@ -17,9 +18,12 @@ function summary.command_name(number)
   return command and command.name or string.format("COMMAND_%.0f", number)
 end
 
-local short = text.remembering(function(value)
-  value = text.mask(value)
+local function clipped(value)
   return text.printable(#value > MAX_WIDTH and value:sub(1, MAX_WIDTH) .. "..." or value)
+end
+
+local short = text.remembering(function(value)
+  return clipped(secrets.mask_text(value))
 end)
 
 -- A job's id, or nothing.
@@ -50,8 +54,8 @@ local function describe_fields(declaration, fields)
       return words .. describe_ad(value)
     elseif value and NUMBERS[field.kind] and field.count ~= "*" then
       words = string.format("%s %s=%.14g", words, field.name, value)
-    elseif value and STRINGS[field.kind] and value ~= "" and not text.is_secret(field, fields) then
-      words = words .. " " .. field.name .. "=" .. short(value)
+    elseif value and STRINGS[field.kind] and value ~= "" and not secrets.is_secret_field(field, value, fields) then
+      words = words .. " " .. field.name .. "=" .. clipped(secrets.mask_field(field, value, fields))
     end
   end
   return words
