@@ -19,6 +19,7 @@ from cedarscope.cli import main
 from cedarscope.errors import CedarscopeError
 from cedarscope.keylog.events import TraceParser
 from cedarscope.pipeline.keyfiles import load_keys
+from cedarscope.wire.ciphers import claim_keys
 from cedarscope.wire.classad import pack_ad, read_ad
 from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.keytext import add_line
@@ -162,7 +163,7 @@ def key_file(data):
             said = str(error)
     assert not any(word in said for word in text(data).split() if len(word) >= 16)
     for session in ring.claims:
-        assert ring.keys_of_claim(session)
+        assert claim_keys(untext(ring.secret_of_claim(session)))
 
 
 def key_seeds(recordings):

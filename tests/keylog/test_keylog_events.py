@@ -4,7 +4,8 @@ import struct
 
 import pytest
 
-from cedarscope.keylog.events import RecentKeys, TraceParser
+from cedarscope.keylog.events import KeyUse, TraceParser
+from cedarscope.keylog.recent import RecentKeys
 
 MEMORY = bytes(range(1, 33))
 
@@ -70,6 +71,17 @@ def test_any_chunking_gives_the_same_keys_and_losses():
 
 def test_the_name_of_a_process_changes_nothing():
     assert parse(event("cipher=3 length=32", task="x\n 1.0: k: (0x1)-7")) == parse(event("cipher=3 length=32"))
+
+
+def test_a_key_goes_with_the_socket_of_the_packet_that_its_process_has_begun():
+    def packet(task, descriptor):
+        return f" {task}   [001] DBZff   812.240000: key4: (0x7f3a5c84fdc0) socket={descriptor}\n".encode()
+
+    used, parser = "cipher=3 begin=64 end=96", TraceParser(print)
+    other_key = event(used, bytes(32))
+    parser.feed(packet("a-4242", 8) + packet("a-4242", 9) + packet("b-7", 5) + event(used) + other_key, 0.0)
+    assert parser.take_uses() == {KeyUse(4242, 9, f"AES {MEMORY.hex()}")}
+    assert parser.take_uses() == set()
 
 
 def test_memory_is_bounded_but_a_key_in_use_is_never_forgotten():

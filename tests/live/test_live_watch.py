@@ -24,7 +24,8 @@ from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.reports.summary_json import finding_json
 from cedarscope.streams.connection import SYN
-from cedarscope.wire.keyring import FIRST_CREDITS, RECOVERY_TRIAL, KeyRing, Search
+from cedarscope.wire.keybudget import FIRST_CREDITS, FREE_TRIALS, RECOVERY_TRIAL
+from cedarscope.wire.keyring import KeyRing, Search
 from support import packets
 from support.recordings import recording, recordings
 
@@ -137,7 +138,7 @@ def test_old_keys_are_forgotten_and_the_credit_for_trials_is_bounded(monkeypatch
     assert ring.logs[0].aes.times[0] == 10_001
     for _ in range(20):  # sessions whose keys never came use the credit up
         ring.find(Search(aes=True), lambda key: bool(tried.append(key)), 30_000, 12)
-    assert len(tried) < FIRST_CREDITS[RECOVERY_TRIAL] // 12 + 20 * 12
+    assert len(tried) < FIRST_CREDITS[RECOVERY_TRIAL] + 20 * FREE_TRIALS[RECOVERY_TRIAL]
     live.collect()
     far = (35_000 - 3_000).to_bytes(32)
     assert ring.find(Search(aes=True), lambda key: key.material == far, 35_000, 12) is not None

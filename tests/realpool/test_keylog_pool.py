@@ -15,9 +15,12 @@ import pytest
 
 from cedarscope import api
 from cedarscope.keylog import record_keys
+from cedarscope.wire.keyring import KeyRing
 from lab import Pool, until
 from lab.network import address
 from lab.shell import run
+from support.cedar import Decoded
+from support.packets import read
 
 ROOTS = os.environ.get("CEDARSCOPE_LAB_ROOTS", "").split(":")
 PRINT_KEYS = "SEC_DEBUG_PRINT_KEYS = true\nALL_DEBUG = $(ALL_DEBUG) D_SECURITY:2\nUPDATE_INTERVAL = 2"
@@ -108,7 +111,7 @@ def test_open_and_new_sessions_are_logged_once_each(pool, tmp_path):
     assert new <= prefixes(path)
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     lines = path.read_text().splitlines()
-    assert len(lines) == len(logged(path))
+    assert sum(" tcp=" not in line for line in lines) == len(logged(path))
     assert all(began < float(line.partition(" time=")[2]) < time.time() for line in lines)
 
 
@@ -161,9 +164,23 @@ def test_the_access_points_log_opens_a_jobs_control_connection(root, already_run
     assert not any(message.sealed for message in messages)
 
 
+@pytest.mark.parametrize("host", ["cm", "ep1"])
+def test_hints_open_old_connections_with_no_search(pool, host, tmp_path):
+    capture, keys = tmp_path / "capture.pcap", tmp_path / "keys.log"
+    with keylog(pool, keys, host=host):
+        until(lambda: f"{address('ep1')}:" in keys.read_text() if keys.exists() else False, "a hint", 30)
+        with pool.capture(capture, host, f"-i any host {address('ep1')}"):
+            time.sleep(5)
+    ring = KeyRing()
+    decoded = Decoded(read(capture), [keys], ring)
+    assert "UPDATE_STARTD_AD" in decoded.types
+    assert decoded.coverage.encrypted == 0
+    assert ring.trials == ring.found
+
+
 def test_per_packet_probes_come_off_after_catching_up(pool, tmp_path):
     with keylog(pool, tmp_path / "keys.log", "--catch-up", "2") as process:
-        assert in_tracefs("cat uprobe_events").count(process.name) == 2 * 3  # on the library and the shadow
+        assert in_tracefs("cat uprobe_events").count(process.name) == 2 * 5  # on the library and the shadow
         until(lambda: in_tracefs("cat uprobe_events").count(process.name) == 2, "one probe on each to be left", 20)
 
 

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
             return 0
         except OSError as error:
             raise CedarscopeError(f"cannot write keys to {args.output}: {error.strerror}") from error
-    print_note(f"keys written: {count:,}; probes removed")
+    print_note(f"key lines written: {count:,}; probes removed")
     return 0
 
 

@@ -17,6 +17,10 @@ def follow(reading: Reading, bar: bool = True) -> Iterator[None]:
     """As `Reading.blocks`. Commands that print to the terminal as they go ask for no bar."""
     for note in reading.notes:
         complain(note)
+    ring = reading.ring
+    ring.on_progress = lambda: complain(
+        f"searching {ring.size:,} keys: {ring.found:,} sessions opened in {ring.trials:,} trials so far"
+    )
     blocks, started, told = reading.blocks(), time.monotonic(), len(reading.notes)
     for _ in blocks:
         yield
@@ -51,7 +55,7 @@ def status_of_listing(reading: Reading, pool: Pool) -> int:
     """As `status_of`, for a command that shows no findings and so must name the limits that were reached."""
     sys.stdout.flush()
     coverage = reading.engine.coverage
-    if reading.has_keys and coverage.encrypted > coverage.decoded:
+    if reading.has_keys and coverage.encrypted > coverage.decoded and not reading.ring.cut_short:
         complain("most of the traffic fits none of the keys given; are they from the same host and time?")
     for limit in pool.limits.values():
         complain(f"results may be incomplete: {limit.detail} ({limit.name})")

@@ -14,6 +14,7 @@ from typing import Final
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.keylog import tracefs
+from cedarscope.keylog.connections import ConnectionHints
 from cedarscope.keylog.daemons import DaemonScanner, Library, library_at
 from cedarscope.keylog.events import TraceParser
 from cedarscope.keylog.feed import ERROR, NOTE, READY
@@ -72,11 +73,17 @@ def _catch_stop_signals() -> int:
     return reader
 
 
-def _forward_keys(trace: tracefs.Trace, parser: TraceParser) -> bool:
+def _forward_keys(trace: tracefs.Trace, parser: TraceParser, hints: ConnectionHints) -> bool:
     """Whether there was anything to read."""
     text = trace.read()
     _send(*parser.feed(text, time.time() - time.monotonic()))
+    hints.add(parser.take_uses(), time.monotonic())
+    _send_dated(hints.take(time.monotonic()))
     return bool(text)
+
+
+def _send_dated(lines: list[str]) -> None:
+    _send(*(f"{line} time={time.time():.6f}" for line in lines))
 
 
 def _set_first_probes(watch: LibraryWatch, in_use: list[Library]) -> None:
@@ -98,19 +105,20 @@ def _serve(pids: list[int], paths: list[Path], catch_up: float) -> None:
         _note("removed the probes that a killed run left behind")
     with _janitor(), closing(tracefs.Trace()) as trace:
         trace.start_recording()
-        watch, parser = LibraryWatch(trace, catch_up, _note), TraceParser(_note)
+        watch, parser, hints = LibraryWatch(trace, catch_up, _note), TraceParser(_note), ConnectionHints()
         _set_first_probes(watch, named + scanner.scan())
         _send(READY)
         scanned = time.monotonic()
         while not select.select(stops, [], [], _READ_SECONDS)[0]:
-            _forward_keys(trace, parser)
+            _forward_keys(trace, parser, hints)
             if time.monotonic() - scanned > _SCAN_SECONDS:
                 for problem in watch.update(named + scanner.scan(), time.monotonic()):
                     _note(problem)
                 scanned = time.monotonic()
         trace.stop_recording()
-        while _forward_keys(trace, parser):
+        while _forward_keys(trace, parser, hints):
             pass
+        _send_dated(hints.finish())
 
 
 def main() -> None:

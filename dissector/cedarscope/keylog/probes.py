@@ -40,6 +40,12 @@ _GENERATIONS: Final = (
         "cipher=+12({this}):u32 length=+8({this}):u32",
     ),
 )
+# Each packet passes one of these just before its key is used. Their timeout has been an int and a long.
+_PACKET_FUNCTIONS: Final = tuple(
+    f"_ZN8ReliSock6{function}{timeout}"
+    for function in ("RcvMsg10rcv_packetEPKci", "SndMsg10snd_packetEPKcii")  # (peer, descriptor, ..., timeout)
+    for timeout in "il"
+)
 # The first four integer arguments, `this` included, as the kernel names their registers.
 _ARGUMENTS: Final = {"EM_X86_64": ("%di", "%si", "%dx", "%cx"), "EM_AARCH64": ("%x0", "%x1", "%x2", "%x3")}
 
@@ -63,8 +69,16 @@ def _plan(elf: ELFFile) -> list[Probe]:
         if constructor and all(accessors):
             made = f"cipher={cipher}:u32 length={length}:u32 {_key_words(key)}"
             used = f"{generation.members.format(this=this)} {_key_words(f'+0({this})')}"
-            return [Probe(constructor, made, per_packet=False), *(Probe(at, used, per_packet=True) for at in accessors)]
+            uses = [Probe(at, used, per_packet=True) for at in accessors]
+            return [Probe(constructor, made, per_packet=False), *uses, *_socket_probes(elf)]
     raise CedarscopeError("it lacks the symbols of KeyInfo's constructor, getKeyData or getPaddedKeyData")
+
+
+def _socket_probes(elf: ELFFile) -> list[Probe]:
+    """These only give hints, so a library that lacks the functions is read without them."""
+    _, _, descriptor, _ = _ARGUMENTS[elf["e_machine"]]
+    offsets = (_file_offset(elf, name) for name in _PACKET_FUNCTIONS)
+    return [Probe(at, f"socket={descriptor}:u32", per_packet=True) for at in offsets if at]
 
 
 def _key_words(pointer: str) -> str:

@@ -26,7 +26,17 @@ _LEAST_KB_PER_CPU: Final = 512
 _READ_BYTES: Final = 1 << 16
 _READS_PER_BATCH: Final = 256
 # An instance starts with the top-level options, which anyone's tracing may have changed.
-_OPTIONS: Final = ("context-info", "nolatency-format", "noraw", "nohex", "nobin", "overwrite", "disable_on_free")
+_OPTIONS: Final = (
+    "context-info",
+    "irq-info",
+    "norecord-tgid",
+    "nolatency-format",
+    "noraw",
+    "nohex",
+    "nobin",
+    "overwrite",
+    "disable_on_free",
+)
 
 _CLONE_NEWNS: Final = 0x20000
 _MS_REC_SLAVE: Final = 0x4000 | 0x80000

@@ -10,7 +10,7 @@ from cedarscope.wire.keytext import add_line
 # Of each family of ciphers. A session keeps its own key once found, so these are for sessions not yet seen in use.
 # The prober repeats no key among its last 200,000 at most, so fewer would lose some for good.
 KEPT_KEYS: Final = 200_000
-# Searches that find nothing may spend this many trials a second. Those that succeed are free.
+# What the search for keys may spend in the long run; see `Budget.renew`.
 TRIALS_A_SECOND: Final = 20_000
 
 

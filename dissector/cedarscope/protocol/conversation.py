@@ -32,6 +32,7 @@ from cedarscope.protocol.expectations import (
 from cedarscope.protocol.handshake import handshake
 from cedarscope.protocol.layout import NO_SHAPE, SEALED, UNKNOWN, FirstOf
 from cedarscope.protocol.link import Link
+from cedarscope.wire.keytext import connection_hint
 from cedarscope.wire.session import Session
 
 
@@ -154,6 +155,8 @@ def _join(link: Link) -> None:
         session = sessions.resume(connection.session, "", link.time)
     else:
         session = Session(sessions.ring, connection.cipher)
+    caller, callee = link.flow.ends
+    session.set_connection(connection_hint(caller.address, caller.port, callee.address, callee.port))
     for side in (CLIENT, SERVER):
         link.channel(side).join(session)
 

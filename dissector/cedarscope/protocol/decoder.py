@@ -57,7 +57,8 @@ class Decoder(Listener):
         if sessions.ring.overflowed:
             self.limit("claim-ids", f"of over {MAX_CLAIMS:,} claim ids, the older ones were forgotten", time, 0)
         if count := sessions.ring.cut_short:
-            self.limit("key-trials", f"the search for {count:,} sessions' keys stopped before the last key", time, 0)
+            stopped = f"for {count:,} sessions the search stopped before it had tried all {sessions.ring.size:,} keys"
+            self.limit("key-trials", f"{stopped}, so the key log may hold theirs", time, 0)
         self._context.observer.finish(time)
 
 

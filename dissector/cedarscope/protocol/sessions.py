@@ -38,9 +38,8 @@ class Sessions:
             self.remember(session_id, session, time + LIFETIME)
         elif cipher and (session.cipher or not session.fresh):
             session.cipher = cipher
-        if not session.claim_keys and (keys := self.ring.keys_of_claim(session_id)):
-            session.claim_keys = keys
-            session.suggest(keys)
+        if (secret := self.ring.secret_of_claim(session_id)) and secret != session.claim_secret:
+            session.set_claim(secret)
         session.time = time
         return session
 

@@ -23,7 +23,12 @@ def unread(analysis: Analysis) -> list[str]:
         parts = (("decoded", coverage.decoded), ("encrypted", coverage.encrypted), ("unknown", coverage.unknown))
         shares = ", ".join(f"{share(count, total)} {state}" for state, count in parts if count)
         notes = [f"Of {byte_size(total)} of HTCondor traffic: {shares}."]
-    if coverage.encrypted and analysis.has_keys:
+    if coverage.encrypted and "key-trials" in analysis.pool.limits:
+        notes.append(
+            "The search for keys reached its limit, so the keys given may yet open the encrypted part. A key log that"
+            " begins with the capture, as that of `cedarscope capture` does, needs no long search."
+        )
+    elif coverage.encrypted and analysis.has_keys:
         notes.append(
             "The keys given do not open the encrypted part. They may be of another time or other hosts,"
             " or the capture may lack packets that decryption needs."

@@ -1,12 +1,13 @@
 """HTCondor's use of its three ciphers."""
 
+from collections.abc import Callable
 from typing import Final
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.decrepit.ciphers.algorithms import Blowfish, TripleDES
 from cryptography.hazmat.decrepit.ciphers.modes import CFB
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.ciphers import Cipher
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
@@ -19,12 +20,29 @@ IV_SIZE: Final = 16
 TAG_SIZE: Final = 16
 
 
+class AesState:
+    """One AES key, set up for GCM and for single blocks."""
+
+    def __init__(self, material: bytes) -> None:
+        blocks = Cipher(algorithms.AES(material), modes.ECB())
+        self.gcm = AESGCM(material)
+        self.encrypt: Callable[[bytes], bytes] = blocks.encryptor().update
+        self.decrypt: Callable[[bytes], bytes] = blocks.decryptor().update
+        self.zero_nonce_mask = int.from_bytes(self.encrypt((1).to_bytes(16)))  # of a tag under twelve zero bytes
+
+
 class Key:
     """A session key."""
 
     def __init__(self, cipher: str, material: bytes) -> None:
         self.cipher = cipher
         self.material = material
+        self._aes: AesState | None = None
+
+    def aes(self) -> AesState:
+        if self._aes is None:
+            self._aes = AesState(self.material)
+        return self._aes
 
     def stream(self) -> Decrypt:
         """Blowfish and 3DES run in 64-bit CFB from a zero IV, and restart with each message."""

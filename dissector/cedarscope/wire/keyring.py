@@ -1,72 +1,26 @@
 """The keys on hand, and the search for the one that opens a session.
 
-A key log does not name sessions, so keys are found by trial. Keys come in the order made, so the search starts at the
-last one found, or at the right time if the log has time hints, and widens from there.
+A key log does not name sessions, so keys are found by trial: first those that a claim id or a hint points to, and then
+the logs' keys, likeliest first, for as long as the budget allows.
 """
 
-from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.wire.ciphers import AES, BLOWFISH, TRIPLE_DES, Key, claim_keys
-from cedarscope.wire.primitives import untext
+from cedarscope.wire.ciphers import AES, BLOWFISH, TRIPLE_DES, Key
+from cedarscope.wire.keybudget import FREE_TRIALS, RECOVERY_TRIAL, TAG_TRIAL, Budget
+from cedarscope.wire.keylist import KeyList, KeyLog
 
 MAX_CLAIMS: Final = 500_000
-# Trials are paid from a credit, so that a large log with no fitting key costs little. A search that succeeds is free.
-# Each kind of trial goes by its cost, and has a credit of its own, so that none starves another.
-TAG_TRIAL: Final = 1
-CFB_TRIAL: Final = 8  # the key schedule dominates
-RECOVERY_TRIAL: Final = 12
-# Most goes to connections joined in mid-stream: they carry a pool's updates, and their keys can be anywhere in the log.
-FIRST_CREDITS: Final = {TAG_TRIAL: 200_000, CFB_TRIAL: 200_000, RECOVERY_TRIAL: 1_200_000}
-CREDIT_PER_KEY: Final = 4
-CREDIT_PER_FIND: Final = 2_000
-FREE_TRIALS: Final = 12
+MAX_HINTS: Final = 500_000  # connections
+_KEYS_PER_HINT: Final = 4  # a later connection may have the same ports
+_HINT_TRIES: Final = 32  # the right key can fail on a packet of file data, but a stale hint fails for ever
+_READY_KEYS: Final = 8_192  # each holds about 4 kB of cipher state, whose making is half the cost of a trial
+_MAX_TAKEN: Final = 200_000
+_PROGRESS_COST: Final = 1_000_000 * RECOVERY_TRIAL  # some seconds of work
 
 Trial = Callable[[Key], bool]
-
-
-class KeyList:
-    """The keys of one log for one family of ciphers, in the order made."""
-
-    def __init__(self) -> None:
-        self.ciphers: list[str] = []
-        self.materials: list[bytes] = []
-        self.times: list[float] = []
-        self.forgotten = 0
-        self.cursor = 0
-
-    def add(self, cipher: str, material: bytes, time: float) -> None:
-        self.ciphers.append(cipher)
-        self.materials.append(material)
-        self.times.append(time)
-
-    def keep_last(self, count: int) -> None:
-        excess = len(self.times) - count
-        if excess > 0:
-            del self.ciphers[:excess], self.materials[:excess], self.times[:excess]
-            self.forgotten += excess
-            self.cursor = max(0, self.cursor - excess)
-
-    def start(self, time: float, known: int) -> int:
-        """Where to search from. `known` is how many keys the list had when this session was last tried."""
-        if known:
-            return max(0, known - self.forgotten)
-        if self.times and self.times[0] and self.times[-1]:
-            return bisect_left(self.times, time)
-        return self.cursor
-
-
-class KeyLog:
-    """One source of keys, such as a file."""
-
-    def __init__(self) -> None:
-        self.aes = KeyList()
-        self.older = KeyList()
-
-    def add(self, cipher: str, material: bytes, time: float = 0.0) -> None:
-        (self.aes if cipher == AES else self.older).add(cipher, material, time)
 
 
 class Search:
@@ -78,6 +32,9 @@ class Search:
         self.likely: list[Key] = []  # made from the session's claim id or its other key, and not yet tried
         self.ring_size = 0  # when last tried
         self.list_sizes: list[int] = []
+        self.connection = ""  # as a key log's hint would name it, for a connection joined in mid-stream
+        self.hint_tries = 0
+        self.cut_short = False
 
 
 class KeyRing:
@@ -87,8 +44,15 @@ class KeyRing:
         self.logs: list[KeyLog] = []
         self._claims: Bounded[str, str] = Bounded(MAX_CLAIMS)
         self.size = 0
-        self.cut_short = 0  # searches that ran out of credit
-        self._credits = dict(FIRST_CREDITS)
+        self.trials = 0
+        self.found = 0
+        self.cut_short = 0  # searches that the budget stopped before the last key, and that have not succeeded since
+        self.on_progress: Callable[[], None] | None = None  # called now and then while searches take long
+        self._hints: Bounded[str, list[Key]] = Bounded(MAX_HINTS)
+        self._ready: Bounded[bytes, Key] = Bounded(_READY_KEYS)
+        self._taken: Bounded[bytes, bool] = Bounded(_MAX_TAKEN)  # keys that a search has found
+        self._budget = Budget()
+        self._unreported_cost = 0
 
     @property
     def claims(self) -> dict[str, str]:
@@ -108,64 +72,105 @@ class KeyRing:
         log.add(cipher, material, time)
         self.size += 1
 
-    def renew_credit(self, trials: int) -> None:
-        """For a run with no end: credit comes back with time, but never piles up to pay for one very long search."""
-        for kind, first in FIRST_CREDITS.items():
-            self._credits[kind] = min(self._credit(kind) + trials, first) - CREDIT_PER_KEY * self.size
+    def add_hint(self, connection: str, key: Key) -> None:
+        self._hints.put(connection, [key, *(self._hints.get(connection) or [])][:_KEYS_PER_HINT])
 
-    def _credit(self, kind: int) -> int:
-        return self._credits[kind] + CREDIT_PER_KEY * self.size
+    def renew_credit(self, trials: int) -> None:
+        self._budget.renew(trials, self.size)
 
     def add_claim(self, session: str, secret: str) -> None:
         self._claims.put(session, secret)
 
-    def keys_of_claim(self, session: str) -> list[Key]:
-        secret = self.claims.get(session) or self.claims.get(session.removeprefix("filetrans."))
-        return claim_keys(untext(secret)) if secret else []
+    def secret_of_claim(self, session: str) -> str:
+        return self.claims.get(session) or self.claims.get(session.removeprefix("filetrans.")) or ""
 
     def worth_trying(self, search: Search) -> bool:
-        return bool(search.likely) or self.size > search.ring_size
+        return bool(search.likely) or self.size > search.ring_size or bool(self._hinted(search))
 
-    def find(self, search: Search, trial: Trial, time: float, cost: int = TAG_TRIAL, fresh: bool = False) -> Key | None:
+    def find(self, search: Search, trial: Trial, time: float, kind: int = TAG_TRIAL, fresh: bool = False) -> Key | None:
         """Tries the keys that this session has not tried yet. `fresh` says that its key was made just now."""
-        likely, search.likely = search.likely, []
-        for key in likely:
-            if trial(key):
-                search.key = key
-                return key
-        if self.size > search.ring_size:
+        search.key = self._try_likely(search, trial)
+        if search.key is None and self.size > search.ring_size:
             search.ring_size = self.size
-            search.key = self._widen(search, trial, time, cost, fresh)
+            search.key = self._try_logs(search, trial, time, kind, fresh)
+        if search.key is not None:
+            self.found += 1
+            self._taken.put(search.key.material, True)
+            self._set_cut_short(search, False)
         return search.key
 
-    def _widen(self, search: Search, trial: Trial, time: float, cost: int, fresh: bool) -> Key | None:
-        key_lists = [log.aes if search.aes else log.older for log in self.logs]
-        known = search.list_sizes or [0] * len(key_lists)
-        search.list_sizes = [keys.forgotten + len(keys.times) for keys in key_lists]
-        starts = [keys.start(time, size) for keys, size in zip(key_lists, known, strict=False)]
-        allowed = FREE_TRIALS + self._credit(cost) // 2 // cost
-        spent, near, far = 0, 0, 2
-        while spent < allowed:
-            before = spent
-            for keys, start, size in zip(key_lists, starts, known, strict=False):
-                ahead = range(start + near, min(start + far, len(keys.times)))
-                behind = range(start - near - 1, max(start - far - 1, -1), -1)
-                # A session that was tried before needs only the keys added since.
-                for indexes in (ahead,) if size else (ahead, behind):
-                    for index in indexes[: max(0, allowed - spent)]:
-                        spent += 1
-                        key = Key(keys.ciphers[index], keys.materials[index])
-                        if trial(key):
-                            if fresh or not keys.cursor:
-                                keys.cursor = index + 1
-                            self._credits[cost] += CREDIT_PER_FIND * cost
-                            return key
-            if spent == before:
-                break
-            near, far = far, far * 2
-        self.cut_short += spent >= allowed
-        self._credits[cost] -= max(0, spent - FREE_TRIALS) * cost
+    def _hinted(self, search: Search) -> list[Key]:
+        keys = self._hints.get(search.connection) if search.connection and search.hint_tries < _HINT_TRIES else None
+        return [key for key in keys if (key.cipher == AES) == search.aes] if keys else []
+
+    def _try_likely(self, search: Search, trial: Trial) -> Key | None:
+        hinted = self._hinted(search)
+        search.hint_tries += bool(hinted)
+        likely, search.likely = hinted + search.likely, []
+        for key in likely:
+            self.trials += 1
+            if trial(key):
+                return key
         return None
+
+    def _try_logs(self, search: Search, trial: Trial, time: float, kind: int, fresh: bool) -> Key | None:
+        allowed, spent = self._budget.allowed(kind, self.size), 0
+        candidates = self._candidates(search, time, fresh)
+        if kind == RECOVERY_TRIAL and allowed >= self.size:
+            candidates = self._taken_last(candidates)
+        for keys, index in candidates:
+            if spent >= allowed:
+                self._set_cut_short(search, True)
+                break
+            spent += 1
+            self._count_trial(kind)
+            cipher, material = keys.ciphers[index], keys.materials[index]
+            keep_ready = kind == RECOVERY_TRIAL and spent <= _READY_KEYS  # a longer search would push out its own keys
+            if trial(self._ready_key(material) if keep_ready else Key(cipher, material)):
+                keys.note_found(index, fresh)
+                self._budget.pay(kind, spent, found=True)
+                return Key(cipher, material)
+        self._budget.pay(kind, spent, found=False)
+        return None
+
+    def _candidates(self, search: Search, time: float, fresh: bool) -> Iterator[tuple[KeyList, int]]:
+        """One key from each log in turn."""
+        lists = [log.aes if search.aes else log.older for log in self.logs]
+        known = search.list_sizes or [0] * len(lists)
+        search.list_sizes = [keys.added() for keys in lists]
+        orders = [(keys, keys.likeliest_first(time, fresh, size)) for keys, size in zip(lists, known, strict=False)]
+        while orders:
+            unfinished = []
+            for keys, order in orders:
+                index = next(order, -1)
+                if index >= 0:
+                    unfinished.append((keys, order))
+                    yield keys, index
+            orders = unfinished
+
+    def _taken_last(self, candidates: Iterator[tuple[KeyList, int]]) -> Iterator[tuple[KeyList, int]]:
+        """Few lasting connections share a session, so beyond the likeliest keys, one that has its session can wait."""
+        taken = []
+        for count, (keys, index) in enumerate(candidates, 1):
+            if count > FREE_TRIALS[RECOVERY_TRIAL] and keys.materials[index] in self._taken.items:
+                taken.append((keys, index))
+            else:
+                yield keys, index
+        yield from taken
+
+    def _ready_key(self, material: bytes) -> Key:
+        return self._ready.get(material) or self._ready.put(material, Key(AES, material))
+
+    def _count_trial(self, kind: int) -> None:
+        self.trials += 1
+        self._unreported_cost += kind
+        if self._unreported_cost >= _PROGRESS_COST and self.on_progress is not None:
+            self._unreported_cost = 0
+            self.on_progress()
+
+    def _set_cut_short(self, search: Search, cut_short: bool) -> None:
+        self.cut_short += int(cut_short) - int(search.cut_short)
+        search.cut_short = cut_short
 
 
 def fallbacks(key: Key) -> list[Key]:

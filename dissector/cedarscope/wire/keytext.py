@@ -4,8 +4,9 @@ import re
 from sys import intern
 from typing import Final
 
-from cedarscope.wire.ciphers import AES, BLOWFISH, TRIPLE_DES
-from cedarscope.wire.keyring import KeyLog, KeyRing
+from cedarscope.wire.ciphers import AES, BLOWFISH, TRIPLE_DES, Key
+from cedarscope.wire.keylist import KeyLog
+from cedarscope.wire.keyring import KeyRing
 from cedarscope.wire.secrets import CLAIM_ID
 
 KEYPRINTF: Final = "KEYPRINTF"
@@ -40,17 +41,28 @@ def add_claims(ring: KeyRing, text: str) -> bool:
 def _add_key(ring: KeyRing, log: KeyLog, cipher: str, words: list[str]) -> bool:
     try:
         material = bytes.fromhex(words[1].partition("#")[0])
-        time = _time_hint(words) if len(words) > 2 else 0.0
+        time = float(_hint(words, "time=") or 0)
     except ValueError:
         return False
     if len(material) not in _SIZES[cipher]:
         return False
     ring.add(log, intern(cipher), material, time)  # a million keys share three names
+    if connection := _hint(words, "tcp="):
+        ring.add_hint(",".join(sorted(connection.lower().split(","))), Key(intern(cipher), material))
     return True
 
 
-def _time_hint(words: list[str]) -> float:
-    for word in words:
-        if word.lower().startswith("time="):
-            return float(word.partition("=")[2])
-    return 0.0
+def _hint(words: list[str], prefix: str) -> str:
+    for word in words[2:]:
+        if word.lower().startswith(prefix):
+            return word[len(prefix) :]
+    return ""
+
+
+def connection_hint(address: str, port: int, other_address: str, other_port: int) -> str:
+    """The value of a `tcp=` hint, which is the same from either end."""
+    return ",".join(sorted([_endpoint(address, port), _endpoint(other_address, other_port)]))
+
+
+def _endpoint(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"

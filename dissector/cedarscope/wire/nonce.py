@@ -7,47 +7,48 @@ Any key gives some nonce, so the caller must confirm the key by other means.
 
 from typing import Final
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cedarscope.wire.ciphers import TAG_SIZE, AesState
 
-from cedarscope.wire.ciphers import TAG_SIZE
-
+_ZERO_NONCE: Final = bytes(12)
 _MODULUS: Final = 1 << 128 | 0x87
 _LENGTH_BLOCK: Final = (128).to_bytes(16)
 _BLOCKS: Final = 32  # of plaintext in an opening
 _EACH_BLOCK: Final = int.from_bytes((1).to_bytes(16) * _BLOCKS)
 _STEPS: Final = int.from_bytes(b"".join([step.to_bytes(16) for step in range(1, _BLOCKS + 1)]))
+# For each last byte of J0 that the counters do not carry out of: their last bytes, to be joined by J0's other fifteen.
+_LAST_BYTES: Final = [[b""] + [bytes([last + step + 1]) for step in range(_BLOCKS)] for last in range(256 - _BLOCKS)]
 
 
 class Recovery:
-    """What one key makes of one packet."""
+    """One packet, made ready for many keys to be tried on it."""
 
-    def __init__(self, material: bytes, header: bytes, sealed: bytes) -> None:
-        cipher = Cipher(algorithms.AES(material), modes.ECB())
-        self._encrypt = cipher.encryptor().update
-        self._sealed = sealed
+    def __init__(self, header: bytes, sealed: bytes) -> None:
+        self._header = header
+        self._ciphertext = sealed[:-TAG_SIZE]
+        self._tag = int.from_bytes(sealed[-TAG_SIZE:])
+        self._head_size = min(len(self._ciphertext), 16 * _BLOCKS)
+        self._head = int.from_bytes(self._ciphertext[: self._head_size])
+
+    def _j0(self, aes: AesState) -> bytes:
         # Sealing twice under one nonce gives the same ciphertext again, with a tag whose AES(J0) is known.
-        aead = AESGCM(material)
-        once = aead.encrypt(bytes(12), sealed[:-TAG_SIZE], None)
-        tag = aead.encrypt(bytes(12), once[:-TAG_SIZE], header)[-TAG_SIZE:]
-        ghash = _xor(tag, self._encrypt((1).to_bytes(16)))
-        self._j0 = cipher.decryptor().update(_xor(ghash, sealed[-TAG_SIZE:]))
+        seal = aes.gcm.encrypt
+        once = seal(_ZERO_NONCE, self._ciphertext, None)
+        tag = seal(_ZERO_NONCE, once[:-TAG_SIZE], self._header)[-TAG_SIZE:]
+        return aes.decrypt((int.from_bytes(tag) ^ aes.zero_nonce_mask ^ self._tag).to_bytes(16))
 
-    def opening(self) -> bytes:
+    def opening(self, aes: AesState) -> bytes:
         """The start of the plaintext: far cheaper than the nonce, and enough to reject a wrong key."""
-        # All the counter blocks in one sum. It is wrong if the 32-bit counter wraps among them, once in 2^27.
-        counters = (int.from_bytes(self._j0) * _EACH_BLOCK + _STEPS).to_bytes(16 * _BLOCKS + 1)[1:]
-        head = self._sealed[:-TAG_SIZE][: 16 * _BLOCKS]
-        return _xor(head, self._encrypt(counters)[: len(head)])
+        j0 = self._j0(aes)
+        if j0[15] < len(_LAST_BYTES):
+            counters = j0[:15].join(_LAST_BYTES[j0[15]])
+        else:  # One sum makes them all. It is wrong if the 32-bit counter wraps among them, once in 2^27.
+            counters = (int.from_bytes(j0) * _EACH_BLOCK + _STEPS).to_bytes(16 * _BLOCKS + 1)[1:]
+        return (int.from_bytes(aes.encrypt(counters)[: self._head_size]) ^ self._head).to_bytes(self._head_size)
 
-    def nonce(self) -> bytes:
-        inverse = _invert(_element(self._encrypt(bytes(16))))
-        value = _multiply(_multiply(_element(self._j0), inverse) ^ _element(_LENGTH_BLOCK), inverse)
+    def nonce(self, aes: AesState) -> bytes:
+        inverse = _invert(_element(aes.encrypt(bytes(16))))
+        value = _multiply(_multiply(_element(self._j0(aes)), inverse) ^ _element(_LENGTH_BLOCK), inverse)
         return _reflect(value).to_bytes(16)
-
-
-def _xor(left: bytes, right: bytes) -> bytes:
-    return (int.from_bytes(left) ^ int.from_bytes(right)).to_bytes(len(left))
 
 
 def _reflect(value: int) -> int:

@@ -5,8 +5,9 @@ from typing import Final
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, HandshakeDigest, Key, open_packet
-from cedarscope.wire.keyring import RECOVERY_TRIAL
+from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, AesState, HandshakeDigest, Key, open_packet
+from cedarscope.wire.keybudget import RECOVERY_TRIAL, TAG_TRIAL
+from cedarscope.wire.keyring import Search, Trial
 from cedarscope.wire.nonce import Recovery
 from cedarscope.wire.primitives import Decrypt, Reader, starts_with_integer
 from cedarscope.wire.session import ON, Session
@@ -67,6 +68,7 @@ class Cfb(Protection):
     def __init__(self, session: Session) -> None:
         self.session = session
         self._encrypted = False
+        self._key_unproven = session.older.key is not None  # it was found on an earlier connection
 
     def open(self, header: bytes, payload: bytes, time: float) -> bytes | None:
         self.session.time = time
@@ -77,6 +79,9 @@ class Cfb(Protection):
         if not self._encrypted or looks_plain(message):
             self._encrypted = False
             return Reader(message, False, self.session.unlock)
+        if self._key_unproven:
+            self._key_unproven = False
+            self.session.check_older_key(message[:8])
         decrypt = self.session.unlock(message[:8])
         if decrypt is None:
             return None
@@ -99,7 +104,9 @@ class Gcm(Protection):
         """`handshake` is what this direction's sender sent and then what it received, if the capture has both."""
         self.session = session
         self._handshake = handshake  # until the first packet has passed
+        self._key: Key | None = None
         self._aead: AESGCM | None = None
+        self._new_search: Search | None = None  # while the session's known key has not fitted this direction
         self._counter = 0  # the nonce's first four bytes
         self._rest = b""  # and its other twelve, once known
 
@@ -107,7 +114,7 @@ class Gcm(Protection):
         return self.session.aes.key is not None or self.session.ring.worth_trying(self.session.aes)
 
     def has_key(self) -> bool:
-        return self.session.aes.key is not None
+        return self.session.aes.key is not None and self._new_search is None
 
     def reader(self, message: bytes) -> Reader | None:
         return Reader(message, True)
@@ -133,6 +140,7 @@ class Gcm(Protection):
                 bound = self._handshake[0].digest() + self._handshake[1].digest() + header
                 plain = self._open_first(bound, payload, time)
         if plain is not None:
+            self._new_search = None
             self.skip(len(payload))
         return plain
 
@@ -142,46 +150,54 @@ class Gcm(Protection):
         return open_packet(self._aead, self._counter.to_bytes(4, "big") + self._rest, payload, header)
 
     def _adopt(self, key: Key, nonce: bytes) -> AESGCM:
+        self._key = key
         self._aead = aead = AESGCM(key.material)
         self._counter, self._rest = int.from_bytes(nonce[:4]), nonce[4:]
         return aead
 
     def _open_first(self, bound: bytes, payload: bytes, time: float) -> bytes | None:
         nonce, sealed = payload[:IV_SIZE], payload[IV_SIZE:]
-        session = self.session
-        key = session.aes.key or session.ring.find(
-            session.aes,
-            lambda key: open_packet(AESGCM(key.material), nonce, sealed, bound) is not None,
-            time,
-            fresh=session.fresh,
-        )
+        if (known := self.session.aes.key) is not None:
+            if (plain := open_packet(self._adopt(known, nonce), nonce, sealed, bound)) is not None:
+                return plain
+            # Either this packet is damaged, or the session's id has come back with a new key.
+            self._key, self._new_search = None, self.session.new_search(aes=True)
+        key = self._find(lambda key: open_packet(AESGCM(key.material), nonce, sealed, bound) is not None, time)
         return None if key is None else open_packet(self._adopt(key, nonce), nonce, sealed, bound)
+
+    def _find(self, trial: Trial, time: float, kind: int = TAG_TRIAL) -> Key | None:
+        session, search = self.session, self._new_search
+        if search is None:
+            return session.aes.key or session.ring.find(session.aes, trial, time, kind, session.fresh)
+        if kind == RECOVERY_TRIAL and session.aes.key is not None and trial(session.aes.key):
+            return session.aes.key
+        if session.ring.find(search, trial, time, kind) is not None:
+            session.replace_key(search)
+        return search.key
 
     def _recover(self, header: bytes, payload: bytes, time: float) -> bytes | None:
         """Opens a packet whose place in the stream is unknown."""
-        session = self.session
-        key = session.aes.key or session.ring.find(
-            session.aes, lambda key: _may_open(key, header, payload), time, RECOVERY_TRIAL
-        )
+        recovery, start = Recovery(header, payload), payload[:48]
+        key = self._key or self._find(lambda key: _may_open(key.aes(), recovery, start), time, RECOVERY_TRIAL)
         if key is None:
             return None
-        recovery = Recovery(key.material, header, payload)
-        nonce = recovery.nonce()
+        aes = AesState(key.material)
+        nonce = recovery.nonce(aes)
         # A damaged packet yields a nonce too, and with it garbage.
-        is_sound = (nonce[4:] == self._rest) if self._rest else _has_integer(recovery.opening())
+        is_sound = (nonce[4:] == self._rest) if self._rest else _has_integer(recovery.opening(aes))
         if is_sound:
             return open_packet(self._adopt(key, nonce), nonce, payload, header)
-        if not self._rest and starts_with_integer(plain := _as_first(key, payload)):
+        if not self._rest and starts_with_integer(plain := _as_first(aes, payload)):
             self._adopt(key, payload[:IV_SIZE])
             return plain
         return None
 
 
-def _as_first(key: Key, payload: bytes) -> bytes:
+def _as_first(aes: AesState, payload: bytes) -> bytes:
     """Decrypts a first packet without its tag, which cannot be checked when the handshake was missed."""
     if len(payload) <= IV_SIZE + TAG_SIZE:
         return b""
-    return AESGCM(key.material).encrypt(payload[:IV_SIZE], payload[IV_SIZE:-TAG_SIZE], None)[:-TAG_SIZE]
+    return aes.gcm.encrypt(payload[:IV_SIZE], payload[IV_SIZE:-TAG_SIZE], None)[:-TAG_SIZE]
 
 
 def _has_integer(plain: bytes) -> bool:
@@ -189,9 +205,8 @@ def _has_integer(plain: bytes) -> bool:
     return starts_with_integer(plain) or b"\0\0\0\0\0\0" in plain
 
 
-def _may_open(key: Key, header: bytes, payload: bytes) -> bool:
-    opening = Recovery(key.material, header, payload).opening()
-    return _has_integer(opening) or starts_with_integer(_as_first(key, payload[:48]))
+def _may_open(aes: AesState, recovery: Recovery, start: bytes) -> bool:
+    return _has_integer(recovery.opening(aes)) or starts_with_integer(_as_first(aes, start))
 
 
 class Undecided(Cfb):
@@ -199,6 +214,7 @@ class Undecided(Cfb):
 
     def __init__(self, session: Session, signed: bool) -> None:
         super().__init__(session)
+        self._key_unproven = False  # its first message may be only the end of one, which proves nothing
         self._signed = signed
         self._messages = 0
 
