@@ -1078,7 +1078,6 @@ declared.MAX_MODE = 511
 declared.NUMBER = 8
 declared.SIZE = 16
 declared.CHUNK = 262144
-declared.GAP_SECONDS = 30
 declared.commands = {
   [0] = { name = "UPDATE_STARTD_AD", dialogue = "updates", has_request = true, steps = {} },
   [1] = { name = "UPDATE_SCHEDD_AD", dialogue = "updates", has_request = true, steps = {} },
@@ -1571,10 +1570,8 @@ declared.value_types = {
 }
 declared.findings = {
   ["partial-get"] = { severity = "error", rule = "The sender closes before a file has reached its announced size" },
-  ["early-close"] = { severity = "error", rule = "A FIN or reset comes while a message is still owed: a receiver aborts a transfer, a job's exit is never acknowledged, a reply is left unfinished" },
   ["transfer-failed"] = { severity = "error", rule = "One side of a transfer reports a failure to the other" },
   ["reordered-update"] = { severity = "warning", rule = "An older update of one daemon run arrives after a newer one, and replaces it" },
-  ["lost-update"] = { severity = "warning", rule = "A gap in an ad's sequence numbers stays open for `gap_seconds`, or a UDP message lacks a fragment" },
   ["auth-failed"] = { severity = "error", rule = "Every authentication method failed" },
   ["permission-denied"] = { severity = "error", rule = "The server answers DENIED; or, sealed, it answers once and closes on a command that owes a payload" },
   ["stale-session"] = { severity = "note", rule = "A server does not know a client's session. A warning once one client meets it `stale_repeats` times" },
@@ -2011,7 +2008,6 @@ function capture.reset()
   capture.senders = bucketed_map() -- the directions of TCP connections, by addresses and ports
   capture.datagrams = {} -- what each UDP sender has under way
   capture.advertisers = {} -- by collector, command and name
-  capture.gaps = { head = 1, tail = 1 } -- in their updates, oldest first
   if CAN_FREE_YOUNG then collectgarbage("generational") end
   collectgarbage()
 end
@@ -2137,6 +2133,9 @@ local SEVERITIES = { error = expert.severity.ERROR, warning = expert.severity.WA
 local experts = {
   undecoded = ProtoExpert.new(
     "cedar.undecoded", "The message is incomplete or fits no known layout", expert.group.UNDECODED, SEVERITIES.note
+  ),
+  ["cut-short"] = ProtoExpert.new(
+    "cedar.cut_short", "The conversation ended while a message was due", expert.group.SEQUENCE, SEVERITIES.note
   ),
 }
 for name, finding in pairs(declared.findings) do
@@ -3004,7 +3003,10 @@ return message
 end)()
 
 modules.updates = (function()
--- Watches what daemons tell the collector: updates that are lost or overtaken, and sessions that are disowned.
+-- Watches what daemons tell the collector: updates that are overtaken, and sessions that are disowned.
+--
+-- A gap in the numbers is not flagged. Only the rest of the capture tells a lost update from a restart, a forwarding
+-- collector's filter or a packet that the capture dropped.
 
 local capture = require("capture")
 local classad = require("classad")
@@ -3013,56 +3015,32 @@ local summary = require("summary")
 
 local updates = {}
 
-local function give_up(gap)
-  if not gap or not gap.is_open then return end
-  gap.is_open = false
-  local which = gap.first == gap.last and "update " .. gap.first or "updates " .. gap.first .. " to " .. gap.last
-  capture.raise("lost-update", which .. " of " .. gap.name .. " never came")
+local RACE = 1 -- seconds; a daemon that is just starting may open two connections at once
+
+-- A lower number with a later time is a dynamic slot's name being used again.
+local function is_overtaken(advertiser, sequence, made)
+  return sequence < advertiser.highest and (advertiser.last < advertiser.highest or made <= advertiser.made)
 end
 
-local function open_gap(name, first, last)
-  local gaps, gap = capture.gaps, { name = name, first = first, last = last, time = capture.time(), is_open = true }
-  gaps[gaps.tail], gaps.tail = gap, gaps.tail + 1
-  return gap
-end
-
--- An advertiser may never send again, and no dissector is told of the capture's end, so any command serves as a clock.
-local function expire_gaps()
-  local gaps = capture.gaps
-  while gaps[gaps.head] and capture.time() - gaps[gaps.head].time > declared.GAP_SECONDS do
-    give_up(gaps[gaps.head])
-    gaps[gaps.head], gaps.head = nil, gaps.head + 1
-  end
-end
-
--- A gap may yet be filled by an update that was overtaken, so it is reported only when the one after it comes.
-local function judge(advertiser, sequence, trusted)
-  local name, newest, gap = advertiser.name, advertiser.newest, advertiser.gap
-  if sequence < newest then
-    capture.raise("reordered-update", "update " .. sequence .. " of " .. name .. " came after " .. newest)
-    if gap then gap.is_open = false end
-  elseif sequence > newest then
-    give_up(gap)
-    advertiser.newest = sequence
-    advertiser.gap = trusted and sequence > newest + 1 and open_gap(name, newest + 1, sequence - 1)
-  end
-end
-
--- A connection's `route` names the sender and the collector.
+-- A connection's `route` names the sender and the collector. Only a TCP connection has `peers`.
 local function watch_update(read, connection)
   local ad = read.fields.ad
   local name, sequence = classad.expression(ad, "Name"), classad.integer(ad, "UpdateSequenceNumber")
   if not name or not sequence then return end
-  local key = connection.route .. read.layout.name .. name
+  local key, now = connection.route .. read.layout.name .. name, capture.time()
   local advertiser, started = capture.advertisers[key], classad.expression(ad, "DaemonStartTime")
+  local made = classad.integer(ad, "MyCurrentTime") or 0
   if not advertiser or advertiser.started ~= started then
-    advertiser = { started = started, newest = sequence, name = summary.short(classad.unquoted(name) or name) }
+    advertiser = { started = started, highest = sequence, name = summary.short(classad.unquoted(name) or name) }
     capture.advertisers[key] = advertiser
-  elseif started then
-    -- What a hole in the capture hides is not the pool's fault.
-    judge(advertiser, sequence, not connection.out_of_step and not advertiser.connection.out_of_step)
+  elseif not started or not is_overtaken(advertiser, sequence, made) then
+    advertiser.highest = sequence
+  elseif not connection.peers or now - advertiser.heard >= RACE then
+    local detail = "update " .. sequence .. " of " .. advertiser.name .. " came after " .. advertiser.highest
+    capture.raise("reordered-update", detail)
   end
-  advertiser.connection, read.note = connection, advertiser.name .. " seq " .. sequence
+  advertiser.last, advertiser.made, advertiser.heard = sequence, made, now
+  read.note = advertiser.name .. " seq " .. sequence
 end
 
 -- Takes a command's first message, or a later one on a connection kept open to the collector.
@@ -3073,7 +3051,6 @@ function updates.watch(read, connection)
     local session = read.fields.session
     capture.raise("stale-session", "the sender does not know " .. (session and summary.short(session) or "a session"))
   end
-  expire_gaps()
 end
 
 return updates
@@ -3166,9 +3143,6 @@ end
 local function expire(pending)
   local now, oldest = capture.time(), pending.queue[pending.head]
   while oldest and (oldest.whole or now - oldest.time > declared.PATIENCE) do
-    if not oldest.whole then
-      capture.raise("lost-update", "the UDP message begun in frame " .. oldest.first_frame .. " lacks a fragment")
-    end
     pending.by_id[oldest.id], pending.queue[pending.head], pending.head = nil, nil, pending.head + 1
     oldest = pending.queue[pending.head]
   end
@@ -3820,7 +3794,8 @@ return Link
 end)()
 
 modules.closes = (function()
--- Judges a connection that closed while a message was still owed.
+-- Flags a connection that closed while a message was still owed. Unless a file's sender broke off, that is only noted:
+-- a vacate or the end of a parallel job looks just like a fault on this one connection.
 
 local capture = require("capture")
 local declared = require("declared")
@@ -3854,7 +3829,7 @@ return function(link, side)
     raise_partial_get(link, file)
   elseif matters(link, side) then
     local name = (awaited.success or awaited).name
-    capture.raise("early-close", string.format(
+    capture.raise("cut-short", string.format(
       "the %s closed while %s was due from the %s", declared.SIDES[closer],
       name and awaited ~= L.SEALED and name or "a message", declared.SIDES[side]
     ))
@@ -3975,10 +3950,11 @@ function upload.receive_file(link, file, sized, field)
   receive_data(link, file, sized.fields.chunk)
 end
 
-local function note_failure(transfer, side, ad)
+-- A receiver that acks `out_of_turn` is about to close, which is what the sender will report.
+local function note_failure(transfer, side, ad, out_of_turn)
   if transfer.failed then return end -- the receiver's ack only repeats a sender's failure
   transfer.failed = true
-  capture.raise("transfer-failed", string.format(
+  capture.raise(out_of_turn and "cut-short" or "transfer-failed", string.format(
     "the %s reports code %s, subcode %s: %s", side == transfer.sender and "sender" or "receiver",
     classad.integer(ad, "HoldReasonCode") or "none", classad.integer(ad, "HoldReasonSubCode") or "none",
     text.safe(classad.string(ad, "HoldReason") or "no reason given")
@@ -4008,7 +3984,7 @@ end
 local function hear(link, transfer, side, wanted)
   local read = link:expect(side, side == transfer.sender and wanted or { alternatives = { wanted, L.TRANSFER_ACK } })
   if read.layout == wanted then return read end
-  note_failure(transfer, side, link:need(classad.integer(read.fields.ad, "HoldReasonCode") and read.fields.ad))
+  note_failure(transfer, side, link:need(classad.integer(read.fields.ad, "HoldReasonCode") and read.fields.ad), true)
   transfer.given_up = true
   return nil
 end
@@ -4048,7 +4024,7 @@ local function go_ahead(link, transfer, side)
     result = classad.integer(ad, "Result") or declared.KEEP_WAITING
     -- A receiver's out-of-turn ack looks like a go-ahead, but for its hold code.
     if result < 0 or classad.integer(ad, "HoldReasonCode") then
-      note_failure(transfer, side, ad)
+      note_failure(transfer, side, ad, result >= 0)
       transfer.given_up = true
       return false
     end

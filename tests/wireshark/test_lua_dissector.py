@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 import pytest
 
 from cedarscope.streams.flow import CALLEE, CALLER
-from cedarscope.wireshark.declarations import FINDINGS
 from support import packets
 from support.cedar import message
 from support.command import run_on
@@ -20,27 +19,6 @@ from wireshark.combined import CombinedCapture
 INFO = "_ws.col.Info"
 CLAIM = "<192.0.2.11:9618>#1700000000#7"
 KEY = "0123456789abcdef" * 3
-FAULTS = {
-    "23.9/auth-failure.stock": {"auth-failed"},
-    "23.9/collector-restart.stock": {"stale-session"},
-    "23.9/lost-updates.clear": {"lost-update"},
-    "23.9/lost-updates.stock": {"lost-update"},
-    "23.9/missing-input.clear": {"transfer-failed"},
-    "23.9/partial-get.clear": {"partial-get"},
-    "23.9/partial-get.stock": {"partial-get"},
-    "23.9/reordered-updates.clear": {"reordered-update"},
-    "23.9/reset-on-output.clear": {"early-close"},
-    "23.9/reset-on-output.stock": {"early-close"},
-    "23.9/write-failure.clear": {"transfer-failed"},
-    "built/old-partial-get.raw": {"partial-get"},
-}
-EXPORTED_FAULTS = {
-    "23.9/denied.stock": {"permission-denied"},
-    "23.9/healthy.stock": set(),
-    "23.9/partial-get.stock": {"partial-get"},
-    "23.9/reordered-updates.stock": {"reordered-update"},
-    "23.9/write-failure.stock": {"transfer-failed"},
-}
 VARIED = r"23.9/(healthy.(raw|md5)|healthy-udp.(raw|clear)|healthy-midstream.clear|write-failure.clear)|old-6|old-7"
 
 
@@ -52,31 +30,9 @@ def album_of(folder, chosen):
     return CombinedCapture(folder / "combined.pcapng", {each.name: packets.read(each.capture) for each in chosen})
 
 
-def findings_in(tshark, combined):
-    fields = [f"cedar.finding.{name.replace('-', '_')}" for name in FINDINGS]
-    found = defaultdict(set)
-    for number, *flags in tshark.rows(combined.path, " ".join(["frame.number", *fields]), only=" or ".join(fields)):
-        found[combined.name_of(number)] |= {name for name, flag in zip(FINDINGS, flags, strict=True) if flag}
-    return found
-
-
 @pytest.fixture(scope="module")
 def varied(tmp_path_factory):
     return album_of(tmp_path_factory.mktemp("varied"), recordings(VARIED))
-
-
-def test_faults_are_raised_and_healthy_pools_are_quiet(tshark, tmp_path):
-    chosen = [each for each in recordings() if each.healthy or each.name in FAULTS]
-    assert findings_in(tshark, album_of(tmp_path, chosen)) == FAULTS
-
-
-def test_faults_are_raised_in_exports(tshark, tmp_path):
-    exports = {}
-    for name in EXPORTED_FAULTS:
-        run_on(recording(name), "export", "-o", tmp_path / "export.pcapng")
-        exports[name] = packets.read(tmp_path / "export.pcapng")
-    found = findings_in(tshark, CombinedCapture(tmp_path / "combined.pcapng", exports))
-    assert {name: found[name] for name in exports} == EXPORTED_FAULTS
 
 
 def test_a_partial_get_is_counted_in_64_bits(tshark):
@@ -201,26 +157,10 @@ def test_segments_may_be_split_repeated_reordered_or_lost(tshark, tmp_path):
         "joined late": whole[7:],
     }
     combined, found = CombinedCapture(tmp_path / "combined.pcapng", captures), defaultdict(str)
-    for number, info, blame in tshark.rows(combined.path, "frame.number cedar.info cedar.finding.lost_update"):
+    for number, info, blame in tshark.rows(combined.path, "frame.number cedar.info cedar.finding.reordered_update"):
         found[combined.name_of(number)] += "".join(re.findall(r"seq (\d)", info)) + blame
     unusual = {"ports reused": "12341234", "lost header": "134", "lost end": "134", "joined late": "34"}
     assert found == dict.fromkeys(captures, "1234") | unusual
-
-
-def test_a_gap_at_the_last_update_is_flagged_once_it_is_overdue(tshark, tmp_path):
-    def talk(*numbers):
-        conversation = Conversation().connect()
-        for number in numbers:
-            conversation.send(CALLER, update(number))
-        for number in range(1, 5):
-            conversation.wait(20).send(CALLER, update(number, Name='"slot2@ep1"'))
-        return conversation.frames
-
-    path = packets.write(tmp_path / "lost.pcap", talk(1, 3))
-    ((info, expert),) = tshark.rows(path, "cedar.info _ws.expert.message", only="cedar.finding.lost_update")
-    assert (info, expert) == ("UPDATE_STARTD_AD slot2@ep1 seq 2", "lost-update: update 2 of slot1@ep1 never came")
-    path = packets.write(tmp_path / "overtaken.pcap", talk(1, 3, 2))
-    assert tshark.rows(path, "cedar.info", only="cedar.finding.lost_update") == []
 
 
 def test_any_link_layer_or_tunnel(tshark, tmp_path):

@@ -5,7 +5,6 @@ from struct import Struct
 from types import ModuleType
 
 from cedarscope.findings.catalogue import CATALOGUE
-from cedarscope.findings.settings import THRESHOLDS
 from cedarscope.protocol import calls, commands, dialogues, exported, lengths, masking, messages, upload
 from cedarscope.protocol.layout import LAYOUTS, NO_SHAPE, Confirmed, Field, FirstOf, Layout, Numbered, Result, Shape
 from cedarscope.wire import boundary, channel, ciphers, classad, datagram, secret_names, secrets
@@ -29,13 +28,11 @@ _CONSTANTS: dict[ModuleType, str] = {
     "EMPTY_MARKER MAX_MODE",
     lengths: "NUMBER SIZE CHUNK",
 }
-# What one pass over the packets can find.
+# The findings that one connection, or one sender's updates, is enough to be sure of.
 FINDINGS = (
     "partial-get",
-    "early-close",
     "transfer-failed",
     "reordered-update",
-    "lost-update",
     "auth-failed",
     "permission-denied",
     "stale-session",
@@ -67,7 +64,6 @@ def _tables() -> Iterator[tuple[str, object]]:
     for module, names in _CONSTANTS.items():
         for name in names.split():
             yield name, getattr(module, name)
-    yield "GAP_SECONDS", THRESHOLDS["gap_seconds"][0]
     yield "commands", dict(sorted(commands.COMMANDS.items()))
     for name, table in (("syscall_replies", calls.SYSCALLS), ("queue_replies", calls.QUEUE_CALLS)):
         yield name, {number: call.reply for number, call in table.items() if call.reply is not None}

@@ -35,7 +35,6 @@ function capture.reset()
   capture.senders = bucketed_map() -- the directions of TCP connections, by addresses and ports
   capture.datagrams = {} -- what each UDP sender has under way
   capture.advertisers = {} -- by collector, command and name
-  capture.gaps = { head = 1, tail = 1 } -- in their updates, oldest first
   if CAN_FREE_YOUNG then collectgarbage("generational") end
   collectgarbage()
 end

@@ -1,4 +1,5 @@
--- Judges a connection that closed while a message was still owed.
+-- Flags a connection that closed while a message was still owed. Unless a file's sender broke off, that is only noted:
+-- a vacate or the end of a parallel job looks just like a fault on this one connection.
 
 local capture = require("capture")
 local declared = require("declared")
@@ -32,7 +33,7 @@ return function(link, side)
     raise_partial_get(link, file)
   elseif matters(link, side) then
     local name = (awaited.success or awaited).name
-    capture.raise("early-close", string.format(
+    capture.raise("cut-short", string.format(
       "the %s closed while %s was due from the %s", declared.SIDES[closer],
       name and awaited ~= L.SEALED and name or "a message", declared.SIDES[side]
     ))

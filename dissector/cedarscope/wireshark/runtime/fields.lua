@@ -46,6 +46,9 @@ local experts = {
   undecoded = ProtoExpert.new(
     "cedar.undecoded", "The message is incomplete or fits no known layout", expert.group.UNDECODED, SEVERITIES.note
   ),
+  ["cut-short"] = ProtoExpert.new(
+    "cedar.cut_short", "The conversation ended while a message was due", expert.group.SEQUENCE, SEVERITIES.note
+  ),
 }
 for name, finding in pairs(declared.findings) do
   local filter = "cedar.finding." .. name:gsub("-", "_")

@@ -84,9 +84,6 @@ end
 local function expire(pending)
   local now, oldest = capture.time(), pending.queue[pending.head]
   while oldest and (oldest.whole or now - oldest.time > declared.PATIENCE) do
-    if not oldest.whole then
-      capture.raise("lost-update", "the UDP message begun in frame " .. oldest.first_frame .. " lacks a fragment")
-    end
     pending.by_id[oldest.id], pending.queue[pending.head], pending.head = nil, nil, pending.head + 1
     oldest = pending.queue[pending.head]
   end

@@ -49,10 +49,11 @@ function upload.receive_file(link, file, sized, field)
   receive_data(link, file, sized.fields.chunk)
 end
 
-local function note_failure(transfer, side, ad)
+-- A receiver that acks `out_of_turn` is about to close, which is what the sender will report.
+local function note_failure(transfer, side, ad, out_of_turn)
   if transfer.failed then return end -- the receiver's ack only repeats a sender's failure
   transfer.failed = true
-  capture.raise("transfer-failed", string.format(
+  capture.raise(out_of_turn and "cut-short" or "transfer-failed", string.format(
     "the %s reports code %s, subcode %s: %s", side == transfer.sender and "sender" or "receiver",
     classad.integer(ad, "HoldReasonCode") or "none", classad.integer(ad, "HoldReasonSubCode") or "none",
     text.safe(classad.string(ad, "HoldReason") or "no reason given")
@@ -82,7 +83,7 @@ end
 local function hear(link, transfer, side, wanted)
   local read = link:expect(side, side == transfer.sender and wanted or { alternatives = { wanted, L.TRANSFER_ACK } })
   if read.layout == wanted then return read end
-  note_failure(transfer, side, link:need(classad.integer(read.fields.ad, "HoldReasonCode") and read.fields.ad))
+  note_failure(transfer, side, link:need(classad.integer(read.fields.ad, "HoldReasonCode") and read.fields.ad), true)
   transfer.given_up = true
   return nil
 end
@@ -122,7 +123,7 @@ local function go_ahead(link, transfer, side)
     result = classad.integer(ad, "Result") or declared.KEEP_WAITING
     -- A receiver's out-of-turn ack looks like a go-ahead, but for its hold code.
     if result < 0 or classad.integer(ad, "HoldReasonCode") then
-      note_failure(transfer, side, ad)
+      note_failure(transfer, side, ad, result >= 0)
       transfer.given_up = true
       return false
     end
