@@ -14,6 +14,7 @@ from cedarscope.errors import CedarscopeError
 from cedarscope.reports.text import safe
 
 COMMANDS = {
+    "capture": "record this host's HTCondor traffic and keys in a folder",
     "analyze": "say what is wrong, worst first",
     "messages": "list every decoded message",
     "ads": "replay condor_status from the wire",
@@ -32,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="cedarscope",
         description="Reads HTCondor's network traffic and says what went wrong.",
-        epilog="Start with: cedarscope analyze CAPTURE",
+        epilog="Start with: sudo cedarscope capture -o incident, and then: cedarscope analyze incident",
     )
     parser.add_argument("--version", action="version", version=f"cedarscope {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -1,13 +1,10 @@
 """Watch an interface, or a capture piped in, and report findings as they happen."""
 
 import argparse
-import gc
-import signal
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, redirect_stdout
-from importlib import import_module
 from ipaddress import ip_address
 from typing import Protocol
 
@@ -16,6 +13,7 @@ from cedarscope.cli import complain
 from cedarscope.cli.options import add_keys
 from cedarscope.cli.progress import status_of
 from cedarscope.cli.settings import add_settings, settings_of
+from cedarscope.cli.tapping import add_buffer, catch_stop_signals, drop_privileges, mebibytes
 from cedarscope.errors import CedarscopeError
 from cedarscope.keylog.feed import KeyFeed
 from cedarscope.live import privileges
@@ -30,11 +28,8 @@ from cedarscope.live.watch import Watch
 from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.wire.keyring import KeyRing
 
-# What would otherwise be imported on first use, when the decoder's account may be unable to read the installation.
-_LATE_IMPORTS = ("bz2", "cedarscope.capture.gunzip", "lzma", "zstandard")
 _REFRESH_SECONDS = 1.0
 _REFRESH_SHARE = 0.05  # of the time, at most; a very large pool is shown less often
-_MAX_BUFFER = 2047  # MiB; libpcap takes an int
 
 
 class View(Protocol):
@@ -51,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-i", "--interface", required=True, metavar="IFACE", help="an interface, any, or - for a capture piped in")
     add("-f", "--filter", metavar="EXPR", help=f"the kernel's filter, as for tcpdump (default: {DEFAULT_FILTER})")
-    add("--buffer", type=_buffer, default=128, metavar="MIB", help="the kernel's buffer (default: %(default)s MiB)")
+    add_buffer(parser)
     add("--user", help="the account that decodes (default: the one that ran sudo, or nobody)")
     add("--keylog", action="store_true", help="read the session keys of this host's daemons, in memory only")
     add(
@@ -67,7 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--record", metavar="DIR", help="save the packets around each finding in this folder")
     add(
         "--record-limit",
-        type=_mebibytes,
+        type=mebibytes,
         default=1024,
         metavar="MIB",
         help="delete the oldest saved packets to stay under this (default: %(default)s MiB)",
@@ -80,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     output = Output(args.json, complain)
     with ExitStack() as stack:
         watch, views = _open(args, output, stack)
-        stopped = _catch_stop_signals()
+        stopped = catch_stop_signals()
         output.begin()
         gauge, next_refresh = Gauge(watch), 0.0
         while not stopped and not watch.over:
@@ -122,14 +117,11 @@ def _open(args: argparse.Namespace, output: Output, stack: ExitStack) -> tuple[W
     folder = (
         stack.enter_context(closing(Folder(args.record, account, args.record_limit << 20))) if args.record else None
     )
-    for module in _LATE_IMPORTS:
-        import_module(module)
-    privileges.drop(account)
+    drop_privileges(account)
     if folder is not None:
         folder.load()
     if args.interface != STDIN:
         output.note(f"watching {tap.name}" + (f" as {account.name}" if account else ""))
-    gc.freeze()  # a full collection holds up the capture, so it should not walk every module as well
     return Watch(tap, ring, settings, output.note, keys, folder), views
 
 
@@ -161,31 +153,6 @@ def _refresh(gauge: Gauge, views: Sequence[View]) -> float:
     for view in views:
         view.show(status)
     return began + max(_REFRESH_SECONDS, (time.monotonic() - began) / _REFRESH_SHARE)
-
-
-def _catch_stop_signals() -> list[int]:
-    """The list gets the first signal, which interrupts nothing. A second ends the process at once."""
-    caught: list[int] = []
-
-    def stop(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        caught.append(number)
-
-    signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGTERM, stop)
-    return caught
-
-
-def _mebibytes(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number of MiB, at least 1, not {text!r}")
-    return int(text)
-
-
-def _buffer(text: str) -> int:
-    if (size := _mebibytes(text)) > _MAX_BUFFER:
-        raise argparse.ArgumentTypeError(f"libpcap takes at most {_MAX_BUFFER} MiB")
-    return size
 
 
 def _endpoint(text: str) -> tuple[str, int]:

@@ -57,10 +57,11 @@ class Interface:
         except CedarscopeError:
             self.close()
             raise
-        self._descriptor: int = self._pcap.pcap_get_selectable_fd(self._handle)
+        self.link: int = self._pcap.pcap_datalink(self._handle)
+        self.descriptor: int = self._pcap.pcap_get_selectable_fd(self._handle)
 
     def read(self, timeout: float) -> bytes:
-        select.select([self._descriptor], [], [], timeout)
+        select.select([self.descriptor], [], [], timeout)
         self._emptied = time.time()
         while self._stream.size() < BLOCK_SIZE:
             count = self._pcap.pcap_dispatch(self._handle, _PACKETS_A_CALL, self._dump, self._dumper)
@@ -68,6 +69,10 @@ class Interface:
                 self.ended, self.failure = True, f"cannot go on capturing on {self.name}: {self._error()}"
             if count <= 0:
                 break
+        return self._stream.take()
+
+    def read_file_header(self) -> bytes:
+        """Called before `read`, it leaves only whole records for that to give."""
         return self._stream.take()
 
     def new_hole(self) -> Hole | None:

@@ -36,7 +36,7 @@ def choose_account(wanted: str | None, writes_files: bool = False) -> Account | 
     if wanted is None:
         caller = os.environ.get("SUDO_UID", "0")
         if caller == "0" and writes_files:
-            return _unused_account()
+            return unused_account()
         wanted = _FALLBACK if caller == "0" else caller
     account = _look_up(wanted)
     if account.uid == 0:
@@ -44,7 +44,7 @@ def choose_account(wanted: str | None, writes_files: bool = False) -> Account | 
     return account
 
 
-def _unused_account() -> Account:
+def unused_account() -> Account:
     for number in _RESERVED_IDS:
         if not _is_known(pwd.getpwuid, number) and not _is_known(grp.getgrgid, number):
             return Account(f"user {number}", number, number)

@@ -1,0 +1,1 @@
+"""Tells HTCondor's packets from those of the host's other programs, for `capture`."""

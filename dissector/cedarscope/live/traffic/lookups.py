@@ -1,0 +1,101 @@
+"""Picks the DNS lookups that can explain HTCondor's traffic.
+
+A lookup does not say which program made it, and often passes through a caching resolver. So it is kept if it is about
+a host that HTCondor talks to, or if it fails or is slow, in which case there is no address to tell it by.
+"""
+
+import struct
+from functools import partial
+from ipaddress import ip_address
+from typing import Final
+
+import dpkt
+from dpkt.dns import DNS, DNS_A, DNS_AAAA, DNS_PTR, DNS_QUERY
+
+from cedarscope.capture.bounded import Bounded
+from cedarscope.live.traffic.headers import Ip, ends_of, route
+from cedarscope.live.traffic.peers import Peers
+from cedarscope.live.traffic.verdict import MAX_REMEMBERED, Allowance, Verdict
+
+PORT: Final = (53).to_bytes(2)
+MESSAGES_A_SECOND: Final = 2000  # parsing is slow, and this host may be a name server
+SLOW_SECONDS: Final = 0.9
+_MAX_SIZE: Final = 1500
+_UDP_HEADER: Final = 8
+_ID_SIZE: Final = 2
+
+
+class _Lookup:
+    __slots__ = ("addresses", "asked_at", "is_kept", "name", "went_well")
+
+    def __init__(self, name: str, asked_at: float) -> None:
+        self.name = name
+        self.asked_at = asked_at
+        self.addresses = _address_in(name)
+        self.went_well = False
+        self.is_kept: bool | None = None
+
+
+class Lookups:
+    def __init__(self, peers: Peers) -> None:
+        self._peers = peers
+        self._lookups: Bounded[bytes, _Lookup] = Bounded(MAX_REMEMBERED)  # by the query's route and id
+        # Once a name is kept, its later lookups show whether the trouble passed.
+        self._names: Bounded[str, bool] = Bounded(MAX_REMEMBERED)
+        self._allowance = Allowance(MESSAGES_A_SECOND)
+
+    def judge(self, ip: Ip, time: float) -> Verdict:
+        """`time` is the packet's own."""
+        payload = ip.body[_UDP_HEADER:]
+        if len(payload) > _MAX_SIZE or not self._allowance.take(time) or (message := _parse(payload)) is None:
+            return False
+        sender, receiver = ends_of(ip)
+        name = message.qd[0].name.lower()
+        key = (route(receiver, sender) if message.qr else route(sender, receiver)) + payload[:_ID_SIZE]
+        lookup = self._lookups.get(key)
+        if lookup is None or lookup.name != name:
+            if message.qr:
+                return False
+            lookup = self._lookups.put(key, _Lookup(name, time))
+        if message.qr:
+            lookup.went_well = not message.rcode and time - lookup.asked_at < SLOW_SECONDS
+            lookup.addresses += [answer.rdata for answer in message.an if answer.type in (DNS_A, DNS_AAAA)]
+            self._lookups.pop(key)
+        return partial(self._keeps, lookup)
+
+    def judge_error(self, quoted: Ip) -> Verdict:
+        """For an ICMP error about a query. A router may quote no more than the UDP header."""
+        query_id = quoted.body[_UDP_HEADER : _UDP_HEADER + _ID_SIZE]
+        lookup = self._lookups.get(route(*ends_of(quoted)) + query_id)
+        return partial(self._keeps, lookup) if lookup else not query_id
+
+    def _keeps(self, lookup: _Lookup, is_due: bool) -> bool | None:
+        if lookup.is_kept is None:
+            is_peer = lookup.name in self._names.items or any(map(self._peers.has_address, lookup.addresses))
+            if not is_peer and not is_due:  # the connection that a lookup is made for comes after it
+                return None
+            lookup.is_kept = is_peer or not lookup.went_well
+            if lookup.is_kept:
+                self._names.put(lookup.name, True)
+        return lookup.is_kept
+
+
+def _parse(payload: bytes) -> DNS | None:
+    """None unless it asks for, or answers with, one host's address or name."""
+    try:
+        message = DNS(payload)
+    except (dpkt.Error, struct.error, IndexError, ValueError):
+        return None
+    is_plain = message.opcode == DNS_QUERY and len(message.qd) == 1
+    return message if is_plain and message.qd[0].type in (DNS_A, DNS_AAAA, DNS_PTR) else None
+
+
+def _address_in(name: str) -> list[bytes]:
+    """The address that a reverse lookup asks about, if it is one."""
+    digits = name.split(".")[-3::-1]
+    try:
+        if name.endswith(".in-addr.arpa"):
+            return [ip_address(".".join(digits)).packed]
+        return [bytes.fromhex("".join(digits))] if name.endswith(".ip6.arpa") else []
+    except ValueError:
+        return []

@@ -1,0 +1,93 @@
+"""Asks the kernel which sockets HTCondor holds. Nothing on the wire tells that of an open, encrypted connection."""
+
+import os
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Final, NamedTuple
+
+_LISTEN: Final = "0A"
+_MAPPED_IPV4: Final = bytes(10) + b"\xff\xff"
+
+
+class Sockets(NamedTuple):
+    """HTCondor's TCP sockets at one moment. An end is an address and then a port, as in a packet."""
+
+    ports: set[bytes]  # on which it listens
+    connections: list[tuple[bytes, bytes]]  # the caller's end, then the callee's
+
+
+class _Socket(NamedTuple):
+    local: bytes
+    remote: bytes
+    listening: bool
+    inode: str
+
+
+def find_sockets(pids: Iterable[int], on_note: Callable[[str], None], proc: Path = Path("/proc")) -> Sockets:
+    """Those in this process's network, and in the networks of `pids`, which may run in containers. Needs root."""
+    networks = {os.readlink(proc / pid / "ns/net"): proc / pid for pid in ["self", *map(str, pids)]}
+    inodes: set[str] = set()
+    refused = 0
+    for process in proc.glob("[0-9]*"):
+        try:
+            if _is_htcondor(process) and os.readlink(process / "ns/net") in networks:
+                inodes.update(_socket_inodes(process))
+        except PermissionError:
+            refused += 1
+        except OSError:
+            continue  # it has just exited
+    if refused:
+        on_note(f"the kernel hides the sockets of {refused:,} daemons; connections that are already open may be missed")
+    found = Sockets(set(), [])
+    for process in networks.values():
+        _add_table(found, [*_table(process / "net/tcp"), *_table(process / "net/tcp6")], inodes)
+    return found
+
+
+def _add_table(found: Sockets, table: list[_Socket], inodes: set[str]) -> None:
+    listeners = {one.local for one in table if one.listening and one.inode in inodes}
+    others = {one.local for one in table if one.listening} - listeners
+    found.ports.update(end[-2:] for end in listeners)
+    for one in table:
+        if one.listening:
+            continue
+        # No process holds a connection that waits to be accepted, or that the shared port is just handing on.
+        on_any_address = bytes(len(one.local) - 2) + one.local[-2:]
+        if one.local in listeners or (on_any_address in listeners and one.local not in others):
+            found.connections.append((one.remote, one.local))
+        elif one.inode in inodes:
+            found.connections.append((one.local, one.remote))
+
+
+def _is_htcondor(process: Path) -> bool:
+    """The name is not enough: some versions run every job as condor_exec.exe."""
+    if not (process / "comm").read_bytes().startswith(b"condor_"):
+        return False
+    name = os.path.basename(os.readlink(process / "exe")).removesuffix(" (deleted)")
+    if name.startswith("condor_shadow"):  # it is linked statically
+        return True
+    return not name.startswith("condor_exec") and b"libcondor_utils" in (process / "maps").read_bytes()
+
+
+def _socket_inodes(process: Path) -> Iterator[str]:
+    for descriptor in os.listdir(process / "fd"):
+        with suppress(FileNotFoundError):  # it has just been closed
+            target = os.readlink(f"{process}/fd/{descriptor}")
+            if target.startswith("socket:["):
+                yield target.removeprefix("socket:[").removesuffix("]")
+
+
+def _table(path: Path) -> list[_Socket]:
+    if not path.exists():  # the kernel has no IPv6
+        return []
+    rows = map(str.split, path.read_text().splitlines()[1:])
+    return [_Socket(_end(row[1]), _end(row[2]), row[3] == _LISTEN, row[9]) for row in rows]
+
+
+def _end(text: str) -> bytes:
+    """The kernel prints each 32-bit word of an address as a number in this machine's byte order."""
+    words, port = text.split(":")
+    address = b"".join(struct.pack("=I", int(words[at : at + 8], 16)) for at in range(0, len(words), 8))
+    return (address.removeprefix(_MAPPED_IPV4) if len(address) == 16 else address) + bytes.fromhex(port)
