@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from .scenarios import SCENARIOS
 
@@ -10,13 +11,21 @@ PCAPS = Path(__file__).resolve().parents[2] / "pcaps"
 _HEADER = "| Scenario | Recorded as | Origin | Finding due | What happens |\n|---|---|---|---|---|\n"
 
 
+def recorded() -> list[Path]:
+    """The folder of each recording and built capture, within pcaps/."""
+    return sorted(truth.parent.relative_to(PCAPS) for truth in PCAPS.rglob("truth.json"))
+
+
+def findings_due() -> dict[str, Any]:
+    return {title: due for path in PCAPS.rglob("expected.json") for title, due in json.loads(path.read_text()).items()}
+
+
 def table() -> str:
-    expected = json.loads((PCAPS / "expected.json").read_text())
+    expected = findings_due()
     recordings = defaultdict(list)
-    for truth in sorted(PCAPS.glob("*/*/truth.json")):
-        version, name = truth.parts[-3:-1]
-        title, security = name.split(".")
-        recordings[title].append(f"[{version} {security}]({version}/{name})")
+    for folder in recorded():
+        title, security = folder.name.split(".")
+        recordings[title].append(f"[{folder.parent.name} {security}]({folder})")
     rows = []
     for title, scenario in SCENARIOS.items():
         if title in recordings:

@@ -1,7 +1,5 @@
 """pcaps/, its index and the scenarios that record it stay in step. Needs no root."""
 
-import json
-
 import pytest
 
 from lab import index
@@ -9,7 +7,7 @@ from lab.recorder import parse_name
 from lab.scenarios import SCENARIOS
 from lab.shell import LabError
 from oldpools.incidents import INCIDENTS
-from support.recordings import PCAPS, recordings
+from support.recordings import PCAPS
 
 
 def test_the_index_is_current():
@@ -17,13 +15,13 @@ def test_the_index_is_current():
 
 
 def test_every_scenario_but_the_benchmark_is_recorded_and_every_recording_can_be_made_again():
-    recorded = recordings("^(?!built/)")
-    assert {parse_name(one.capture.parent.name)[0] for one in recorded} == SCENARIOS.keys() - {"busy"}
+    recorded = [folder for folder in index.recorded() if folder.parts[0] != "built"]
+    assert {parse_name(one.name)[0] for one in recorded} == SCENARIOS.keys() - {"busy"}
 
 
 def test_a_finding_is_due_for_each_fault_and_for_no_healthy_pool():
     faults = {title for title in [*SCENARIOS, *INCIDENTS] if not title.startswith("healthy")} - {"busy"}
-    assert json.loads((PCAPS / "expected.json").read_text()).keys() == faults
+    assert index.findings_due().keys() == faults
 
 
 @pytest.mark.parametrize("name", ["healthy", "healthy.aes", "healty.stock", "../healthy.stock"])

@@ -1,6 +1,6 @@
 """Every scenario, by name. Importing a family registers its scenarios; those of healthy pools are named healthy*."""
 
-from . import admin, benchmark, claims, collector, daemons, healthy, jobs, network, secrets, security, transfers
+from . import admin, benchmark, claims, collector, daemons, healthy, jobs, late, network, secrets, security, transfers
 from .registry import SCENARIOS
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "daemons",
     "healthy",
     "jobs",
+    "late",
     "network",
     "secrets",
     "security",
