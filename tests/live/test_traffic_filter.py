@@ -215,6 +215,7 @@ def lookup(name, answer=None, rcode=0, delay=0.001, kind=dpkt.dns.DNS_A, time=ST
         (lookup("cm.pool.example")[:1], True),
         (lookup("cm.pool.example", "192.0.2.1", delay=5), True),
         ([query := lookup("cm.pool.example")[0], error_about(query, code=3)], True),
+        ([lookup("bank.example")[0], datagram(b"\0\7\x80\0" + b"\xff" * 1600, START, RESOLVER, HERE)], False),
         (lookup("bank.example", "198.51.100.7"), False),
         (lookup("bank.example", kind=dpkt.dns.DNS_AAAA), False),
         (lookup("tunnel.example", kind=dpkt.dns.DNS_TXT, rcode=3), False),
@@ -259,7 +260,10 @@ def test_the_kernel_leaves_out_a_busy_foreign_connection_for_a_while(ends):
         kernel = kernel_filter.KernelFilter(tap.fileno(), ETHERNET)
         kernel.update(busy + [bytes([number]) * size for number in range(100) for size in (12, 36)], 0.0)
         assert not passes(theirs[5])
-        assert all(map(passes, [theirs[0], theirs[1], ours[3], datagram(b"", START, *ends), *fragment([theirs[5]])]))
+        assert all(map(passes, [theirs[0], theirs[1], ours[3], *fragment([theirs[5]])]))
+        starts = (SECRET, b"MaGic6.0", b"CRAP", bytes(8))
+        assert [passes(datagram(start, START, *ends)) for start in starts] == [False, True, True, True]
+        assert all(map(passes, lookup("a.example")))
         kernel.update([], kernel_filter.LEFT_OUT_SECONDS)
         assert passes(theirs[5])
 
@@ -282,8 +286,9 @@ def test_sockets_are_htcondors_by_their_process(tmp_path):
     process("2", "condor_shadow", "", 2)
     process("3", "condor_exec.exe", "libcondor_utils_23.so", 3)
     process("4", "condor_impostor", "libc.so", 4)
-    process("5", "sshd", "libc.so", 5)
-    rows = [("00000000:7A02", "00000000:0000", "0A", 1), ("020200C0:7A02", "0B0200C0:0001", "01", 0)]
+    process("5", "sshd", "libc.so", 5, 6)
+    rows = [("00000000:7A02", "00000000:0000", "0A", 1), ("020200C0:7A02", "0B0200C0:0001", "01", 9)]
+    rows += [("020200C0:7A02", "0B0200C0:0002", "01", 6)]  # a condor_ssh_to_job
     rows += [(f"020200C0:000{inode}", "0B0200C0:7A02", "01", inode) for inode in (2, 3, 4, 5)]
     table = "".join(f"0: {local} {remote} {state} 0:0 0:0 0 0 0 {inode}\n" for local, remote, state, inode in rows)
     (tmp_path / "self/net/tcp").write_text(f"heading\n{table}")

@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
             folder = CaptureFolder(descriptor, manifest, tap.read_file_header(), args.limit << 20)
             failure = _record(args, tap, Capturing(tap, traffic, feed, folder, _note), folder, stopped)
         release_stop_signals()
-        status = _print_verdict(args, folder)
+        status = _print_verdict(args)
     if failure:
         raise CedarscopeError(failure)
     return status
@@ -114,9 +114,9 @@ def _record(
     return tap.failure
 
 
-def _print_verdict(args: argparse.Namespace, folder: CaptureFolder) -> int:
+def _print_verdict(args: argparse.Namespace) -> int:
     path = os.path.join(".", args.output) if args.output.startswith("-") else args.output
-    _note(f"saved the packets and {folder.key_count:,} keys; now analyzing them, which Ctrl-C skips")
+    _note(f"saved {args.output}; now analyzing it, which Ctrl-C skips")
     try:
         analysis = analyze(".")
         print("\n".join(summary_lines(analysis)) if analysis.capture.packets else _NO_TRAFFIC)

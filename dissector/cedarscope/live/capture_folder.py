@@ -73,7 +73,6 @@ class CaptureFolder:
     """`folder` is an open, empty folder. `limit` is for the packets, in bytes."""
 
     def __init__(self, folder: int, manifest: Manifest, pcap_header: bytes, limit: int) -> None:
-        self.key_count = 0
         self._folder = folder
         self._manifest = manifest
         self._drops: list[Drop] = []
@@ -107,7 +106,7 @@ class CaptureFolder:
             rest = rest[size:]
 
     def add_keys(self, lines: list[str]) -> None:
-        """Keys outlive the packets beside them, since each is logged once and its session can last for days.
+        """Keys outlive the packets beside them, since a session that was logged once can last for days.
 
         The first file is never deleted: it has the sessions that were already open, which are the longest-lived.
         """
@@ -117,7 +116,6 @@ class CaptureFolder:
         if len(text) > self._keys.room():
             self._keys.rotate()
         self._keys.write(text)
-        self.key_count += len(lines)
 
     def add_drop(self, drop: Drop) -> None:
         drops = [*self._drops, drop]

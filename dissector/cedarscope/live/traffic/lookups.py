@@ -18,11 +18,14 @@ from cedarscope.live.traffic.peers import Peers
 from cedarscope.live.traffic.verdict import MAX_REMEMBERED, Allowance, Verdict
 
 PORT: Final = (53).to_bytes(2)
-MESSAGES_A_SECOND: Final = 2000  # parsing is slow, and this host may be a name server
+QUERIES_A_SECOND: Final = 1000  # parsing is slow, and this host may be a name server
 SLOW_SECONDS: Final = 0.9
 _MAX_SIZE: Final = 1500
 _UDP_HEADER: Final = 8
+_DNS_HEADER: Final = 12
 _ID_SIZE: Final = 2
+_IS_REPLY: Final = 0x80  # in the header's third byte
+_ERROR_CODE: Final = 0x0F  # in its fourth
 
 
 class _Lookup:
@@ -42,32 +45,40 @@ class Lookups:
         self._lookups: Bounded[bytes, _Lookup] = Bounded(MAX_REMEMBERED)  # by the query's route and id
         # Once a name is kept, its later lookups show whether the trouble passed.
         self._names: Bounded[str, bool] = Bounded(MAX_REMEMBERED)
-        self._allowance = Allowance(MESSAGES_A_SECOND)
+        self._allowance = Allowance(QUERIES_A_SECOND)
 
     def judge(self, ip: Ip, time: float) -> Verdict:
         """`time` is the packet's own."""
-        payload = ip.body[_UDP_HEADER:]
-        if len(payload) > _MAX_SIZE or not self._allowance.take(time) or (message := _parse(payload)) is None:
+        payload, (sender, receiver) = ip.body[_UDP_HEADER:], ends_of(ip)
+        if len(payload) < _DNS_HEADER:
             return False
-        sender, receiver = ends_of(ip)
-        name = message.qd[0].name.lower()
-        key = (route(receiver, sender) if message.qr else route(sender, receiver)) + payload[:_ID_SIZE]
-        lookup = self._lookups.get(key)
-        if lookup is None or lookup.name != name:
-            if message.qr:
-                return False
-            lookup = self._lookups.put(key, _Lookup(name, time))
-        if message.qr:
-            lookup.went_well = not message.rcode and time - lookup.asked_at < SLOW_SECONDS
-            lookup.addresses += [answer.rdata for answer in message.an if answer.type in (DNS_A, DNS_AAAA)]
-            self._lookups.pop(key)
-        return partial(self._keeps, lookup)
+        if payload[2] & _IS_REPLY:
+            lookup = self._replied(route(receiver, sender) + payload[:_ID_SIZE], payload, time)
+        else:
+            lookup = self._asked(route(sender, receiver) + payload[:_ID_SIZE], payload, time)
+        return partial(self._keeps, lookup) if lookup else False
 
     def judge_error(self, quoted: Ip) -> Verdict:
         """For an ICMP error about a query. A router may quote no more than the UDP header."""
         query_id = quoted.body[_UDP_HEADER : _UDP_HEADER + _ID_SIZE]
         lookup = self._lookups.get(route(*ends_of(quoted)) + query_id)
         return partial(self._keeps, lookup) if lookup else not query_id
+
+    def _asked(self, key: bytes, payload: bytes, time: float) -> _Lookup | None:
+        if not self._allowance.take(time) or (query := _parse(payload)) is None:
+            return None
+        if query.opcode != DNS_QUERY or len(query.qd) != 1 or query.qd[0].type not in (DNS_A, DNS_AAAA, DNS_PTR):
+            return None
+        name, earlier = query.qd[0].name.lower(), self._lookups.get(key)
+        return earlier if earlier and earlier.name == name else self._lookups.put(key, _Lookup(name, time))
+
+    def _replied(self, key: bytes, payload: bytes, time: float) -> _Lookup | None:
+        """A reply counts even if it cannot be parsed, or its query would seem to have had none."""
+        if lookup := self._lookups.pop(key):
+            lookup.went_well = not payload[3] & _ERROR_CODE and time - lookup.asked_at < SLOW_SECONDS
+            if (reply := _parse(payload)) is not None:
+                lookup.addresses += [answer.rdata for answer in reply.an if answer.type in (DNS_A, DNS_AAAA)]
+        return lookup
 
     def _keeps(self, lookup: _Lookup, is_due: bool) -> bool | None:
         if lookup.is_kept is None:
@@ -81,13 +92,10 @@ class Lookups:
 
 
 def _parse(payload: bytes) -> DNS | None:
-    """None unless it asks for, or answers with, one host's address or name."""
     try:
-        message = DNS(payload)
+        return DNS(payload) if len(payload) <= _MAX_SIZE else None
     except (dpkt.Error, struct.error, IndexError, ValueError):
         return None
-    is_plain = message.opcode == DNS_QUERY and len(message.qd) == 1
-    return message if is_plain and message.qd[0].type in (DNS_A, DNS_AAAA, DNS_PTR) else None
 
 
 def _address_in(name: str) -> list[bytes]:

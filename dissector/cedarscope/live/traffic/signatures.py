@@ -9,6 +9,7 @@ from cedarscope.wire.boundary import HEADER, OPENING_SIZE, SIGNED_HEADER, plausi
 from cedarscope.wire.datagram import FRAGMENT_MAGIC, SECURITY_MAGIC
 
 SSH_BANNER: Final = b"SSH-2.0-"
+DATAGRAM_STARTS: Final = (FRAGMENT_MAGIC[:4], SECURITY_MAGIC, bytes(4))  # a bare command is a 64-bit number
 _COMMAND_SIZE: Final = OPENING_SIZE - HEADER
 _GREETINGS: Final = (SHARED_PORT_CONNECT, DC_AUTHENTICATE, REVERSE_CONNECT)
 _OTHER_PROTOCOL: Final = re.compile(rb"SSH-\d|HTTP/1\.|[A-Z]{3,7} \S{1,2000} HTTP/|[\x14-\x17]\x03[\x01-\x04]")

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 _LISTEN: Final = "0A"
+_NO_INODE: Final = "0"
+_NOT_CEDAR: Final = ("condor_exec", "condor_ssh_to_job")  # some versions run every job as condor_exec.exe
 _MAPPED_IPV4: Final = bytes(10) + b"\xff\xff"
 
 
@@ -42,33 +44,46 @@ def find_sockets(pids: Iterable[int], on_note: Callable[[str], None], proc: Path
         on_note(f"the kernel hides the sockets of {refused:,} daemons; connections that are already open may be missed")
     found = Sockets(set(), [])
     for process in networks.values():
-        _add_table(found, [*_table(process / "net/tcp"), *_table(process / "net/tcp6")], inodes)
+        table = [*_table(process / "net/tcp"), *_table(process / "net/tcp6")]
+        found.ports.update(one.local[-2:] for one in table if one.listening and one.inode in inodes)
+        accepted = _accepted(table, inodes)
+        # No process holds a connection that waits to be accepted, or that the shared port is just handing on.
+        # But sshd holds that of a condor_ssh_to_job.
+        not_ours = {one.inode for one in accepted} - inodes - {_NO_INODE}
+        taken_over = not_ours & _held_by_other_programs(proc) if not_ours else set()
+        found.connections.extend((one.remote, one.local) for one in accepted if one.inode not in taken_over)
+        made = [one for one in table if one.inode in inodes and not one.listening and one not in accepted]
+        found.connections.extend((one.local, one.remote) for one in made)
     return found
 
 
-def _add_table(found: Sockets, table: list[_Socket], inodes: set[str]) -> None:
-    listeners = {one.local for one in table if one.listening and one.inode in inodes}
-    others = {one.local for one in table if one.listening} - listeners
-    found.ports.update(end[-2:] for end in listeners)
-    for one in table:
-        if one.listening:
-            continue
-        # No process holds a connection that waits to be accepted, or that the shared port is just handing on.
-        on_any_address = bytes(len(one.local) - 2) + one.local[-2:]
-        if one.local in listeners or (on_any_address in listeners and one.local not in others):
-            found.connections.append((one.remote, one.local))
-        elif one.inode in inodes:
-            found.connections.append((one.local, one.remote))
+def _accepted(table: list[_Socket], inodes: set[str]) -> dict[_Socket, None]:
+    """The connections to the sockets on which HTCondor listens."""
+    listeners = {one.local: one.inode in inodes for one in table if one.listening}
+
+    def is_htcondors(end: bytes) -> bool:
+        on_any_address = bytes(len(end) - 2) + end[-2:]
+        return listeners.get(end, listeners.get(on_any_address, False))
+
+    return dict.fromkeys(one for one in table if not one.listening and is_htcondors(one.local))
+
+
+def _held_by_other_programs(proc: Path) -> set[str]:
+    inodes: set[str] = set()
+    for process in proc.glob("[0-9]*"):
+        with suppress(OSError):  # it has just exited, or is hidden from us
+            if not _is_htcondor(process):
+                inodes.update(_socket_inodes(process))
+    return inodes
 
 
 def _is_htcondor(process: Path) -> bool:
-    """The name is not enough: some versions run every job as condor_exec.exe."""
     if not (process / "comm").read_bytes().startswith(b"condor_"):
         return False
     name = os.path.basename(os.readlink(process / "exe")).removesuffix(" (deleted)")
     if name.startswith("condor_shadow"):  # it is linked statically
         return True
-    return not name.startswith("condor_exec") and b"libcondor_utils" in (process / "maps").read_bytes()
+    return not name.startswith(_NOT_CEDAR) and b"libcondor_utils" in (process / "maps").read_bytes()
 
 
 def _socket_inodes(process: Path) -> Iterator[str]:
