@@ -106,6 +106,7 @@ def test_the_zone_is_a_name_or_else_an_offset(monkeypatch, setting, zone):
     ("words", "complaint"),
     [
         ([], "needs root"),
+        (["-o", ""], "-o is empty"),
         (["-i", "-"], "to read a pipe"),
         (["--seconds", "nan"], "seconds above 0"),
         (["--limit", "0"], "at least 1"),

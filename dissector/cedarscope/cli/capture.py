@@ -80,6 +80,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> None:
+    if not args.output:
+        raise CedarscopeError("-o is empty; name a new folder")
     if args.interface == STDIN:
         raise CedarscopeError("capture records an interface; to read a pipe, use `live -i -` or `analyze -`")
     if sys.platform != "linux":
