@@ -2512,17 +2512,21 @@ function text.bytes(count)
 end
 
 -- Most text recurs from message to message, and masking it costs more than drawing it.
+-- Also returns the table of results, for a loop in which a call would cost too much.
 function text.remembering(convert)
   local known, count = {}, 0
   return function(value)
     local converted = known[value]
     if not converted then
-      if count >= MAX_REMEMBERED then known, count = {}, 0 end
+      if count >= MAX_REMEMBERED then
+        for old in pairs(known) do known[old] = nil end
+        count = 0
+      end
       converted = convert(value)
       known[value], count = converted, count + 1
     end
     return converted
-  end
+  end, known
 end
 
 text.safe = text.remembering(function(value)
@@ -2543,7 +2547,7 @@ local registry = require("fields")
 local secrets = require("secrets")
 local text = require("text")
 
-local find, match, sub = string.find, string.match, string.sub
+local find, gmatch, match, sub = string.find, string.gmatch, string.match, string.sub
 local add, range_of, is_wanted = TreeItem.add, Tvb.range, items.is_wanted
 
 local contents = {}
@@ -2567,7 +2571,7 @@ local function shown_line(line, private, show_secrets)
   return ((name .. " = " .. expression):gsub("[^\n\t]+", text.printable))
 end
 
-local masked_line = text.remembering(shown_line)
+local masked_line, masked_lines = text.remembering(shown_line)
 
 local function draw_attribute(canvas, item, offset, size, line, private)
   local shown = (private or canvas.show_secrets) and shown_line(line, private, canvas.show_secrets) or masked_line(line)
@@ -2575,7 +2579,24 @@ local function draw_attribute(canvas, item, offset, size, line, private)
   if canvas.is_visible then attribute:set_text(text.printable(shown)) end
 end
 
+-- A filter needs each attribute's text and not its place, which would cost as much again to add.
+local function list_attributes(item, lines)
+  local field, private = F.ad_attr, false
+  for line in gmatch(lines, "([^\0]*)\0") do
+    local shown = not private and masked_lines[line]
+    if shown then
+      add(item, field, shown)
+    elseif line == SECRET_MARKER then
+      private = true
+    else
+      add(item, field, private and shown_line(line, true) or masked_line(line))
+      private = false
+    end
+  end
+end
+
 local function draw_attributes(canvas, item, ad, offset)
+  if not canvas.is_visible and not canvas.show_secrets then return list_attributes(item, ad.text) end
   local lines, at, private = ad.text, 1, false
   while at <= #lines do
     local stop = find(lines, "\0", at, true) or #lines

@@ -56,7 +56,9 @@ def test_two_passes_show_the_same_as_one(tshark, varied):
     assert tshark.rows(varied.path, fields, "-2") == once
 
 
-@pytest.mark.parametrize("field", ["command", "sealed", "call", "ad.name", "ad.type", "file.size", "value.rval"])
+@pytest.mark.parametrize(
+    "field", ["command", "sealed", "call", "ad.name", "ad.type", "ad.attr", "file.size", "value.rval"]
+)
 def test_a_filter_alone_finds_what_the_whole_tree_has(tshark, varied, field):
     def frames(*words):
         lines = tshark.run(varied.path, "-Y", f"cedar.{field}", *words)

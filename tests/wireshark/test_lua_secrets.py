@@ -36,6 +36,15 @@ def test_the_tree_shows_no_mark_of_a_real_pool(tshark, tmp_path):
     path = write_unmasked(tmp_path / "plain.pcapng")
     assert len(marks_in(tshark.run(path, "-O", "cedar", "-o", "cedar.show_secrets:TRUE"))) > 40
     assert marks_in(tshark.run(path, "-P", "-O", "cedar")) == set()
+    listed = tshark.run(path, "-T", "fields", "-e", "cedar.ad.attr")  # a tree that is not seen is built another way
+    assert "DB_PASSWORD" in listed
+    assert marks_in(listed) == set()
+
+
+def test_a_line_that_its_sender_marked_is_masked_even_if_it_came_unmarked_before(tshark, tmp_path):
+    talk = Conversation().connect().send(0, message(5, 3, 'A = "x"', "ZKM", 'A = "x"', "B = 1", "", ""))
+    path = packets.write(tmp_path / "built.pcap", talk.frames)
+    assert tshark.rows(path, "cedar.ad.attr") == [('A = "x",A = "(hidden)",B = 1',)]
 
 
 @pytest.mark.parametrize("reply", samples.CREDENTIAL_REPLIES.values(), ids=samples.CREDENTIAL_REPLIES)

@@ -42,17 +42,21 @@ function text.bytes(count)
 end
 
 -- Most text recurs from message to message, and masking it costs more than drawing it.
+-- Also returns the table of results, for a loop in which a call would cost too much.
 function text.remembering(convert)
   local known, count = {}, 0
   return function(value)
     local converted = known[value]
     if not converted then
-      if count >= MAX_REMEMBERED then known, count = {}, 0 end
+      if count >= MAX_REMEMBERED then
+        for old in pairs(known) do known[old] = nil end
+        count = 0
+      end
       converted = convert(value)
       known[value], count = converted, count + 1
     end
     return converted
-  end
+  end, known
 end
 
 text.safe = text.remembering(function(value)
