@@ -18,7 +18,8 @@ L.ACT_ON_JOBS_REPLY_2 = { name = "ACT_ON_JOBS_REPLY_2", fields = { { kind = "int
 L.ALIVE = { name = "ALIVE", fields = { { kind = "secret", name = "claim_id" } } }
 L.ALIVE_INTERVAL = { name = "ALIVE_INTERVAL", fields = { { kind = "int", name = "seconds" } } }
 L.ALIVE_REPLY = { name = "ALIVE_REPLY", fields = { { kind = "int", name = "result" } } }
-L.ATTEMPT_ACCESS = { name = "ATTEMPT_ACCESS", fields = {} }
+L.ATTEMPT_ACCESS = { name = "ATTEMPT_ACCESS", fields = { { kind = "str", name = "path" }, { kind = "int", name = "mode" }, { kind = "int", name = "uid" }, { kind = "int", name = "gid" } } }
+L.ATTEMPT_ACCESS_REPLY = { name = "ATTEMPT_ACCESS_REPLY", fields = { { kind = "int", name = "allowed" } } }
 L.AUTH_CHALLENGE = { name = "AUTH_CHALLENGE", fields = { { kind = "int", name = "status" }, { kind = "int", name = "length" }, { kind = "str", name = "client" }, { kind = "int", name = "server_length" }, { kind = "str", name = "server" }, { kind = "blob", name = "client_nonce" }, { kind = "blob", name = "nonce" }, { kind = "blob", name = "proof" } } }
 L.AUTH_CHOICE = { name = "AUTH_CHOICE", fields = { { kind = "int", name = "method" } } }
 L.AUTH_DATA = { name = "AUTH_DATA", fields = { { kind = "rest", name = "data" } } }
@@ -63,20 +64,22 @@ L.CCB_REVERSE_CONNECT = { name = "CCB_REVERSE_CONNECT", fields = { { kind = "ad"
 L.CHILD_OFF = { name = "CHILD_OFF", fields = { { kind = "str", name = "subsystem" } } }
 L.CHILD_OFF_FAST = { name = "CHILD_OFF_FAST", fields = { { kind = "str", name = "subsystem" } } }
 L.CHILD_ON = { name = "CHILD_ON", fields = { { kind = "str", name = "subsystem" } } }
-L.CLEAR_DIRTY_JOB_ATTRS = { name = "CLEAR_DIRTY_JOB_ATTRS", fields = {} }
+L.CLEAR_DIRTY_JOB_ATTRS = { name = "CLEAR_DIRTY_JOB_ATTRS", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" } } }
 L.COALESCE_SLOTS = { name = "COALESCE_SLOTS", fields = { { kind = "ad", name = "request" }, { kind = "ad", name = "resources" } } }
 L.COALESCE_SLOTS_REPLY = { name = "COALESCE_SLOTS_REPLY", fields = { { kind = "ad", name = "reply" }, { kind = "ad", name = "slot", count = "?" } } }
 L.COLLECTOR_TOKEN_REQUEST = { name = "COLLECTOR_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
 L.COLLECTOR_TOKEN_REQUEST_REPLY = { name = "COLLECTOR_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
-L.COMMAND_DATA_SLOT = { name = "COMMAND_DATA_SLOT", fields = { { kind = "ad", name = "request" } } }
-L.COMMAND_DATA_SLOT_REPLY = { name = "COMMAND_DATA_SLOT_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.COMMAND_DATA_SLOT = { name = "COMMAND_DATA_SLOT", fields = { { kind = "ad", name = "request" }, { kind = "ad", name = "job" } } }
+L.COMMAND_DATA_SLOT_REPLY = { name = "COMMAND_DATA_SLOT_REPLY", fields = { { kind = "ad", name = "reply" }, { kind = "ad", name = "slot", count = "?" } } }
 L.CONFIG_VAL = { name = "CONFIG_VAL", fields = { { kind = "str", name = "name" } } }
 L.CONFIG_VAL_REPLY = { name = "CONFIG_VAL_REPLY", fields = { { kind = "hidden", name = "values", count = "*" } } }
 L.CONTINUE_CLAIM = { name = "CONTINUE_CLAIM", fields = { { kind = "secret", name = "claim_id" } } }
 L.CREATE_JOB_OWNER_SEC_SESSION = { name = "CREATE_JOB_OWNER_SEC_SESSION", fields = { { kind = "ad", name = "request" } } }
 L.CREATE_JOB_OWNER_SEC_SESSION_REPLY = { name = "CREATE_JOB_OWNER_SEC_SESSION_REPLY", fields = { { kind = "ad", name = "reply" } } }
-L.CREATE_OCU_FOR_USERREC = { name = "CREATE_OCU_FOR_USERREC", fields = {} }
-L.CREATE_STARTUP_LIMIT = { name = "CREATE_STARTUP_LIMIT", fields = {} }
+L.CREATE_OCU_FOR_USERREC = { name = "CREATE_OCU_FOR_USERREC", fields = { { kind = "ad", name = "request" } } }
+L.CREATE_OCU_FOR_USERREC_REPLY = { name = "CREATE_OCU_FOR_USERREC_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.CREATE_STARTUP_LIMIT = { name = "CREATE_STARTUP_LIMIT", fields = { { kind = "ad", name = "request" } } }
+L.CREATE_STARTUP_LIMIT_REPLY = { name = "CREATE_STARTUP_LIMIT_REPLY", fields = { { kind = "ad", name = "reply" } } }
 L.CREDD_CHECK_CREDS = { name = "CREDD_CHECK_CREDS", fields = { { kind = "rest", name = "credential" } } }
 L.CREDD_CHECK_CREDS_REPLY = { name = "CREDD_CHECK_CREDS_REPLY", fields = { { kind = "rest", name = "reply" } } }
 L.CREDD_GET_CRED = { name = "CREDD_GET_CRED", fields = { { kind = "rest", name = "credential" } } }
@@ -105,7 +108,8 @@ L.DAEMON_OFF = { name = "DAEMON_OFF", fields = { { kind = "str", name = "subsyst
 L.DAEMON_OFF_FAST = { name = "DAEMON_OFF_FAST", fields = { { kind = "str", name = "subsystem" } } }
 L.DAEMON_OFF_PEACEFUL = { name = "DAEMON_OFF_PEACEFUL", fields = { { kind = "str", name = "subsystem" } } }
 L.DAEMON_ON = { name = "DAEMON_ON", fields = { { kind = "str", name = "subsystem" } } }
-L.DAGMAN_GENERIC = { name = "DAGMAN_GENERIC", fields = {} }
+L.DAGMAN_GENERIC = { name = "DAGMAN_GENERIC", fields = { { kind = "rest", name = "request" } } }
+L.DAGMAN_GENERIC_REPLY = { name = "DAGMAN_GENERIC_REPLY", fields = { { kind = "ad", name = "reply" } } }
 L.DC_APPROVE_TOKEN_REQUEST = { name = "DC_APPROVE_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
 L.DC_APPROVE_TOKEN_REQUEST_REPLY = { name = "DC_APPROVE_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
 L.DC_AUTHENTICATE = { name = "DC_AUTHENTICATE", fields = { { kind = "ad", name = "policy" } } }
@@ -144,7 +148,8 @@ L.DC_OFF_FAST = { name = "DC_OFF_FAST", fields = {} }
 L.DC_OFF_FORCE = { name = "DC_OFF_FORCE", fields = {} }
 L.DC_OFF_GRACEFUL = { name = "DC_OFF_GRACEFUL", fields = {} }
 L.DC_OFF_PEACEFUL = { name = "DC_OFF_PEACEFUL", fields = {} }
-L.DC_PURGE_LOG = { name = "DC_PURGE_LOG", fields = {} }
+L.DC_PURGE_LOG = { name = "DC_PURGE_LOG", fields = { { kind = "int", name = "cutoff" } } }
+L.DC_PURGE_LOG_REPLY = { name = "DC_PURGE_LOG_REPLY", fields = { { kind = "int", name = "result" } } }
 L.DC_QUERY_INSTANCE = { name = "DC_QUERY_INSTANCE", fields = {} }
 L.DC_QUERY_INSTANCE_REPLY = { name = "DC_QUERY_INSTANCE_REPLY", fields = { { kind = "rest", name = "instance" } } }
 L.DC_QUERY_READY = { name = "DC_QUERY_READY", fields = { { kind = "ad", name = "request" } } }
@@ -170,14 +175,23 @@ L.DEACTIVATE_CLAIM_FORCIBLY_REPLY = { name = "DEACTIVATE_CLAIM_FORCIBLY_REPLY", 
 L.DEACTIVATE_CLAIM_JOB_DONE = { name = "DEACTIVATE_CLAIM_JOB_DONE", fields = { { kind = "secret", name = "claim_id" } } }
 L.DEACTIVATE_CLAIM_JOB_DONE_REPLY = { name = "DEACTIVATE_CLAIM_JOB_DONE_REPLY", fields = { { kind = "ad", name = "reply" } } }
 L.DEACTIVATE_CLAIM_REPLY = { name = "DEACTIVATE_CLAIM_REPLY", fields = { { kind = "ad", name = "reply" } } }
-L.DELEGATE_GSI_CRED_SCHEDD = { name = "DELEGATE_GSI_CRED_SCHEDD", fields = {} }
+L.DELEGATE_GSI_CRED_SCHEDD = { name = "DELEGATE_GSI_CRED_SCHEDD", fields = { { kind = "int", name = "cluster" }, { kind = "int", name = "proc" } } }
+L.DELEGATE_GSI_CRED_SCHEDD_2 = { name = "DELEGATE_GSI_CRED_SCHEDD_2", fields = { { kind = "blob", name = "certificate" } } }
+L.DELEGATE_GSI_CRED_SCHEDD_REPLY = { name = "DELEGATE_GSI_CRED_SCHEDD_REPLY", fields = { { kind = "blob", name = "certificate" } } }
+L.DELEGATE_GSI_CRED_SCHEDD_REPLY_2 = { name = "DELEGATE_GSI_CRED_SCHEDD_REPLY_2", fields = { { kind = "int", name = "result" } } }
 L.DELEGATE_GSI_CRED_STARTD = { name = "DELEGATE_GSI_CRED_STARTD", fields = {} }
+L.DELEGATE_GSI_CRED_STARTD_2 = { name = "DELEGATE_GSI_CRED_STARTD_2", fields = { { kind = "rest", name = "credential" } } }
+L.DELEGATE_GSI_CRED_STARTD_REPLY = { name = "DELEGATE_GSI_CRED_STARTD_REPLY", fields = { { kind = "int", name = "result" } } }
 L.DELEGATE_GSI_CRED_STARTER = { name = "DELEGATE_GSI_CRED_STARTER", fields = {} }
+L.DELEGATE_GSI_CRED_STARTER_2 = { name = "DELEGATE_GSI_CRED_STARTER_2", fields = { { kind = "blob", name = "certificate" } } }
+L.DELEGATE_GSI_CRED_STARTER_REPLY = { name = "DELEGATE_GSI_CRED_STARTER_REPLY", fields = { { kind = "blob", name = "certificate" } } }
+L.DELEGATE_GSI_CRED_STARTER_REPLY_2 = { name = "DELEGATE_GSI_CRED_STARTER_REPLY_2", fields = { { kind = "int", name = "result" } } }
 L.DELEGATION = { name = "DELEGATION", fields = { { kind = "blob", name = "certificate" } } }
 L.DELETE_USER = { name = "DELETE_USER", fields = { { kind = "str", name = "submitter" } } }
 L.DELETE_USERREC = { name = "DELETE_USERREC", fields = { { kind = "int", name = "count" }, { kind = "ad", name = "users", count = "*" } } }
 L.DELETE_USERREC_REPLY = { name = "DELETE_USERREC_REPLY", fields = { { kind = "ad", name = "reply" } } }
-L.DIRECT_ATTACH = { name = "DIRECT_ATTACH", fields = {} }
+L.DIRECT_ATTACH = { name = "DIRECT_ATTACH", fields = { { kind = "ad", name = "request" }, { kind = "claim", name = "slots", count = "*" } } }
+L.DIRECT_ATTACH_REPLY = { name = "DIRECT_ATTACH_REPLY", fields = { { kind = "ad", name = "reply" } } }
 L.DISABLE_USERREC = { name = "DISABLE_USERREC", fields = { { kind = "int", name = "count" }, { kind = "ad", name = "users", count = "*" } } }
 L.DISABLE_USERREC_REPLY = { name = "DISABLE_USERREC_REPLY", fields = { { kind = "ad", name = "reply" } } }
 L.DONE = { name = "DONE", fields = { { kind = "int", name = "result" } } }
@@ -198,10 +212,13 @@ L.ENABLE_USERREC_REPLY = { name = "ENABLE_USERREC_REPLY", fields = { { kind = "a
 L.END_NEGOTIATE = { name = "END_NEGOTIATE", fields = {} }
 L.EXPORT_JOBS = { name = "EXPORT_JOBS", fields = { { kind = "ad", name = "request" } } }
 L.EXPORT_JOBS_REPLY = { name = "EXPORT_JOBS_REPLY", fields = { { kind = "ad", name = "reply" } } }
-L.FETCH_PROXY_DELEGATION = { name = "FETCH_PROXY_DELEGATION", fields = {} }
+L.FETCH_PROXY_DELEGATION = { name = "FETCH_PROXY_DELEGATION", fields = { { kind = "hidden", name = "transfer_id" } } }
+L.FETCH_PROXY_DELEGATION_2 = { name = "FETCH_PROXY_DELEGATION_2", fields = { { kind = "blob", name = "certificate" } } }
+L.FETCH_PROXY_DELEGATION_REPLY = { name = "FETCH_PROXY_DELEGATION_REPLY", fields = { { kind = "int", name = "result" } } }
+L.FETCH_PROXY_DELEGATION_REPLY_2 = { name = "FETCH_PROXY_DELEGATION_REPLY_2", fields = { { kind = "blob", name = "certificate" } } }
 L.FILETRANS_DOWNLOAD = { name = "FILETRANS_DOWNLOAD", fields = { { kind = "secret", name = "transfer_key" } } }
 L.FILETRANS_UPLOAD = { name = "FILETRANS_UPLOAD", fields = { { kind = "secret", name = "transfer_key" } } }
-L.FILE_DATA = { name = "FILE_DATA", fields = { { kind = "int", name = "delivered" } } }
+L.FILE_DATA = { name = "FILE_DATA", fields = { { kind = "int", name = "delivered" }, { kind = "int", name = "chunk", count = "?" } } }
 L.FILE_EMPTY = { name = "FILE_EMPTY", fields = { { kind = "int", name = "marker" } } }
 L.FILE_MODE = { name = "FILE_MODE", fields = { { kind = "int", name = "mode" } } }
 L.FILE_NAME = { name = "FILE_NAME", fields = { { kind = "str", name = "name" }, { kind = "int", name = "mode_or_size", count = "?" }, { kind = "int", name = "chunk", count = "?" } } }
@@ -221,7 +238,8 @@ L.GET_PRIORITY_ROLLUP = { name = "GET_PRIORITY_ROLLUP", fields = {} }
 L.GET_PRIORITY_ROLLUP_REPLY = { name = "GET_PRIORITY_ROLLUP_REPLY", fields = { { kind = "bare", name = "priorities" } } }
 L.GET_RESLIST = { name = "GET_RESLIST", fields = { { kind = "str", name = "submitter" } } }
 L.GET_RESLIST_REPLY = { name = "GET_RESLIST_REPLY", fields = { { kind = "bare", name = "resources" } } }
-L.GIVE_MATCHES = { name = "GIVE_MATCHES", fields = {} }
+L.GIVE_MATCHES = { name = "GIVE_MATCHES", fields = { { kind = "int", name = "cluster" }, { kind = "hidden", name = "claim_id" } } }
+L.GIVE_MATCHES_REPLY = { name = "GIVE_MATCHES_REPLY", fields = { { kind = "rest", name = "matches" } } }
 L.GIVE_STATE = { name = "GIVE_STATE", fields = {} }
 L.GIVE_STATE_REPLY = { name = "GIVE_STATE_REPLY", fields = { { kind = "str", name = "state" } } }
 L.GIVE_TOTALS_CLASSAD = { name = "GIVE_TOTALS_CLASSAD", fields = {} }
@@ -252,12 +270,12 @@ L.GetNextJob = { name = "GetNextJob", topic = "call", fields = { { kind = "int",
 L.GetNextJobByConstraint = { name = "GetNextJobByConstraint", topic = "call", fields = { { kind = "int", name = "first" }, { kind = "str", name = "constraint" } } }
 L.GetNextJobByConstraint_reply = { name = "GetNextJobByConstraint_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "job" } } }
 L.GetNextJob_reply = { name = "GetNextJob_reply", fields = { { kind = "int", name = "rval" }, { kind = "ad", name = "job" } } }
-L.HAD_AFTER_ELECTION_STATE = { name = "HAD_AFTER_ELECTION_STATE", fields = {} }
-L.HAD_AFTER_LEADER_STATE = { name = "HAD_AFTER_LEADER_STATE", fields = {} }
-L.HAD_ALIVE_CMD = { name = "HAD_ALIVE_CMD", fields = {} }
-L.HAD_BEFORE_PASSIVE_STATE = { name = "HAD_BEFORE_PASSIVE_STATE", fields = {} }
-L.HAD_IN_LEADER_STATE = { name = "HAD_IN_LEADER_STATE", fields = {} }
-L.HAD_SEND_ID_CMD = { name = "HAD_SEND_ID_CMD", fields = {} }
+L.HAD_AFTER_ELECTION_STATE = { name = "HAD_AFTER_ELECTION_STATE", fields = { { kind = "str", name = "address" } } }
+L.HAD_AFTER_LEADER_STATE = { name = "HAD_AFTER_LEADER_STATE", fields = { { kind = "str", name = "address" } } }
+L.HAD_ALIVE_CMD = { name = "HAD_ALIVE_CMD", fields = { { kind = "ad", name = "request" } } }
+L.HAD_BEFORE_PASSIVE_STATE = { name = "HAD_BEFORE_PASSIVE_STATE", fields = { { kind = "str", name = "address" } } }
+L.HAD_IN_LEADER_STATE = { name = "HAD_IN_LEADER_STATE", fields = { { kind = "str", name = "address" } } }
+L.HAD_SEND_ID_CMD = { name = "HAD_SEND_ID_CMD", fields = { { kind = "ad", name = "request" } } }
 L.IMPERSONATION_TOKEN_REQUEST = { name = "IMPERSONATION_TOKEN_REQUEST", fields = { { kind = "rest", name = "credential" } } }
 L.IMPERSONATION_TOKEN_REQUEST_REPLY = { name = "IMPERSONATION_TOKEN_REQUEST_REPLY", fields = { { kind = "rest", name = "reply" } } }
 L.IMPORT_EXPORTED_JOB_RESULTS = { name = "IMPORT_EXPORTED_JOB_RESULTS", fields = { { kind = "ad", name = "request" } } }
@@ -298,12 +316,17 @@ L.NewCluster = { name = "NewCluster", topic = "call", fields = {} }
 L.NewCluster_reply = { name = "NewCluster_reply", fields = { { kind = "int", name = "rval" } } }
 L.NewProc = { name = "NewProc", topic = "call", fields = { { kind = "int", name = "cluster" } } }
 L.NewProc_reply = { name = "NewProc_reply", fields = { { kind = "int", name = "rval" } } }
+L.OPAQUE = { name = "OPAQUE", fields = { { kind = "rest", name = "data" } } }
 L.PERMISSION = { name = "PERMISSION", fields = { { kind = "secret", name = "claim_id" } } }
 L.PERMISSION_AND_AD = { name = "PERMISSION_AND_AD", fields = { { kind = "secret", name = "claim_id" }, { kind = "ad", name = "slot" } } }
-L.PLACEMENT_QUERY_AUTHORIZATIONS = { name = "PLACEMENT_QUERY_AUTHORIZATIONS", fields = {} }
-L.PLACEMENT_QUERY_TOKENS = { name = "PLACEMENT_QUERY_TOKENS", fields = {} }
-L.PLACEMENT_QUERY_USERS = { name = "PLACEMENT_QUERY_USERS", fields = {} }
-L.PLACEMENT_USER_LOGIN = { name = "PLACEMENT_USER_LOGIN", fields = {} }
+L.PLACEMENT_QUERY_AUTHORIZATIONS = { name = "PLACEMENT_QUERY_AUTHORIZATIONS", fields = { { kind = "ad", name = "request" } } }
+L.PLACEMENT_QUERY_AUTHORIZATIONS_REPLY = { name = "PLACEMENT_QUERY_AUTHORIZATIONS_REPLY", fields = { { kind = "ad", name = "ads", count = "*" } } }
+L.PLACEMENT_QUERY_TOKENS = { name = "PLACEMENT_QUERY_TOKENS", fields = { { kind = "rest", name = "credential" } } }
+L.PLACEMENT_QUERY_TOKENS_REPLY = { name = "PLACEMENT_QUERY_TOKENS_REPLY", fields = { { kind = "rest", name = "reply" } } }
+L.PLACEMENT_QUERY_USERS = { name = "PLACEMENT_QUERY_USERS", fields = { { kind = "ad", name = "request" } } }
+L.PLACEMENT_QUERY_USERS_REPLY = { name = "PLACEMENT_QUERY_USERS_REPLY", fields = { { kind = "ad", name = "ads", count = "*" } } }
+L.PLACEMENT_USER_LOGIN = { name = "PLACEMENT_USER_LOGIN", fields = { { kind = "rest", name = "credential" } } }
+L.PLACEMENT_USER_LOGIN_REPLY = { name = "PLACEMENT_USER_LOGIN_REPLY", fields = { { kind = "rest", name = "reply" } } }
 L.POLICY = { name = "POLICY", fields = { { kind = "ad", name = "policy" } } }
 L.QMGMT_READ_CMD = { name = "QMGMT_READ_CMD", fields = {} }
 L.QMGMT_WRITE_CMD = { name = "QMGMT_WRITE_CMD", fields = {} }
@@ -321,16 +344,26 @@ L.QUERY_GRID_ADS = { name = "QUERY_GRID_ADS", topic = "query", fields = { { kind
 L.QUERY_GRID_ADS_REPLY = { name = "QUERY_GRID_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
 L.QUERY_HAD_ADS = { name = "QUERY_HAD_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
 L.QUERY_HAD_ADS_REPLY = { name = "QUERY_HAD_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
-L.QUERY_HIST_CKPTSRVR = { name = "QUERY_HIST_CKPTSRVR", fields = {} }
-L.QUERY_HIST_CKPTSRVR_LIST = { name = "QUERY_HIST_CKPTSRVR_LIST", fields = {} }
-L.QUERY_HIST_GROUPS = { name = "QUERY_HIST_GROUPS", fields = {} }
-L.QUERY_HIST_GROUPS_LIST = { name = "QUERY_HIST_GROUPS_LIST", fields = {} }
-L.QUERY_HIST_STARTD = { name = "QUERY_HIST_STARTD", fields = {} }
-L.QUERY_HIST_STARTD_LIST = { name = "QUERY_HIST_STARTD_LIST", fields = {} }
-L.QUERY_HIST_SUBMITTOR = { name = "QUERY_HIST_SUBMITTOR", fields = {} }
-L.QUERY_HIST_SUBMITTORGROUPS = { name = "QUERY_HIST_SUBMITTORGROUPS", fields = {} }
-L.QUERY_HIST_SUBMITTORGROUPS_LIST = { name = "QUERY_HIST_SUBMITTORGROUPS_LIST", fields = {} }
-L.QUERY_HIST_SUBMITTOR_LIST = { name = "QUERY_HIST_SUBMITTOR_LIST", fields = {} }
+L.QUERY_HIST_CKPTSRVR = { name = "QUERY_HIST_CKPTSRVR", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_CKPTSRVR_LIST = { name = "QUERY_HIST_CKPTSRVR_LIST", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_CKPTSRVR_LIST_REPLY = { name = "QUERY_HIST_CKPTSRVR_LIST_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
+L.QUERY_HIST_CKPTSRVR_REPLY = { name = "QUERY_HIST_CKPTSRVR_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
+L.QUERY_HIST_GROUPS = { name = "QUERY_HIST_GROUPS", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_GROUPS_LIST = { name = "QUERY_HIST_GROUPS_LIST", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_GROUPS_LIST_REPLY = { name = "QUERY_HIST_GROUPS_LIST_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
+L.QUERY_HIST_GROUPS_REPLY = { name = "QUERY_HIST_GROUPS_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
+L.QUERY_HIST_STARTD = { name = "QUERY_HIST_STARTD", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_STARTD_LIST = { name = "QUERY_HIST_STARTD_LIST", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_STARTD_LIST_REPLY = { name = "QUERY_HIST_STARTD_LIST_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
+L.QUERY_HIST_STARTD_REPLY = { name = "QUERY_HIST_STARTD_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
+L.QUERY_HIST_SUBMITTOR = { name = "QUERY_HIST_SUBMITTOR", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_SUBMITTORGROUPS = { name = "QUERY_HIST_SUBMITTORGROUPS", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_SUBMITTORGROUPS_LIST = { name = "QUERY_HIST_SUBMITTORGROUPS_LIST", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_SUBMITTORGROUPS_LIST_REPLY = { name = "QUERY_HIST_SUBMITTORGROUPS_LIST_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
+L.QUERY_HIST_SUBMITTORGROUPS_REPLY = { name = "QUERY_HIST_SUBMITTORGROUPS_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
+L.QUERY_HIST_SUBMITTOR_LIST = { name = "QUERY_HIST_SUBMITTOR_LIST", fields = { { kind = "int", name = "from_time" }, { kind = "int", name = "to_time" }, { kind = "int", name = "options" }, { kind = "str", name = "name" } } }
+L.QUERY_HIST_SUBMITTOR_LIST_REPLY = { name = "QUERY_HIST_SUBMITTOR_LIST_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
+L.QUERY_HIST_SUBMITTOR_REPLY = { name = "QUERY_HIST_SUBMITTOR_REPLY", fields = { { kind = "str", name = "lines", count = "*" } } }
 L.QUERY_JOB_ADS = { name = "QUERY_JOB_ADS", topic = "query", fields = { { kind = "ad", name = "request" } } }
 L.QUERY_JOB_ADS_REPLY = { name = "QUERY_JOB_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "*" } } }
 L.QUERY_JOB_ADS_WITH_AUTH = { name = "QUERY_JOB_ADS_WITH_AUTH", topic = "query", fields = { { kind = "ad", name = "request" } } }
@@ -345,7 +378,8 @@ L.QUERY_MULTIPLE_PVT_ADS = { name = "QUERY_MULTIPLE_PVT_ADS", topic = "query", f
 L.QUERY_MULTIPLE_PVT_ADS_REPLY = { name = "QUERY_MULTIPLE_PVT_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
 L.QUERY_NEGOTIATOR_ADS = { name = "QUERY_NEGOTIATOR_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
 L.QUERY_NEGOTIATOR_ADS_REPLY = { name = "QUERY_NEGOTIATOR_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
-L.QUERY_OCU_FROM_USERREC = { name = "QUERY_OCU_FROM_USERREC", fields = {} }
+L.QUERY_OCU_FROM_USERREC = { name = "QUERY_OCU_FROM_USERREC", fields = { { kind = "ad", name = "request" } } }
+L.QUERY_OCU_FROM_USERREC_REPLY = { name = "QUERY_OCU_FROM_USERREC_REPLY", fields = { { kind = "int", name = "count" }, { kind = "ad", name = "ads", count = "*" } } }
 L.QUERY_SCHEDD_ADS = { name = "QUERY_SCHEDD_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
 L.QUERY_SCHEDD_ADS_REPLY = { name = "QUERY_SCHEDD_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
 L.QUERY_SCHEDD_HISTORY = { name = "QUERY_SCHEDD_HISTORY", topic = "query", fields = { { kind = "ad", name = "request" } } }
@@ -354,7 +388,8 @@ L.QUERY_STARTD_ADS = { name = "QUERY_STARTD_ADS", topic = "query", fields = { { 
 L.QUERY_STARTD_ADS_REPLY = { name = "QUERY_STARTD_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
 L.QUERY_STARTD_PVT_ADS = { name = "QUERY_STARTD_PVT_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
 L.QUERY_STARTD_PVT_ADS_REPLY = { name = "QUERY_STARTD_PVT_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
-L.QUERY_STARTUP_LIMITS = { name = "QUERY_STARTUP_LIMITS", fields = {} }
+L.QUERY_STARTUP_LIMITS = { name = "QUERY_STARTUP_LIMITS", fields = { { kind = "ad", name = "request" } } }
+L.QUERY_STARTUP_LIMITS_REPLY = { name = "QUERY_STARTUP_LIMITS_REPLY", fields = { { kind = "ad", name = "limit" } } }
 L.QUERY_STORAGE_ADS = { name = "QUERY_STORAGE_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
 L.QUERY_STORAGE_ADS_REPLY = { name = "QUERY_STORAGE_ADS_REPLY", fields = { { kind = "ad", name = "ads", count = "[", tag = 1 }, { kind = "int", name = "end" } } }
 L.QUERY_SUBMITTOR_ADS = { name = "QUERY_SUBMITTOR_ADS", topic = "query", fields = { { kind = "ad", name = "query" } } }
@@ -374,14 +409,15 @@ L.REJECTED = { name = "REJECTED", fields = {} }
 L.REJECTED_WITH_REASON = { name = "REJECTED_WITH_REASON", fields = { { kind = "str", name = "reason" }, { kind = "ad", name = "details", count = "?" } } }
 L.RELEASE_CLAIM = { name = "RELEASE_CLAIM", fields = { { kind = "secret", name = "claim_id" } } }
 L.RELEASE_CLAIM_REPLY = { name = "RELEASE_CLAIM_REPLY", fields = { { kind = "int", name = "result" } } }
-L.REMOVE_OCU_FROM_USERREC = { name = "REMOVE_OCU_FROM_USERREC", fields = {} }
-L.REPLICATION_GIVING_UP_VERSION = { name = "REPLICATION_GIVING_UP_VERSION", fields = {} }
-L.REPLICATION_LEADER_VERSION = { name = "REPLICATION_LEADER_VERSION", fields = {} }
-L.REPLICATION_NEWLY_JOINED_VERSION = { name = "REPLICATION_NEWLY_JOINED_VERSION", fields = {} }
-L.REPLICATION_SOLICIT_VERSION = { name = "REPLICATION_SOLICIT_VERSION", fields = {} }
-L.REPLICATION_SOLICIT_VERSION_REPLY = { name = "REPLICATION_SOLICIT_VERSION_REPLY", fields = {} }
-L.REPLICATION_TRANSFER_FILE = { name = "REPLICATION_TRANSFER_FILE", fields = {} }
-L.REPLICATION_TRANSFER_FILE_NEW = { name = "REPLICATION_TRANSFER_FILE_NEW", fields = {} }
+L.REMOVE_OCU_FROM_USERREC = { name = "REMOVE_OCU_FROM_USERREC", fields = { { kind = "ad", name = "request" } } }
+L.REMOVE_OCU_FROM_USERREC_REPLY = { name = "REMOVE_OCU_FROM_USERREC_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.REPLICATION_GIVING_UP_VERSION = { name = "REPLICATION_GIVING_UP_VERSION", fields = { { kind = "str", name = "address" }, { kind = "int", name = "gid" }, { kind = "int", name = "clock" }, { kind = "str", name = "version_address" }, { kind = "int", name = "is_primary" }, { kind = "int", name = "state", count = "?" } } }
+L.REPLICATION_LEADER_VERSION = { name = "REPLICATION_LEADER_VERSION", fields = { { kind = "str", name = "address" }, { kind = "int", name = "gid" }, { kind = "int", name = "clock" }, { kind = "str", name = "version_address" }, { kind = "int", name = "is_primary" }, { kind = "int", name = "state", count = "?" } } }
+L.REPLICATION_NEWLY_JOINED_VERSION = { name = "REPLICATION_NEWLY_JOINED_VERSION", fields = { { kind = "str", name = "address" }, { kind = "int", name = "gid" }, { kind = "int", name = "clock" }, { kind = "str", name = "version_address" }, { kind = "int", name = "is_primary" }, { kind = "int", name = "state", count = "?" } } }
+L.REPLICATION_SOLICIT_VERSION = { name = "REPLICATION_SOLICIT_VERSION", fields = { { kind = "str", name = "address" } } }
+L.REPLICATION_SOLICIT_VERSION_REPLY = { name = "REPLICATION_SOLICIT_VERSION_REPLY", fields = { { kind = "str", name = "address" }, { kind = "int", name = "gid" }, { kind = "int", name = "clock" }, { kind = "str", name = "version_address" }, { kind = "int", name = "is_primary" }, { kind = "int", name = "state", count = "?" } } }
+L.REPLICATION_TRANSFER_FILE = { name = "REPLICATION_TRANSFER_FILE", fields = { { kind = "str", name = "address" } } }
+L.REPLICATION_TRANSFER_FILE_NEW = { name = "REPLICATION_TRANSFER_FILE_NEW", fields = { { kind = "str", name = "address" } } }
 L.REQUEST_CLAIM = { name = "REQUEST_CLAIM", fields = { { kind = "secret", name = "claim_id" }, { kind = "ad", name = "job" }, { kind = "str", name = "schedd", count = "?" }, { kind = "int", name = "alive_interval", count = "?" }, { kind = "int", name = "count", count = "?" }, { kind = "secret", name = "extra_claims", count = "*" } } }
 L.REQUEST_CLAIM_REPLY = { name = "REQUEST_CLAIM_REPLY", fields = { { kind = "claim", name = "slots", count = "[", tag = 7 }, { kind = "int", name = "code" }, { kind = "claim", name = "leftovers", count = "?" } } }
 L.REQUEST_SANDBOX_LOCATION = { name = "REQUEST_SANDBOX_LOCATION", fields = {} }
@@ -417,6 +453,10 @@ L.SPOOL_JOB_FILES_WITH_PERMS = { name = "SPOOL_JOB_FILES_WITH_PERMS", fields = {
 L.SQUAWK = { name = "SQUAWK", fields = {} }
 L.STARTER_PEEK = { name = "STARTER_PEEK", fields = { { kind = "ad", name = "request" } } }
 L.STARTER_PEEK_REPLY = { name = "STARTER_PEEK_REPLY", fields = { { kind = "ad", name = "reply" } } }
+L.STARTER_SECRETS = { name = "STARTER_SECRETS", fields = { { kind = "rest", name = "secrets" } } }
+L.STARTER_SLOT = { name = "STARTER_SLOT", fields = { { kind = "ad", name = "ad" }, { kind = "ad", name = "overlay", count = "?" } } }
+L.STARTER_UPDATE = { name = "STARTER_UPDATE", fields = { { kind = "int", name = "kind" }, { kind = "ad", name = "ad" } } }
+L.STARTER_UPDATE_REPLY = { name = "STARTER_UPDATE_REPLY", fields = { { kind = "ad", name = "reply" } } }
 L.STARTER_VACATE_JOB = { name = "STARTER_VACATE_JOB", fields = { { kind = "str", name = "reason" }, { kind = "int", name = "code" }, { kind = "int", name = "subcode" }, { kind = "int", name = "soft" } } }
 L.STARTER_VACATE_JOB_REPLY = { name = "STARTER_VACATE_JOB_REPLY", fields = { { kind = "int", name = "success" } } }
 L.START_AGENT = { name = "START_AGENT", fields = {} }
@@ -469,7 +509,7 @@ L.UPDATE_AD_GENERIC = { name = "UPDATE_AD_GENERIC", topic = "update", fields = {
 L.UPDATE_CKPT_SRVR_AD = { name = "UPDATE_CKPT_SRVR_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
 L.UPDATE_COLLECTOR_AD = { name = "UPDATE_COLLECTOR_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
 L.UPDATE_GRID_AD = { name = "UPDATE_GRID_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
-L.UPDATE_GSI_CRED = { name = "UPDATE_GSI_CRED", fields = {} }
+L.UPDATE_GSI_CRED = { name = "UPDATE_GSI_CRED", fields = { { kind = "rest", name = "credential" } } }
 L.UPDATE_HAD_AD = { name = "UPDATE_HAD_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
 L.UPDATE_JOBAD = { name = "UPDATE_JOBAD", fields = {} }
 L.UPDATE_LICENSE_AD = { name = "UPDATE_LICENSE_AD", topic = "update", fields = { { kind = "ad", name = "ad" } } }
@@ -486,10 +526,10 @@ L.VACATE_ALL_CLAIMS = { name = "VACATE_ALL_CLAIMS", fields = {} }
 L.VACATE_ALL_FAST = { name = "VACATE_ALL_FAST", fields = {} }
 L.VACATE_CLAIM = { name = "VACATE_CLAIM", fields = { { kind = "str", name = "slot" } } }
 L.VACATE_CLAIM_FAST = { name = "VACATE_CLAIM_FAST", fields = { { kind = "str", name = "slot" } } }
-L.VM_UNIV_GAHP_ERROR = { name = "VM_UNIV_GAHP_ERROR", fields = {} }
-L.VM_UNIV_GUEST_IP = { name = "VM_UNIV_GUEST_IP", fields = {} }
-L.VM_UNIV_GUEST_MAC = { name = "VM_UNIV_GUEST_MAC", fields = {} }
-L.VM_UNIV_VMPID = { name = "VM_UNIV_VMPID", fields = {} }
+L.VM_UNIV_GAHP_ERROR = { name = "VM_UNIV_GAHP_ERROR", fields = { { kind = "str", name = "starter_pid" }, { kind = "str", name = "value", count = "?" } } }
+L.VM_UNIV_GUEST_IP = { name = "VM_UNIV_GUEST_IP", fields = { { kind = "str", name = "starter_pid" }, { kind = "str", name = "value", count = "?" } } }
+L.VM_UNIV_GUEST_MAC = { name = "VM_UNIV_GUEST_MAC", fields = { { kind = "str", name = "starter_pid" }, { kind = "str", name = "value", count = "?" } } }
+L.VM_UNIV_VMPID = { name = "VM_UNIV_VMPID", fields = { { kind = "str", name = "starter_pid" }, { kind = "str", name = "value", count = "?" } } }
 L.X_EVENT_NOTIFICATION = { name = "X_EVENT_NOTIFICATION", fields = {} }
 L.access = { name = "access", topic = "call", fields = { { kind = "str", name = "path" }, { kind = "int", name = "mode" } } }
 L.access_reply = { name = "access_reply", fields = { { kind = "int", name = "rval" } } }
@@ -829,6 +869,16 @@ declared.COMMAND.table = {
   [71] = L.QUERY_GRID_ADS,
   [74] = L.QUERY_GENERIC_ADS,
   [78] = L.QUERY_ACCOUNTING_ADS,
+  [22] = L.QUERY_HIST_STARTD,
+  [23] = L.QUERY_HIST_STARTD_LIST,
+  [24] = L.QUERY_HIST_SUBMITTOR,
+  [25] = L.QUERY_HIST_SUBMITTOR_LIST,
+  [26] = L.QUERY_HIST_GROUPS,
+  [27] = L.QUERY_HIST_GROUPS_LIST,
+  [28] = L.QUERY_HIST_SUBMITTORGROUPS,
+  [29] = L.QUERY_HIST_SUBMITTORGROUPS_LIST,
+  [30] = L.QUERY_HIST_CKPTSRVR,
+  [31] = L.QUERY_HIST_CKPTSRVR_LIST,
   [416] = { alternatives = { L.NEGOTIATE, L.NEGOTIATE_OWNER } },
   [493] = L.NEGOTIATE_WITH_SIGATTRS,
   [417] = L.SEND_JOB_INFO,
@@ -882,9 +932,14 @@ declared.COMMAND.table = {
   [448] = L.GIVE_STATE,
   [470] = L.GIVE_TOTALS_CLASSAD,
   [1500] = L.STARTER_VACATE_JOB,
-  [563] = L.COMMAND_DATA_SLOT,
   [1501] = L.CREATE_JOB_OWNER_SEC_SESSION,
   [522] = L.COALESCE_SLOTS,
+  [563] = L.COMMAND_DATA_SLOT,
+  [427] = L.X_EVENT_NOTIFICATION,
+  [503] = L.VM_UNIV_GAHP_ERROR,
+  [504] = L.VM_UNIV_VMPID,
+  [505] = L.VM_UNIV_GUEST_IP,
+  [506] = L.VM_UNIV_GUEST_MAC,
   [1502] = L.START_SSHD,
   [1503] = L.STARTER_PEEK,
   [71000] = L.SHADOW_UPDATEINFO,
@@ -914,6 +969,29 @@ declared.COMMAND.table = {
   [543] = L.EDIT_USERREC,
   [544] = L.RESET_USERREC,
   [549] = L.DELETE_USERREC,
+  [511] = { alternatives = { L.CLEAR_DIRTY_JOB_ATTRS, L.AUTH_OFFER } },
+  [464] = L.ATTEMPT_ACCESS,
+  [531] = L.DIRECT_ATTACH,
+  [551] = L.CREATE_OCU_FOR_USERREC,
+  [552] = L.REMOVE_OCU_FROM_USERREC,
+  [553] = L.QUERY_OCU_FROM_USERREC,
+  [559] = L.CREATE_STARTUP_LIMIT,
+  [560] = L.QUERY_STARTUP_LIMITS,
+  [71003] = L.GIVE_MATCHES,
+  [61500] = L.DAGMAN_GENERIC,
+  [700] = L.HAD_ALIVE_CMD,
+  [701] = L.HAD_SEND_ID_CMD,
+  [703] = L.HAD_BEFORE_PASSIVE_STATE,
+  [704] = L.HAD_AFTER_ELECTION_STATE,
+  [705] = L.HAD_AFTER_LEADER_STATE,
+  [706] = L.HAD_IN_LEADER_STATE,
+  [800] = L.REPLICATION_TRANSFER_FILE,
+  [804] = L.REPLICATION_SOLICIT_VERSION,
+  [801] = L.REPLICATION_LEADER_VERSION,
+  [802] = L.REPLICATION_NEWLY_JOINED_VERSION,
+  [803] = L.REPLICATION_GIVING_UP_VERSION,
+  [805] = L.REPLICATION_SOLICIT_VERSION_REPLY,
+  [806] = L.REPLICATION_TRANSFER_FILE_NEW,
   [453] = L.RESTART,
   [454] = L.DAEMONS_OFF,
   [455] = L.DAEMONS_ON,
@@ -946,6 +1024,7 @@ declared.COMMAND.table = {
   [60041] = L.DC_SET_FORCE_SHUTDOWN,
   [60042] = L.DC_OFF_FORCE,
   [60013] = L.DC_FETCH_LOG,
+  [60018] = L.DC_PURGE_LOG,
   [60011] = L.DC_NOP,
   [60020] = L.DC_NOP_READ,
   [60021] = L.DC_NOP_WRITE,
@@ -976,6 +1055,16 @@ declared.COMMAND.table = {
   [81004] = L.CREDD_GET_TOKEN,
   [81030] = L.CREDD_CHECK_CREDS,
   [81099] = L.CREDD_GET_PASSWD,
+  [81100] = L.CREDD_NOP,
+  [555] = L.PLACEMENT_USER_LOGIN,
+  [557] = L.PLACEMENT_QUERY_TOKENS,
+  [556] = L.PLACEMENT_QUERY_USERS,
+  [558] = L.PLACEMENT_QUERY_AUTHORIZATIONS,
+  [499] = { alternatives = { L.DELEGATE_GSI_CRED_SCHEDD, L.AUTH_OFFER } },
+  [500] = L.DELEGATE_GSI_CRED_STARTER,
+  [520] = L.FETCH_PROXY_DELEGATION,
+  [487] = L.UPDATE_GSI_CRED,
+  [501] = L.DELEGATE_GSI_CRED_STARTD,
 }
 declared.LATER_UPDATE = { selector = { kind = "int", name = "command" } }
 declared.LATER_UPDATE.table = {
@@ -1062,7 +1151,10 @@ declared.NO_NEW_AD.table = {
   [72] = L.INVALIDATE_GRID_ADS,
 }
 declared.TELLTALE = { alternatives = { { guess = declared.NEW_AD, attribute = "Name" }, declared.NO_NEW_AD, declared.NEGOTIATOR_SAYS, declared.SCHEDD_SAYS, declared.SYSCALL, declared.QUEUE_CALL, { guess = L.CCB_MESSAGE, attribute = "Command", values = { [67] = true, [68] = true, [441] = true } } } }
+declared.LOOPBACK_OPENING = { alternatives = { { guess = L.STARTER_SLOT, attribute = "MyAddress" }, declared.COMMAND } }
+declared.LOOPBACK_TELLTALE = { alternatives = { declared.TELLTALE, { guess = L.STARTER_UPDATE, attribute = "CondorScratchDir" }, { guess = L.STARTER_UPDATE, attribute = "JobState" }, { guess = L.STARTER_UPDATE, attribute = "StarterIpAddr" } } }
 declared.ACCEPTED = 1
+declared.FINAL_UPDATE = 1
 declared.FINISHED = 0
 declared.FILE_ITEMS = { [1] = true, [2] = true, [3] = true }
 declared.CREDENTIAL = 4
@@ -1098,16 +1190,16 @@ declared.commands = {
   [19] = { name = "UPDATE_COLLECTOR_AD", dialogue = "updates", has_request = true, steps = {} },
   [20] = { name = "QUERY_COLLECTOR_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_COLLECTOR_ADS_REPLY, owed = true } } },
   [21] = { name = "INVALIDATE_COLLECTOR_ADS", dialogue = "updates", has_request = true, steps = {} },
-  [22] = { name = "QUERY_HIST_STARTD", steps = {} },
-  [23] = { name = "QUERY_HIST_STARTD_LIST", steps = {} },
-  [24] = { name = "QUERY_HIST_SUBMITTOR", steps = {} },
-  [25] = { name = "QUERY_HIST_SUBMITTOR_LIST", steps = {} },
-  [26] = { name = "QUERY_HIST_GROUPS", steps = {} },
-  [27] = { name = "QUERY_HIST_GROUPS_LIST", steps = {} },
-  [28] = { name = "QUERY_HIST_SUBMITTORGROUPS", steps = {} },
-  [29] = { name = "QUERY_HIST_SUBMITTORGROUPS_LIST", steps = {} },
-  [30] = { name = "QUERY_HIST_CKPTSRVR", steps = {} },
-  [31] = { name = "QUERY_HIST_CKPTSRVR_LIST", steps = {} },
+  [22] = { name = "QUERY_HIST_STARTD", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_STARTD_REPLY, owed = true } } },
+  [23] = { name = "QUERY_HIST_STARTD_LIST", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_STARTD_LIST_REPLY, owed = true } } },
+  [24] = { name = "QUERY_HIST_SUBMITTOR", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_SUBMITTOR_REPLY, owed = true } } },
+  [25] = { name = "QUERY_HIST_SUBMITTOR_LIST", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_SUBMITTOR_LIST_REPLY, owed = true } } },
+  [26] = { name = "QUERY_HIST_GROUPS", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_GROUPS_REPLY, owed = true } } },
+  [27] = { name = "QUERY_HIST_GROUPS_LIST", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_GROUPS_LIST_REPLY, owed = true } } },
+  [28] = { name = "QUERY_HIST_SUBMITTORGROUPS", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_SUBMITTORGROUPS_REPLY, owed = true } } },
+  [29] = { name = "QUERY_HIST_SUBMITTORGROUPS_LIST", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_SUBMITTORGROUPS_LIST_REPLY, owed = true } } },
+  [30] = { name = "QUERY_HIST_CKPTSRVR", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_CKPTSRVR_REPLY, owed = true } } },
+  [31] = { name = "QUERY_HIST_CKPTSRVR_LIST", has_request = true, steps = { { side = 1, layout = L.QUERY_HIST_CKPTSRVR_LIST_REPLY, owed = true } } },
   [42] = { name = "UPDATE_LICENSE_AD", dialogue = "updates", has_request = true, steps = {} },
   [43] = { name = "QUERY_LICENSE_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_LICENSE_ADS_REPLY, owed = true } } },
   [44] = { name = "INVALIDATE_LICENSE_ADS", dialogue = "updates", has_request = true, steps = {} },
@@ -1179,7 +1271,7 @@ declared.commands = {
   [461] = { name = "DAEMONS_OFF_FAST", steps = {} },
   [462] = { name = "MASTER_OFF_FAST", steps = {} },
   [463] = { name = "GET_RESLIST", has_request = true, steps = { { side = 1, layout = L.GET_RESLIST_REPLY, owed = true } } },
-  [464] = { name = "ATTEMPT_ACCESS", steps = {} },
+  [464] = { name = "ATTEMPT_ACCESS", has_request = true, steps = { { side = 1, layout = L.ATTEMPT_ACCESS_REPLY, owed = true } } },
   [465] = { name = "VACATE_CLAIM", has_request = true, steps = {} },
   [467] = { name = "DAEMON_OFF", has_request = true, steps = {} },
   [468] = { name = "DAEMON_OFF_FAST", has_request = true, steps = {} },
@@ -1198,7 +1290,7 @@ declared.commands = {
   [484] = { name = "DAEMONS_OFF_PEACEFUL", steps = {} },
   [485] = { name = "RESTART_PEACEFUL", steps = {} },
   [486] = { name = "TRANSFER_DATA", dialogue = "retrieve", has_request = true, steps = {} },
-  [487] = { name = "UPDATE_GSI_CRED", steps = {} },
+  [487] = { name = "UPDATE_GSI_CRED", dialogue = "opaque", has_request = true, steps = {} },
   [488] = { name = "SPOOL_JOB_FILES_WITH_PERMS", dialogue = "spool", has_request = true, steps = {} },
   [489] = { name = "TRANSFER_DATA_WITH_PERMS", dialogue = "retrieve", has_request = true, steps = {} },
   [490] = { name = "CHILD_ON", has_request = true, steps = {} },
@@ -1209,19 +1301,19 @@ declared.commands = {
   [495] = { name = "SET_BEGINTIME", has_request = true, steps = {} },
   [496] = { name = "SET_LASTTIME", has_request = true, steps = {} },
   [497] = { name = "STORE_POOL_CRED", has_request = true, steps = { { side = 1, layout = L.STORE_POOL_CRED_REPLY, repeats = true } } },
-  [499] = { name = "DELEGATE_GSI_CRED_SCHEDD", steps = {} },
-  [500] = { name = "DELEGATE_GSI_CRED_STARTER", steps = {} },
-  [501] = { name = "DELEGATE_GSI_CRED_STARTD", steps = {} },
+  [499] = { name = "DELEGATE_GSI_CRED_SCHEDD", has_request = true, steps = { { side = 1, layout = L.DELEGATE_GSI_CRED_SCHEDD_REPLY, owed = true }, { side = 0, layout = L.DELEGATE_GSI_CRED_SCHEDD_2 }, { side = 1, layout = L.DELEGATE_GSI_CRED_SCHEDD_REPLY_2 } } },
+  [500] = { name = "DELEGATE_GSI_CRED_STARTER", steps = { { side = 1, layout = L.DELEGATE_GSI_CRED_STARTER_REPLY, owed = true }, { side = 0, layout = L.DELEGATE_GSI_CRED_STARTER_2 }, { side = 1, layout = L.DELEGATE_GSI_CRED_STARTER_REPLY_2 } } },
+  [501] = { name = "DELEGATE_GSI_CRED_STARTD", steps = { { side = 1, layout = L.DELEGATE_GSI_CRED_STARTD_REPLY }, { side = 0, layout = L.DELEGATE_GSI_CRED_STARTD_2, repeats = true } } },
   [502] = { name = "REQUEST_SANDBOX_LOCATION", steps = {} },
-  [503] = { name = "VM_UNIV_GAHP_ERROR", steps = {} },
-  [504] = { name = "VM_UNIV_VMPID", steps = {} },
-  [505] = { name = "VM_UNIV_GUEST_IP", steps = {} },
-  [506] = { name = "VM_UNIV_GUEST_MAC", steps = {} },
+  [503] = { name = "VM_UNIV_GAHP_ERROR", has_request = true, steps = {} },
+  [504] = { name = "VM_UNIV_VMPID", has_request = true, steps = {} },
+  [505] = { name = "VM_UNIV_GUEST_IP", has_request = true, steps = {} },
+  [506] = { name = "VM_UNIV_GUEST_MAC", has_request = true, steps = {} },
   [507] = { name = "TRANSFER_QUEUE_REQUEST", has_request = true, steps = { { side = 1, layout = L.TRANSFER_QUEUE_REQUEST_REPLY }, { side = 0, layout = L.TRANSFER_QUEUE_REQUEST_2, repeats = true } } },
   [508] = { name = "SET_SHUTDOWN_PROGRAM", has_request = true, steps = {} },
   [509] = { name = "GET_JOB_CONNECT_INFO", has_request = true, steps = { { side = 1, layout = L.GET_JOB_CONNECT_INFO_REPLY, owed = true } } },
   [510] = { name = "RECYCLE_SHADOW", has_request = true, steps = { { side = 1, layout = L.RECYCLE_SHADOW_REPLY, owed = true }, { side = 0, layout = L.RECYCLE_SHADOW_2 } } },
-  [511] = { name = "CLEAR_DIRTY_JOB_ATTRS", steps = {} },
+  [511] = { name = "CLEAR_DIRTY_JOB_ATTRS", has_request = true, steps = {} },
   [512] = { name = "DRAIN_JOBS", has_request = true, steps = { { side = 1, layout = L.DRAIN_JOBS_REPLY, owed = true } } },
   [513] = { name = "CANCEL_DRAIN_JOBS", has_request = true, steps = { { side = 1, layout = L.CANCEL_DRAIN_JOBS_REPLY, owed = true } } },
   [514] = { name = "GET_PRIORITY_ROLLUP", steps = { { side = 1, layout = L.GET_PRIORITY_ROLLUP_REPLY, owed = true } } },
@@ -1229,7 +1321,7 @@ declared.commands = {
   [516] = { name = "QUERY_JOB_ADS", has_request = true, steps = { { side = 1, layout = L.QUERY_JOB_ADS_REPLY, owed = true, repeats = true } } },
   [518] = { name = "SEND_RESOURCE_REQUEST_LIST", has_request = true, steps = {} },
   [519] = { name = "QUERY_JOB_ADS_WITH_AUTH", has_request = true, steps = { { side = 1, layout = L.QUERY_JOB_ADS_WITH_AUTH_REPLY, owed = true, repeats = true } } },
-  [520] = { name = "FETCH_PROXY_DELEGATION", steps = {} },
+  [520] = { name = "FETCH_PROXY_DELEGATION", has_request = true, steps = { { side = 1, layout = L.FETCH_PROXY_DELEGATION_REPLY, owed = true }, { side = 0, layout = L.FETCH_PROXY_DELEGATION_2 }, { side = 1, layout = L.FETCH_PROXY_DELEGATION_REPLY_2 } } },
   [521] = { name = "REASSIGN_SLOT", has_request = true, steps = { { side = 1, layout = L.REASSIGN_SLOT_REPLY, owed = true } } },
   [522] = { name = "COALESCE_SLOTS", has_request = true, steps = { { side = 1, layout = L.COALESCE_SLOTS_REPLY, owed = true } } },
   [523] = { name = "COLLECTOR_TOKEN_REQUEST", has_request = true, steps = { { side = 1, layout = L.COLLECTOR_TOKEN_REQUEST_REPLY, repeats = true } } },
@@ -1240,7 +1332,7 @@ declared.commands = {
   [528] = { name = "UNEXPORT_JOBS", has_request = true, steps = { { side = 1, layout = L.UNEXPORT_JOBS_REPLY, owed = true } } },
   [529] = { name = "GET_FLOOR", steps = {} },
   [530] = { name = "SET_FLOOR", has_request = true, steps = {} },
-  [531] = { name = "DIRECT_ATTACH", steps = {} },
+  [531] = { name = "DIRECT_ATTACH", has_request = true, steps = { { side = 1, layout = L.DIRECT_ATTACH_REPLY, owed = true } } },
   [532] = { name = "MANAGE_CEILING", has_request = true, steps = { { side = 1, layout = L.MANAGE_CEILING_REPLY, owed = true } } },
   [533] = { name = "MANAGE_FLOOR", has_request = true, steps = { { side = 1, layout = L.MANAGE_FLOOR_REPLY, owed = true } } },
   [534] = { name = "MANAGE_PRIORITY_FACTOR", has_request = true, steps = { { side = 1, layout = L.MANAGE_PRIORITY_FACTOR_REPLY, owed = true } } },
@@ -1251,32 +1343,32 @@ declared.commands = {
   [544] = { name = "RESET_USERREC", has_request = true, steps = { { side = 1, layout = L.RESET_USERREC_REPLY, owed = true } } },
   [549] = { name = "DELETE_USERREC", has_request = true, steps = { { side = 1, layout = L.DELETE_USERREC_REPLY, owed = true } } },
   [550] = { name = "GET_CONTACT_INFO", has_request = true, steps = { { side = 1, layout = L.GET_CONTACT_INFO_REPLY, owed = true } } },
-  [551] = { name = "CREATE_OCU_FOR_USERREC", steps = {} },
-  [552] = { name = "REMOVE_OCU_FROM_USERREC", steps = {} },
-  [553] = { name = "QUERY_OCU_FROM_USERREC", steps = {} },
+  [551] = { name = "CREATE_OCU_FOR_USERREC", has_request = true, steps = { { side = 1, layout = L.CREATE_OCU_FOR_USERREC_REPLY, owed = true } } },
+  [552] = { name = "REMOVE_OCU_FROM_USERREC", has_request = true, steps = { { side = 1, layout = L.REMOVE_OCU_FROM_USERREC_REPLY, owed = true } } },
+  [553] = { name = "QUERY_OCU_FROM_USERREC", has_request = true, steps = { { side = 1, layout = L.QUERY_OCU_FROM_USERREC_REPLY, owed = true } } },
   [554] = { name = "REACTIVATE_CLAIM_CHECK", has_request = true, steps = { { side = 1, layout = L.REACTIVATE_CLAIM_CHECK_REPLY } } },
-  [555] = { name = "PLACEMENT_USER_LOGIN", steps = {} },
-  [556] = { name = "PLACEMENT_QUERY_USERS", steps = {} },
-  [557] = { name = "PLACEMENT_QUERY_TOKENS", steps = {} },
-  [558] = { name = "PLACEMENT_QUERY_AUTHORIZATIONS", steps = {} },
-  [559] = { name = "CREATE_STARTUP_LIMIT", steps = {} },
-  [560] = { name = "QUERY_STARTUP_LIMITS", steps = {} },
+  [555] = { name = "PLACEMENT_USER_LOGIN", has_request = true, steps = { { side = 1, layout = L.PLACEMENT_USER_LOGIN_REPLY, repeats = true } } },
+  [556] = { name = "PLACEMENT_QUERY_USERS", has_request = true, steps = { { side = 1, layout = L.PLACEMENT_QUERY_USERS_REPLY, owed = true } } },
+  [557] = { name = "PLACEMENT_QUERY_TOKENS", has_request = true, steps = { { side = 1, layout = L.PLACEMENT_QUERY_TOKENS_REPLY, repeats = true } } },
+  [558] = { name = "PLACEMENT_QUERY_AUTHORIZATIONS", has_request = true, steps = { { side = 1, layout = L.PLACEMENT_QUERY_AUTHORIZATIONS_REPLY, owed = true } } },
+  [559] = { name = "CREATE_STARTUP_LIMIT", has_request = true, steps = { { side = 1, layout = L.CREATE_STARTUP_LIMIT_REPLY, owed = true } } },
+  [560] = { name = "QUERY_STARTUP_LIMITS", has_request = true, steps = { { side = 1, layout = L.QUERY_STARTUP_LIMITS_REPLY, owed = true, repeats = true } } },
   [561] = { name = "DEACTIVATE_CLAIM_FINAL_XFER", has_request = true, steps = { { side = 1, layout = L.DEACTIVATE_CLAIM_FINAL_XFER_REPLY } } },
   [562] = { name = "REHOME", has_request = true, steps = { { side = 1, layout = L.REHOME_REPLY, owed = true } } },
   [563] = { name = "COMMAND_DATA_SLOT", has_request = true, steps = { { side = 1, layout = L.COMMAND_DATA_SLOT_REPLY, owed = true } } },
-  [700] = { name = "HAD_ALIVE_CMD", steps = {} },
-  [701] = { name = "HAD_SEND_ID_CMD", steps = {} },
-  [703] = { name = "HAD_BEFORE_PASSIVE_STATE", steps = {} },
-  [704] = { name = "HAD_AFTER_ELECTION_STATE", steps = {} },
-  [705] = { name = "HAD_AFTER_LEADER_STATE", steps = {} },
-  [706] = { name = "HAD_IN_LEADER_STATE", steps = {} },
-  [800] = { name = "REPLICATION_TRANSFER_FILE", steps = {} },
-  [801] = { name = "REPLICATION_LEADER_VERSION", steps = {} },
-  [802] = { name = "REPLICATION_NEWLY_JOINED_VERSION", steps = {} },
-  [803] = { name = "REPLICATION_GIVING_UP_VERSION", steps = {} },
-  [804] = { name = "REPLICATION_SOLICIT_VERSION", steps = {} },
-  [805] = { name = "REPLICATION_SOLICIT_VERSION_REPLY", steps = {} },
-  [806] = { name = "REPLICATION_TRANSFER_FILE_NEW", steps = {} },
+  [700] = { name = "HAD_ALIVE_CMD", has_request = true, steps = {} },
+  [701] = { name = "HAD_SEND_ID_CMD", has_request = true, steps = {} },
+  [703] = { name = "HAD_BEFORE_PASSIVE_STATE", has_request = true, steps = {} },
+  [704] = { name = "HAD_AFTER_ELECTION_STATE", has_request = true, steps = {} },
+  [705] = { name = "HAD_AFTER_LEADER_STATE", has_request = true, steps = {} },
+  [706] = { name = "HAD_IN_LEADER_STATE", has_request = true, steps = {} },
+  [800] = { name = "REPLICATION_TRANSFER_FILE", has_request = true, steps = {} },
+  [801] = { name = "REPLICATION_LEADER_VERSION", has_request = true, steps = {} },
+  [802] = { name = "REPLICATION_NEWLY_JOINED_VERSION", has_request = true, steps = {} },
+  [803] = { name = "REPLICATION_GIVING_UP_VERSION", has_request = true, steps = {} },
+  [804] = { name = "REPLICATION_SOLICIT_VERSION", has_request = true, steps = {} },
+  [805] = { name = "REPLICATION_SOLICIT_VERSION_REPLY", has_request = true, steps = {} },
+  [806] = { name = "REPLICATION_TRANSFER_FILE_NEW", dialogue = "opaque", has_request = true, steps = {} },
   [1000] = { name = "CA_AUTH_CMD", dialogue = "reconnect", has_request = true, steps = { { side = 1, layout = L.CA_AUTH_CMD_REPLY, owed = true } } },
   [1001] = { name = "CA_REQUEST_CLAIM", steps = {} },
   [1002] = { name = "CA_RELEASE_CLAIM", steps = {} },
@@ -1313,7 +1405,7 @@ declared.commands = {
   [60015] = { name = "DC_OFF_PEACEFUL", steps = {} },
   [60016] = { name = "DC_SET_PEACEFUL_SHUTDOWN", steps = {} },
   [60017] = { name = "DC_TIME_OFFSET", has_request = true, steps = { { side = 1, layout = L.DC_TIME_OFFSET_REPLY, owed = true } } },
-  [60018] = { name = "DC_PURGE_LOG", steps = {} },
+  [60018] = { name = "DC_PURGE_LOG", has_request = true, steps = { { side = 1, layout = L.DC_PURGE_LOG_REPLY, owed = true } } },
   [60020] = { name = "DC_NOP_READ", steps = {} },
   [60021] = { name = "DC_NOP_WRITE", steps = {} },
   [60022] = { name = "DC_NOP_NEGOTIATOR", steps = {} },
@@ -1339,10 +1431,10 @@ declared.commands = {
   [60052] = { name = "DC_EXCHANGE_SCITOKEN", has_request = true, steps = { { side = 1, layout = L.DC_EXCHANGE_SCITOKEN_REPLY, repeats = true } } },
   [61000] = { name = "FILETRANS_UPLOAD", dialogue = "transfer", has_request = true, steps = {} },
   [61001] = { name = "FILETRANS_DOWNLOAD", dialogue = "transfer", has_request = true, steps = {} },
-  [61500] = { name = "DAGMAN_GENERIC", steps = {} },
+  [61500] = { name = "DAGMAN_GENERIC", has_request = true, steps = { { side = 1, layout = L.DAGMAN_GENERIC_REPLY, owed = true } } },
   [71000] = { name = "SHADOW_UPDATEINFO", has_request = true, steps = {} },
   [71002] = { name = "MPI_START_COMRADE", steps = {} },
-  [71003] = { name = "GIVE_MATCHES", steps = {} },
+  [71003] = { name = "GIVE_MATCHES", has_request = true, steps = { { side = 1, layout = L.GIVE_MATCHES_REPLY, owed = true } } },
   [71005] = { name = "UPDATE_JOBAD", steps = {} },
   [71006] = { name = "TRANSFER_SANDBOX_AND_RM_JOB", steps = {} },
   [72000] = { name = "SQUAWK", steps = {} },
@@ -1456,8 +1548,10 @@ declared.queue_replies = {
 declared.value_types = {
   ["accessed"] = "int64",
   ["ack"] = "int64",
+  ["address"] = "string",
   ["alive_interval"] = "int64",
   ["allow"] = "int64",
+  ["allowed"] = "int64",
   ["assignment"] = "string",
   ["attributes"] = "string",
   ["certificate"] = "string",
@@ -1466,6 +1560,7 @@ declared.value_types = {
   ["claim_id"] = "string",
   ["client"] = "string",
   ["client_nonce"] = "string",
+  ["clock"] = "int64",
   ["cluster"] = "int64",
   ["code"] = "int64",
   ["committed"] = "int64",
@@ -1473,6 +1568,7 @@ declared.value_types = {
   ["count"] = "int64",
   ["credential"] = "string",
   ["credentials"] = "string",
+  ["cutoff"] = "int64",
   ["data"] = "string",
   ["deadline"] = "int64",
   ["delivered"] = "int64",
@@ -1489,20 +1585,25 @@ declared.value_types = {
   ["first"] = "int64",
   ["flags"] = "int64",
   ["found"] = "int64",
+  ["from_time"] = "int64",
   ["gid"] = "int64",
   ["has_key"] = "int64",
   ["host"] = "string",
   ["id"] = "string",
   ["ids"] = "int64",
   ["instance"] = "string",
+  ["is_primary"] = "int64",
   ["item"] = "int64",
   ["key"] = "string",
+  ["kind"] = "int64",
   ["leftovers"] = "string",
   ["length"] = "int64",
   ["line"] = "string",
+  ["lines"] = "string",
   ["lock_delay"] = "double",
   ["marker"] = "int64",
   ["mask"] = "int64",
+  ["matches"] = "string",
   ["max_hang"] = "int64",
   ["method"] = "int64",
   ["methods"] = "int64",
@@ -1515,6 +1616,7 @@ declared.value_types = {
   ["nonce"] = "string",
   ["offset"] = "int64",
   ["ok"] = "int64",
+  ["options"] = "int64",
   ["owner"] = "string",
   ["path"] = "string",
   ["pid"] = "int64",
@@ -1530,10 +1632,12 @@ declared.value_types = {
   ["record"] = "string",
   ["reply"] = "string",
   ["report"] = "string",
+  ["request"] = "string",
   ["result"] = "string",
   ["rval"] = "int64",
   ["schedd"] = "string",
   ["seconds"] = "int64",
+  ["secrets"] = "string",
   ["server"] = "string",
   ["server_length"] = "int64",
   ["session"] = "string",
@@ -1543,6 +1647,7 @@ declared.value_types = {
   ["slots"] = "string",
   ["soft"] = "int64",
   ["starter"] = "string",
+  ["starter_pid"] = "string",
   ["starter_version"] = "int64",
   ["state"] = "string",
   ["status"] = "int64",
@@ -1554,6 +1659,7 @@ declared.value_types = {
   ["success"] = "int64",
   ["text"] = "string",
   ["times"] = "int64",
+  ["to_time"] = "int64",
   ["token"] = "string",
   ["transfer_id"] = "string",
   ["transfer_info"] = "string",
@@ -1566,6 +1672,7 @@ declared.value_types = {
   ["value"] = "string",
   ["values"] = "string",
   ["version"] = "string",
+  ["version_address"] = "string",
   ["whence"] = "int64",
 }
 declared.findings = {
@@ -1859,7 +1966,9 @@ end
 
 -- What a sealed message must be, going by its place in the conversation.
 function layout.only(shape)
-  if shape.alternatives and shape ~= declared.TELLTALE then return layout.only(shape.alternatives[1]) end
+  if shape.alternatives and shape ~= declared.TELLTALE and shape ~= declared.LOOPBACK_TELLTALE then
+    return layout.only(shape.alternatives[1])
+  end
   return shape.success or (shape.fields and shape)
 end
 
@@ -3572,11 +3681,11 @@ local function work(link, dialogue)
 end
 
 -- `on_cut(link, side)` is told when a message that is owed, or half sent, can no longer come.
--- `route` names the two hosts.
-function Link.new(dialogue, on_cut, from_start, route)
+-- `route` names the two hosts, and `is_local` says that they are the same.
+function Link.new(dialogue, on_cut, from_start, route, is_local)
   local link = setmetatable({
     peers = { [CLIENT] = new_peer(CLIENT), [SERVER] = new_peer(SERVER) },
-    from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0,
+    from_start = from_start, on_cut = on_cut, route = route, is_local = is_local, held = 0, order = 0,
     resume = table.remove(idle) or coroutine.wrap(work), awaited = CLIENT, owed = false, tolerant = false,
     peeking = false, closed_by = false, file = false, in_payload = false, has_request = false,
   }, Link)
@@ -3880,8 +3989,8 @@ local function go_aheads(link, sender, asked)
   -- A URL follows its go-ahead at once, whereas a sender that is still queued speaks seconds apart.
   repeat
     local previous = capture.time()
-    read = link:expect(sender, L.SEALED)
-  until read.size == NUMBER or capture.time() - previous <= 1
+    read = link:either(sender, L.SEALED, L.DELEGATION, true) -- for a proxy, the receiver speaks first
+  until read.side ~= sender or read.size == NUMBER or capture.time() - previous <= 1
   return read
 end
 
@@ -3911,8 +4020,13 @@ function lengths.follow(link, sender)
     read = link:either(1 - sender, L.TRANSFER_ACK, L.SEALED, true)
     if read.side ~= sender then return end
     if first then read, first = go_aheads(link, sender, read), false end
-    read.layout = read.size == NUMBER and L.FILE_MODE or L.FILE_URL
-    read = body(link, sender)
+    if read.side ~= sender then
+      link:expect(sender, L.DELEGATION)
+      read = link:expect(sender, L.SEALED)
+    else
+      read.layout = read.size == NUMBER and L.FILE_MODE or L.FILE_URL
+      read = body(link, sender)
+    end
   end
 end
 
@@ -4236,6 +4350,24 @@ function dialogues.ccb_register(link)
   while true do link:either_or_unknown(CLIENT, L.CCB_MESSAGE, L.CCB_MESSAGE) end
 end
 
+function dialogues.opaque(link)
+  while true do link:either_or_unknown(CLIENT, L.OPAQUE, L.OPAQUE) end
+end
+
+-- Between a startd, which is the client, and its starter, as in protocol/socketpair.py.
+function dialogues.socket_pair(link, last)
+  link.in_payload, link.socket_pair = true, true
+  while true do
+    local from_startd = NO_SHAPE
+    if last and last.layout == L.STARTER_SLOT then
+      from_startd = L.STARTER_SECRETS
+    elseif last and last.side == SERVER and (last.fields.kind or 0) > declared.FINAL_UPDATE then
+      from_startd = L.STARTER_UPDATE_REPLY
+    end
+    last = link:either_or_unknown(SERVER, L.STARTER_UPDATE, from_startd)
+  end
+end
+
 -- Returns whether the broker goes on to relay another conversation over this connection.
 function dialogues.ccb_request(link, _, request)
   local ad, reply = request.fields.request, link:allow(SERVER, L.CCB_MESSAGE).fields.ad
@@ -4316,13 +4448,14 @@ local NEGOTIATE, ACTIVATE_CLAIM, QUEUE, CCB_REGISTER = 416, 444, 1112, 67
 -- The dialogues that go on until the connection closes, and can be picked up at any message.
 local OPEN_ENDED = {
   updates = dialogues.updates, negotiation = dialogues.negotiation, ccb_register = dialogues.ccb_register,
-  queue = dialogues.queue, activation = dialogues.syscalls, reconnect = dialogues.syscalls,
+  queue = dialogues.queue, activation = dialogues.syscalls, reconnect = dialogues.syscalls, opaque = dialogues.opaque,
 }
 
 -- Returns the first message that is meant for the daemon itself.
 local function preamble(link)
   while true do
-    local read = link:allow(CLIENT, declared.COMMAND)
+    local read = link:allow(CLIENT, link.is_local and declared.LOOPBACK_OPENING or declared.COMMAND)
+    if read.layout == L.STARTER_SLOT then dialogues.socket_pair(link, read) end
     local number = link:need(read.fields.command)
     if number == declared.REVERSE_CONNECT then
       link:flip()
@@ -4379,9 +4512,14 @@ end
 
 -- Waits for a message that says what the connection is for, and which side is the client.
 local function recognise(link)
+  local shape = link.is_local and declared.LOOPBACK_TELLTALE or declared.TELLTALE
   while true do
-    local read = link:either_or_unknown(CLIENT, declared.TELLTALE, declared.TELLTALE)
-    if read.layout ~= L.UNKNOWN and read.layout ~= L.SEALED then
+    local read = link:either_or_unknown(CLIENT, shape, shape)
+    if read.layout == L.STARTER_UPDATE then
+      if read.side ~= SERVER then link:flip() end
+      read.side = SERVER
+      dialogues.socket_pair(link, read)
+    elseif read.layout ~= L.UNKNOWN and read.layout ~= L.SEALED then
       local number, sender = purpose_of(read)
       if read.side ~= sender then link:flip() end
       link.command, link.has_request, read.side = number, true, sender
@@ -4394,6 +4532,7 @@ end
 -- Reads what is left after the command is over, or after the dialogue lost its place.
 local function carry_on(link)
   link.transfer, link.file = nil, nil
+  if link.socket_pair then dialogues.socket_pair(link) end
   local last = link.joined and not link.command and recognise(link) or nil
   local command = declared.commands[link.command]
   local dialogue = command and command.dialogue
@@ -4527,7 +4666,7 @@ local function begin(sender, head, is_at_start, pinfo)
   end
   local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
   local caller = flow.caller or (calls and sender or sender.other)
-  local link = Link.new(conversation, closes, opens or from_start, caller.route)
+  local link = Link.new(conversation, closes, opens or from_start, caller.route, pinfo.src == pinfo.dst)
   caller.link, caller.peer, caller.other.link, caller.other.peer = link, link.peers[CLIENT], link, link.peers[SERVER]
 end
 

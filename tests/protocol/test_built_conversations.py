@@ -45,7 +45,7 @@ def test_every_declared_layout_parses_and_avoids_the_selectors():
     assert len({command.name for command in COMMANDS.values()}) == len(COMMANDS) > 240
 
 
-@pytest.mark.parametrize(("number", "name"), [(700, "HAD_ALIVE_CMD"), (99999, "COMMAND_99999")])
+@pytest.mark.parametrize(("number", "name"), [(72000, "SQUAWK"), (99999, "COMMAND_99999")])
 def test_a_command_with_no_layout_is_counted_and_never_guessed_at(number, name):
     payload = message(0, AD)  # would read as an update
     policy = message({"Authentication": '"NO"'})

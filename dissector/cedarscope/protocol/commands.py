@@ -33,6 +33,7 @@ class DialogueKind:
     SPOOL: Final = "spool"  # sandboxes sent to the schedd
     RETRIEVE: Final = "retrieve"  # sandboxes fetched from the schedd
     FETCH_LOG: Final = "fetch_log"
+    OPAQUE: Final = "opaque"  # any messages either way, of which only the lengths are shown
     PEEK: Final = "peek"  # condor_tail
 
 
@@ -56,6 +57,8 @@ class Command:
             head, _, declaration = step.partition(": ")
             side = CLIENT if head[0] == "C" else SERVER
             earlier = sum(other.side == side for other in self.steps)
+            if side == CLIENT and self.steps and self.steps[0].side == SERVER:
+                earlier += 1  # the bare name is taken by the empty request
             suffix = ("_REPLY" if side == SERVER else "") + (f"_{earlier + 1}" if earlier else "")
             self.steps.append(Step(side, head[1:], Layout(name + suffix, declaration, "" if suffix else topic)))
         # The payload's first message, which a raw command number shares. It may be empty.
@@ -129,6 +132,13 @@ _declare(
     53 QUERY_MULTIPLE_ADS 56 QUERY_HAD_ADS 71 QUERY_GRID_ADS 74 QUERY_GENERIC_ADS 78 QUERY_ACCOUNTING_ADS""",
     topic=QUERY,
 )
+_declare(
+    "READ",
+    "C: int from_time, int to_time, int options, str name; S: str* lines",
+    """22 QUERY_HIST_STARTD 23 QUERY_HIST_STARTD_LIST 24 QUERY_HIST_SUBMITTOR 25 QUERY_HIST_SUBMITTOR_LIST
+    26 QUERY_HIST_GROUPS 27 QUERY_HIST_GROUPS_LIST 28 QUERY_HIST_SUBMITTORGROUPS 29 QUERY_HIST_SUBMITTORGROUPS_LIST
+    30 QUERY_HIST_CKPTSRVR 31 QUERY_HIST_CKPTSRVR_LIST""",
+)
 
 # Negotiation. The numbers other than 416 and 493 occur only inside a round.
 _declare("NEGOTIATOR", _AD, "416 NEGOTIATE", DialogueKind.NEGOTIATION)
@@ -185,8 +195,15 @@ _declare("ADMINISTRATOR", _AD_FOR_AD, "512 DRAIN_JOBS 513 CANCEL_DRAIN_JOBS 562 
 _declare("READ", "S: str state", "448 GIVE_STATE")
 _declare("READ", "S?: ad totals", "470 GIVE_TOTALS_CLASSAD")
 _declare("DAEMON", "C: str reason, int code, int subcode, int soft; S: int success", "1500 STARTER_VACATE_JOB")
-_declare("DAEMON", _AD_FOR_AD, "563 COMMAND_DATA_SLOT 1501 CREATE_JOB_OWNER_SEC_SESSION")
+_declare("DAEMON", _AD_FOR_AD, "1501 CREATE_JOB_OWNER_SEC_SESSION")
 _declare("DAEMON", "C: ad request, ad resources; S: ad reply, ad? slot", "522 COALESCE_SLOTS")
+_declare("DAEMON", "C: ad request, ad job; S: ad reply, ad? slot", "563 COMMAND_DATA_SLOT")
+_declare("", "", "427 X_EVENT_NOTIFICATION")
+_declare(
+    "DAEMON",
+    "C: str starter_pid, str? value",
+    "503 VM_UNIV_GAHP_ERROR 504 VM_UNIV_VMPID 505 VM_UNIV_GUEST_IP 506 VM_UNIV_GUEST_MAC",
+)
 _declare("READ", _AD_FOR_AD, "1502 START_SSHD")
 _declare("READ", _AD_FOR_AD, "1503 STARTER_PEEK", DialogueKind.PEEK)
 _declare("DAEMON", "C: ad update", "71000 SHADOW_UPDATEINFO")
@@ -220,6 +237,33 @@ _declare(
     "C: int count, ad* users; S: ad reply",
     "541 ENABLE_USERREC 542 DISABLE_USERREC 543 EDIT_USERREC 544 RESET_USERREC 549 DELETE_USERREC",
 )
+_declare("WRITE", "C: int cluster, int proc", "511 CLEAR_DIRTY_JOB_ATTRS")
+_declare("WRITE", "C: str path, int mode, int uid, int gid; S: int allowed", "464 ATTEMPT_ACCESS")
+_declare("WRITE", "C: ad request, claim* slots; S: ad reply", "531 DIRECT_ATTACH")
+_declare("WRITE", _AD_FOR_AD, "551 CREATE_OCU_FOR_USERREC 552 REMOVE_OCU_FROM_USERREC")
+_declare("READ", "C: ad request; S: int count, ad* ads", "553 QUERY_OCU_FROM_USERREC")
+_declare("ADMINISTRATOR", _AD_FOR_AD, "559 CREATE_STARTUP_LIMIT")
+_declare("READ", "C: ad request; S+: ad limit", "560 QUERY_STARTUP_LIMITS")
+# The reply has each node's claim id as a plain string.
+_declare("DAEMON", "C: int cluster, hidden claim_id; S: rest matches", "71003 GIVE_MATCHES")
+# The request has DAGMan's secret.
+_declare("", "C: rest request; S: ad reply", "61500 DAGMAN_GENERIC")
+
+# High availability.
+_declare("DAEMON", _AD, "700 HAD_ALIVE_CMD 701 HAD_SEND_ID_CMD")
+_declare(
+    "DAEMON",
+    "C: str address",
+    """703 HAD_BEFORE_PASSIVE_STATE 704 HAD_AFTER_ELECTION_STATE 705 HAD_AFTER_LEADER_STATE 706 HAD_IN_LEADER_STATE
+    800 REPLICATION_TRANSFER_FILE 804 REPLICATION_SOLICIT_VERSION""",
+)
+_declare(
+    "DAEMON",
+    "C: str address, int gid, int clock, str version_address, int is_primary, int? state",
+    """801 REPLICATION_LEADER_VERSION 802 REPLICATION_NEWLY_JOINED_VERSION 803 REPLICATION_GIVING_UP_VERSION
+    805 REPLICATION_SOLICIT_VERSION_REPLY""",
+)
+_declare("DAEMON", "C: str address", "806 REPLICATION_TRANSFER_FILE_NEW", DialogueKind.OPAQUE)
 
 # The master.
 _declare(
@@ -249,6 +293,7 @@ _declare(
     60016 DC_SET_PEACEFUL_SHUTDOWN 60041 DC_SET_FORCE_SHUTDOWN 60042 DC_OFF_FORCE""",
 )
 _declare("ADMINISTRATOR", "C: int type, str name", "60013 DC_FETCH_LOG", DialogueKind.FETCH_LOG)
+_declare("ADMINISTRATOR", "C: int cutoff; S: int result", "60018 DC_PURGE_LOG")
 _declare("", "", "60011 DC_NOP")
 for _offset, _level in enumerate(
     "READ WRITE NEGOTIATOR ADMINISTRATOR OWNER CONFIG DAEMON ADVERTISE_STARTD ADVERTISE_SCHEDD ADVERTISE_MASTER".split()  # noqa: SIM905
@@ -268,30 +313,33 @@ _declare(
     60050 DC_APPROVE_TOKEN_REQUEST 60051 DC_AUTO_APPROVE_TOKEN_REQUEST 60052 DC_EXCHANGE_SCITOKEN
     81001 CREDD_GET_CRED 81004 CREDD_GET_TOKEN 81030 CREDD_CHECK_CREDS 81099 CREDD_GET_PASSWD""",
 )
+_declare("DAEMON", "", "81100 CREDD_NOP")
+_declare("ADMINISTRATOR", _CREDENTIAL, "555 PLACEMENT_USER_LOGIN 557 PLACEMENT_QUERY_TOKENS")
+_declare("ADMINISTRATOR", "C: ad request; S: ad* ads", "556 PLACEMENT_QUERY_USERS 558 PLACEMENT_QUERY_AUTHORIZATIONS")
 
-# Known by name alone.
+# X.509 proxies. A side that cannot do its part of a delegation sends no bytes in place of its certificate.
+_DELEGATION: Final = "S: blob certificate; C?: blob certificate; S?: int result"
+_declare("WRITE", f"C: int cluster, int proc; {_DELEGATION}", "499 DELEGATE_GSI_CRED_SCHEDD")
+_declare("WRITE", _DELEGATION, "500 DELEGATE_GSI_CRED_STARTER")
+_declare(
+    "DAEMON",
+    "C: hidden transfer_id; S: int result; C?: blob certificate; S?: blob certificate",
+    "520 FETCH_PROXY_DELEGATION",
+)
+_declare("WRITE", "C: rest credential", "487 UPDATE_GSI_CRED", DialogueKind.OPAQUE)
+_declare("DAEMON", "S?: int result; C*: rest credential", "501 DELEGATE_GSI_CRED_STARTD")
+
+# Known by name alone. No daemon of 25.x serves them over the network as commands of their own.
 _declare(
     "",
     None,
-    """22 QUERY_HIST_STARTD 23 QUERY_HIST_STARTD_LIST 24 QUERY_HIST_SUBMITTOR 25 QUERY_HIST_SUBMITTOR_LIST
-    26 QUERY_HIST_GROUPS 27 QUERY_HIST_GROUPS_LIST 28 QUERY_HIST_SUBMITTORGROUPS 29 QUERY_HIST_SUBMITTORGROUPS_LIST
-    30 QUERY_HIST_CKPTSRVR 31 QUERY_HIST_CKPTSRVR_LIST 76 SHARED_PORT_PASS_SOCK 405 LOCAL_STATUS
-    427 X_EVENT_NOTIFICATION 464 ATTEMPT_ACCESS 477 START_AGENT 487 UPDATE_GSI_CRED 499 DELEGATE_GSI_CRED_SCHEDD
-    500 DELEGATE_GSI_CRED_STARTER 501 DELEGATE_GSI_CRED_STARTD 502 REQUEST_SANDBOX_LOCATION 503 VM_UNIV_GAHP_ERROR
-    504 VM_UNIV_VMPID 505 VM_UNIV_GUEST_IP 506 VM_UNIV_GUEST_MAC 511 CLEAR_DIRTY_JOB_ATTRS 520 FETCH_PROXY_DELEGATION
-    524 GET_CEILING 529 GET_FLOOR 531 DIRECT_ATTACH 551 CREATE_OCU_FOR_USERREC 552 REMOVE_OCU_FROM_USERREC
-    553 QUERY_OCU_FROM_USERREC 555 PLACEMENT_USER_LOGIN 556 PLACEMENT_QUERY_USERS 557 PLACEMENT_QUERY_TOKENS
-    558 PLACEMENT_QUERY_AUTHORIZATIONS 559 CREATE_STARTUP_LIMIT 560 QUERY_STARTUP_LIMITS 700 HAD_ALIVE_CMD
-    701 HAD_SEND_ID_CMD 703 HAD_BEFORE_PASSIVE_STATE 704 HAD_AFTER_ELECTION_STATE 705 HAD_AFTER_LEADER_STATE
-    706 HAD_IN_LEADER_STATE 800 REPLICATION_TRANSFER_FILE 801 REPLICATION_LEADER_VERSION
-    802 REPLICATION_NEWLY_JOINED_VERSION 803 REPLICATION_GIVING_UP_VERSION 804 REPLICATION_SOLICIT_VERSION
-    805 REPLICATION_SOLICIT_VERSION_REPLY 806 REPLICATION_TRANSFER_FILE_NEW 1001 CA_REQUEST_CLAIM
+    """76 SHARED_PORT_PASS_SOCK 405 LOCAL_STATUS 477 START_AGENT 502 REQUEST_SANDBOX_LOCATION 524 GET_CEILING
+    529 GET_FLOOR 1001 CA_REQUEST_CLAIM
     1002 CA_RELEASE_CLAIM 1003 CA_ACTIVATE_CLAIM 1004 CA_DEACTIVATE_CLAIM 1005 CA_SUSPEND_CLAIM 1006 CA_RESUME_CLAIM
     1007 CA_RENEW_LEASE_FOR_CLAIM 1009 CA_UPDATE_MACHINE_AD 1010 CA_BULK_REQUEST 1201 CA_LOCATE_STARTER
-    1202 CA_RECONNECT_JOB 60009 DC_SERVICEWAITPIDS 60018 DC_PURGE_LOG 61500 DAGMAN_GENERIC
-    71002 MPI_START_COMRADE 71003 GIVE_MATCHES 71005 UPDATE_JOBAD 71006 TRANSFER_SANDBOX_AND_RM_JOB 72000 SQUAWK
-    73000 GRIDMAN_CHECK_LEASES 81000 CREDD_STORE_CRED 81002 CREDD_REMOVE_CRED 81003 CREDD_QUERY_CRED
-    81020 CREDD_REFRESH_ALL 81100 CREDD_NOP""",
+    1202 CA_RECONNECT_JOB 60009 DC_SERVICEWAITPIDS 71002 MPI_START_COMRADE 71005 UPDATE_JOBAD
+    71006 TRANSFER_SANDBOX_AND_RM_JOB 72000 SQUAWK 73000 GRIDMAN_CHECK_LEASES 81000 CREDD_STORE_CRED
+    81002 CREDD_REMOVE_CRED 81003 CREDD_QUERY_CRED 81020 CREDD_REFRESH_ALL""",
 )
 
 _NUMBERS: Final = {command.name: command.number for command in COMMANDS.values()}
@@ -322,5 +370,5 @@ FILETRANS_DOWNLOAD: Final = 61001
 # Handlers that run an authentication exchange of their own if the handshake had none.
 AUTHENTICATE_IN_BAND: Final = numbers_of(
     """ACT_ON_JOBS SPOOL_JOB_FILES SPOOL_JOB_FILES_WITH_PERMS TRANSFER_DATA TRANSFER_DATA_WITH_PERMS RECYCLE_SHADOW
-    CA_AUTH_CMD QMGMT_READ_CMD QMGMT_WRITE_CMD"""
+    CA_AUTH_CMD QMGMT_READ_CMD QMGMT_WRITE_CMD CLEAR_DIRTY_JOB_ATTRS DELEGATE_GSI_CRED_SCHEDD"""
 )

@@ -43,6 +43,7 @@ class Connection:
 
     cedar: bool = False  # its bytes were recognised
     flipped: bool = False  # the client is TCP's callee: reversed through CCB, or found so in mid-stream
+    socket_pair: bool = False  # between a startd, the client, and its starter; neither port is a daemon's address
     stage: str = OPENING
     out_of_step: bool = False  # the decoder lost its place at some point, so absence proves nothing
 

@@ -1,18 +1,12 @@
 """A TCP connection from top to bottom: shared port, CCB, the handshake, the command, and whatever is left."""
 
-from cedarscope.protocol import dialogues, messages, transfers
+from cedarscope.protocol import dialogues, messages, midstream, socketpair, transfers
 from cedarscope.protocol.authentication import authenticate
-from cedarscope.protocol.calls import QUEUE_CALLS
 from cedarscope.protocol.commands import (
-    ACTIVATE_CLAIM,
-    CCB_REGISTER,
     CLIENT,
     COMMANDS,
     DC_AUTHENTICATE,
-    NEGOTIATE,
-    QMGMT_WRITE_CMD,
     REVERSE_CONNECT,
-    SERVER,
     SHARED_PORT_CONNECT,
     Command,
     DialogueKind,
@@ -27,13 +21,10 @@ from cedarscope.protocol.expectations import (
     allow,
     either_or_unknown,
     expect,
-    tentative,
 )
 from cedarscope.protocol.handshake import handshake
-from cedarscope.protocol.layout import NO_SHAPE, SEALED, UNKNOWN, FirstOf
+from cedarscope.protocol.layout import NO_SHAPE, UNKNOWN, FirstOf
 from cedarscope.protocol.link import Link
-from cedarscope.wire.keytext import connection_hint
-from cedarscope.wire.session import Session
 
 
 def converse(link: Link) -> Dialogue[None]:
@@ -45,7 +36,7 @@ def converse(link: Link) -> Dialogue[None]:
             link.restart()
     except OutOfStep:
         if connection.stage != PAYLOAD:
-            _join(link)
+            midstream.join(link)
     except Closed:
         pass
     while not link.is_over():
@@ -59,6 +50,9 @@ def _command(link: Link) -> Dialogue[bool]:
     """Follows one command. Returns whether another conversation starts after it, on the same connection."""
     connection = link.connection
     first = yield from _preamble(link)
+    if first.layout is messages.STARTER_SLOT:
+        link.end_handshake()
+        yield from socketpair.follow(connection, first)
     request: Message | None = None
     if first.fields["command"] != DC_AUTHENTICATE:
         connection.handshake, connection.command, request = RAW, first.fields["command"], first
@@ -90,15 +84,16 @@ def _preamble(link: Link) -> Dialogue[Message]:
     """Returns the first message that is meant for the daemon itself."""
     connection = link.connection
     connection.stage = OPENING
+    shape = messages.LOOPBACK_OPENING if socketpair.is_loopback(connection) else messages.COMMAND
     while True:
-        message = yield allow(CLIENT, messages.COMMAND)
+        message = yield allow(CLIENT, shape)
         command = message.fields.get("command")
         if command == SHARED_PORT_CONNECT:
             connection.shared_port_id, connection.client_name = message.string("id"), message.string("client")
         elif command == REVERSE_CONNECT:
             connection.flip()
             connection.shared_port_id = connection.client_name = ""
-        elif command is None:
+        elif command is None and (message.sealed or message.layout is not messages.STARTER_SLOT):
             raise OutOfStep
         else:
             return message
@@ -139,26 +134,14 @@ def _open_ended(link: Link, dialogue: str, last: Message | None) -> Dialogue[Non
         yield from dialogues.negotiation()
     elif dialogue == DialogueKind.CCB_REGISTER:
         yield from dialogues.ccb_register()
+    elif dialogue == DialogueKind.OPAQUE:
+        yield from dialogues.opaque()
     elif dialogue == DialogueKind.QUEUE:
         yield from dialogues.queue(link, last)
     elif dialogue in (DialogueKind.ACTIVATION, DialogueKind.RECONNECT):
         yield from dialogues.syscalls(link, last)
     while True:
         yield either_or_unknown(CLIENT, NO_SHAPE, NO_SHAPE)
-
-
-def _join(link: Link) -> None:
-    """The handshake, or part of it, is missing: go by the look of the bytes."""
-    connection, sessions = link.connection, link.context.sessions
-    connection.stage, connection.out_of_step = UNSEEN, True
-    if connection.session:
-        session = sessions.resume(connection.session, "", link.time)
-    else:
-        session = Session(sessions.ring, connection.cipher)
-    caller, callee = link.flow.ends
-    session.set_connection(connection_hint(caller.address, caller.port, callee.address, callee.port))
-    for side in (CLIENT, SERVER):
-        link.channel(side).join(session)
 
 
 def _carry_on(link: Link) -> Dialogue[None]:
@@ -170,31 +153,8 @@ def _carry_on(link: Link) -> Dialogue[None]:
         shape = FirstOf(messages.LATER_UPDATE, COMMANDS[connection.command].request)
         while (yield either_or_unknown(CLIENT, shape, NO_SHAPE)).layout is UNKNOWN:
             pass
-    while connection.stage == UNSEEN and connection.command < 0:
-        last = yield tentative(CLIENT, messages.TELLTALE, messages.TELLTALE)
-        link.context.report(last)
-        _recognise(link, last)
+    if connection.stage == UNSEEN and (connection.command < 0 or connection.dialogue() == DialogueKind.TRANSFER):
+        last = yield from midstream.identify(link)
+    if connection.socket_pair:
+        yield from socketpair.follow(connection, last)
     yield from _open_ended(link, connection.dialogue(), last)
-
-
-def _recognise(link: Link, message: Message) -> None:
-    """Takes a readable message as the sign of what its connection is for, and of which side is the client."""
-    layout, connection = message.layout, link.connection
-    if layout is UNKNOWN or layout is SEALED:
-        return
-    number = message.fields.get("command")
-    if layout is messages.CCB_MESSAGE:
-        if message.sealed:
-            return
-        connection.command, sender = CCB_REGISTER, message.side
-    elif number is None:
-        is_queue = message.fields["call"] in QUEUE_CALLS
-        connection.command, sender = (QMGMT_WRITE_CMD, CLIENT) if is_queue else (ACTIVATE_CLAIM, SERVER)
-    elif number in messages.LATER_UPDATE.table:
-        connection.command, sender = number, CLIENT
-    else:
-        connection.command = NEGOTIATE
-        sender = SERVER if number in messages.SCHEDD_SAYS.table else CLIENT
-    if message.side != sender:
-        connection.flip()
-    link.context.observer.event(Opened(connection, link.time, link.frame))

@@ -50,6 +50,12 @@ def ccb_register() -> Dialogue[None]:
         yield either_or_unknown(CLIENT, messages.CCB_MESSAGE, messages.CCB_MESSAGE)
 
 
+def opaque() -> Dialogue[None]:
+    """The messages carry a credential or a daemon's private state, so they are counted but never taken apart."""
+    while True:
+        yield either_or_unknown(CLIENT, messages.OPAQUE, messages.OPAQUE)
+
+
 def ccb_request(request: Message) -> Dialogue[bool]:
     """Returns whether the broker goes on to relay another conversation over this connection."""
     answer = yield allow(SERVER, messages.CCB_MESSAGE)

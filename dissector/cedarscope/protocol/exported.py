@@ -5,6 +5,7 @@ from typing import Final
 from cedarscope.protocol.connection import RAW, UNSEEN, Connection
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.expectations import EVENTUALLY, Dialogue, expect, number
+from cedarscope.protocol.layout import Fields
 from cedarscope.protocol.messages import FILE_DATA
 from cedarscope.protocol.sandbox import TransferredFile
 from cedarscope.wire.classad import Ad
@@ -40,6 +41,15 @@ def secrets_were_clear(connection: Connection) -> bool:
 
 def omits_data(message: Message) -> bool:
     return message.integer("chunk") == OMITTED
+
+
+def late_file_fields(delivered: int) -> Fields:
+    """For the FILE_DATA of a file with no size message, which must show by itself that it is one."""
+    return {"delivered": delivered, "chunk": OMITTED}
+
+
+def is_late_file(message: Message) -> bool:
+    return message.layout is FILE_DATA and omits_data(message) and message.fields["delivered"] >= 0
 
 
 def omitted_file(sender: int, file: TransferredFile, size: int) -> Dialogue[None]:

@@ -187,6 +187,8 @@ class FirstOf(Shape):
             try:
                 return shape.read(reader, fields)
             except Malformed:
+                if shape is self.alternatives[-1]:  # its leading number, if it has one, may still be reported
+                    break
                 reader.rewind(start)
                 fields.clear()
                 fields.update(before)

@@ -20,6 +20,8 @@ from cedarscope.wire.channel import FOUND, LOST, NOTHING, Channel
 
 MAX_BACKLOG: Final = 16 << 20  # bytes that one side may send while the dialogue waits for the other
 MAX_FOREIGN: Final = 32 << 10  # bytes searched for CEDAR on a connection that has shown none
+_MIN_UNFRAMED: Final = 256 << 10  # bytes that may be a file: by then, ssh under condor_ssh_to_job would have answered
+_MAX_UNDECIDED: Final = 4 << 20  # the most that Linux sends by default before it needs an ACK
 _QUIET: Final = 1.0  # seconds with no new bytes, after which a stuck connection is reported
 _EXPECTS_NOTHING: Final = Expectation(CLIENT, NOT_OWED, None, None)
 
@@ -45,6 +47,7 @@ class Link(StreamListener):
         self._expected = _EXPECTS_NOTHING
         self._channels = [Channel(), Channel()]
         self._backlog = Backlog()
+        self._has_sent = [False, False]
         self._finished = [False, False]
         self._ignoring = False  # it is not CEDAR, or its dialogue is over
         self._cut: Ended | None = None  # made when a FIN comes in place of a message
@@ -127,9 +130,9 @@ class Link(StreamListener):
             self._backlog.add(end, block[start:stop], 0, time, frame)
         if self._backlog.size:
             self._drain()
-        if not self.connection.cedar and self._channels[end].captured > MAX_FOREIGN:
-            self._ignoring = True
-            self._drop_channels()
+        channel = self._channels[end]
+        if channel.searched > MAX_FOREIGN or (not self.connection.cedar and channel.captured > MAX_FOREIGN):
+            self._no_framing(end, time, frame)
 
     def gap(self, end: int, size: int, time: float, frame: int) -> None:
         if self._dialogue is None and not self._ignoring:
@@ -178,8 +181,25 @@ class Link(StreamListener):
         self._dialogue = self._converse(self)
         self._expected = next(self._dialogue)
 
+    def _no_framing(self, end: int, time: float, frame: int) -> None:
+        """A long stretch has had no packet boundary. It is another protocol, or the middle of a file."""
+        channel, flow, peer = self._channels[end], self.flow, self.flow.ends[1 - end]
+        if self._expected.tentative and not (flow.syns or flow.accepted or self._has_sent[1 - end]):
+            if channel.in_unframed_file():
+                return
+            # Holes hide the framing of any stream, and a capture of one direction hides the peer's answers.
+            if channel.searched > _MIN_UNFRAMED and channel.searched_since_hole() > MAX_FOREIGN and peer.packets:
+                channel.skip_unframed_file()
+                self._resume(Fragment(self.connection, end ^ self.connection.flipped, 0, time, frame), None)
+            if channel.searched < _MAX_UNDECIDED:
+                return
+        if not self.connection.cedar:
+            self._ignoring = True
+            self._drop_channels()
+
     def _arrive(self, end: int, size: int, time: float) -> None:
         self._last_data = time
+        self._has_sent[end] = True
         if not self._is_active:
             self._is_active = True
             self._active.add(self)

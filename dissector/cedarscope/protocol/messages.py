@@ -63,7 +63,7 @@ FILE_MODE: Final = Layout("FILE_MODE", "int mode")
 FILE_SIZE: Final = Layout("FILE_SIZE", "int size, int? chunk")
 FILE_EMPTY: Final = Layout("FILE_EMPTY", "int marker")
 # Stands for a file's data among the events.
-FILE_DATA: Final = Layout("FILE_DATA", "int delivered")
+FILE_DATA: Final = Layout("FILE_DATA", "int delivered, int? chunk")
 FILE_URL: Final = Layout("FILE_URL", "str url")
 DELEGATION: Final = Layout("DELEGATION", "blob certificate")
 TRANSFER_OTHER: Final = Layout("TRANSFER_OTHER", "ad ad")
@@ -74,6 +74,14 @@ SANDBOX_JOB: Final = Layout("SANDBOX_JOB", "ad job")
 DONE: Final = Layout("DONE", "int result")
 FETCHED: Final = Layout("DC_FETCH_LOG_REPLY", "int result, int? size, int? chunk")
 PUTFILE_DATA: Final = Layout("putfile_data", "rest data")
+
+OPAQUE: Final = Layout("OPAQUE", "rest data")
+
+# A startd and its starter.
+STARTER_SLOT: Final = Layout("STARTER_SLOT", "ad ad, ad? overlay")
+STARTER_SECRETS: Final = Layout("STARTER_SECRETS", "rest secrets")
+STARTER_UPDATE: Final = Layout("STARTER_UPDATE", "int kind, ad ad")
+STARTER_UPDATE_REPLY: Final = Layout("STARTER_UPDATE_REPLY", "ad reply")
 
 CCB_MESSAGE: Final = Layout("CCB_MESSAGE", "ad ad")
 OLD_NEGOTIATE: Final = Layout("NEGOTIATE_OWNER", "str owner")
@@ -95,6 +103,7 @@ def _commands(numbers: Iterable[int]) -> Numbered:
 
 REQUESTS: Final = {number: request_of(command) for number, command in COMMANDS.items() if command.declared}
 COMMAND: Final = _commands(REQUESTS)
+LOOPBACK_OPENING: Final = FirstOf(Confirmed(STARTER_SLOT, "MyAddress"), COMMAND)
 _UPDATES: Final = [number for number in REQUESTS if COMMANDS[number].dialogue == DialogueKind.UPDATES]
 LATER_UPDATE: Final = _commands(numbers_of("DC_NOP") + _UPDATES)  # condor_advertise signs off with DC_NOP
 NEGOTIATOR_SAYS: Final = _commands(
@@ -115,4 +124,7 @@ TELLTALE: Final = FirstOf(
     SYSCALL,
     QUEUE_CALL,
     Confirmed(CCB_MESSAGE, "Command", numbers_of("CCB_REGISTER CCB_REQUEST ALIVE")),
+)
+LOOPBACK_TELLTALE: Final = FirstOf(
+    TELLTALE, *[Confirmed(STARTER_UPDATE, name) for name in ("CondorScratchDir", "JobState", "StarterIpAddr")]
 )

@@ -9,6 +9,7 @@ from cedarscope.streams.flow import NOBODY
 
 INPUT: Final = "input"
 OUTPUT: Final = "output"
+UNKNOWN_DIRECTION: Final = "unknown"  # only the command says which it is, and that went by before the capture began
 
 COMPLETE: Final = "complete"
 FAILED: Final = "failed"  # a side said so
@@ -17,6 +18,7 @@ UNKNOWN_OUTCOME: Final = "unknown"  # still running, or the capture does not sho
 
 MAX_FILES: Final = 1_000_000
 _MAX_SAMPLES: Final = 256
+_MAX_URL_RESULTS: Final = 1000  # beyond these, only one failure is kept
 
 
 @mypyc_attr(serializable=True)
@@ -35,6 +37,17 @@ class TransferredFile:
 
 
 @mypyc_attr(serializable=True)
+class UrlResult:
+    """What a plug-in said of one URL. Both texts are already masked."""
+
+    def __init__(self, url: str, succeeded: bool, error: str, http_status: int | None) -> None:
+        self.url = url
+        self.succeeded = succeeded
+        self.error = error
+        self.http_status = http_status
+
+
+@mypyc_attr(serializable=True)
 class Transfer:
     job: str | None = None  # filled in by the pool stage, unless the connection names it
     key: str = ""  # the secret that ties it to its activation; never shown
@@ -42,6 +55,7 @@ class Transfer:
     sealed: bool = False  # read from message lengths alone
     has_acks: bool = False  # False before 6.7.20, and while the dialect is unknown
     has_holes: bool = False  # the capture lacks part of it, so files may be missing from the list
+    joined_late: bool = False  # it began before the capture, so `started` and the files cover only what came since
 
     outcome: str = UNKNOWN_OUTCOME
     ended: float = 0.0
@@ -57,6 +71,8 @@ class Transfer:
     try_again: bool = False
     out_of_turn: bool = False  # the receiver gave up before the sender had finished
     suspect: bool = False  # sealed, with an ack long enough to hold an error
+    unclear_ack: bool = False  # sealed, with an ack whose length fits both an error and the counters of plug-ins
+    delegation_failed: bool = False  # `failed_side` could not do its part of delegating an X.509 proxy
 
     def __init__(self, connection: Connection, direction: str, sender: int, time: float, frame: int) -> None:
         self.connection = connection
@@ -66,6 +82,7 @@ class Transfer:
         self.started = time
         self.first_frame = frame
         self.files: list[TransferredFile] = []
+        self.url_results: list[UrlResult] = []
         self.progress: list[tuple[float, int]] = [(time, 0)]  # the sender's bytes on the wire, over time
         self._sent = 0
         self._step = 0.001
@@ -77,6 +94,16 @@ class Transfer:
         else:
             self.has_holes = True
         return file
+
+    def add_url_result(self, result: UrlResult) -> None:
+        if len(self.url_results) < _MAX_URL_RESULTS or (not result.succeeded and self.url_results[-1].succeeded):
+            self.url_results.append(result)
+
+    def fail_delegation(self, side: int) -> None:
+        if self.failed_side == NOBODY:
+            step = "sign a delegation of" if side == self.sender else "make the request to delegate"
+            self.outcome, self.failed_side, self.delegation_failed = FAILED, side, True
+            self.reason = f"it could not {step} the X.509 proxy"
 
     def delivered(self) -> int:
         return sum([file.delivered or 0 for file in self.files])

@@ -1,10 +1,13 @@
 """The commands that carry sandboxes: between shadow and starter, and to and from the schedd's spool."""
 
+from typing import Final
+
 from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, COMMANDS, FILETRANS_UPLOAD, SERVER
 from cedarscope.protocol.events import LimitReached, Message, TransferEvent
 from cedarscope.protocol.expectations import EVENTUALLY, Closed, Dialogue, OutOfStep, either, expect
 from cedarscope.protocol.filedata import receive_file
+from cedarscope.protocol.layout import FirstOf
 from cedarscope.protocol.lengths import SealedUpload
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.messages import FILE_SIZE
@@ -13,6 +16,9 @@ from cedarscope.protocol.upload import Upload
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.ciphers import AES
 from cedarscope.wire.classad import Ad
+
+_START_OR_JOB: Final = FirstOf(messages.TRANSFER_START, messages.SANDBOX_JOB)
+_LONGEST_START: Final = 200
 
 
 def job_id(ad: Ad | None) -> str | None:
@@ -48,6 +54,18 @@ def retrieve(link: Link) -> Dialogue[None]:
         yield from _sandbox(link, _new(link, OUTPUT, SERVER, job_id(job.ad("job"))), None)
 
 
+def further_sandboxes(link: Link, sender: int) -> Dialogue[None]:
+    """After a transfer that was joined late: to or from a schedd's spool, one connection can carry many."""
+    while True:
+        message = yield either(1 - sender, messages.DONE, _START_OR_JOB)
+        if message.side != sender:
+            return
+        if message.size > _LONGEST_START:  # a job's ad, which comes only when its output is retrieved
+            yield from _sandbox(link, _new(link, OUTPUT, sender, job_id(message.ad("job"))), None)
+        else:
+            yield from _sandbox(link, _new(link, INPUT, sender, None), message)
+
+
 def fetch_log(link: Link) -> Dialogue[None]:
     # The result shares its message with the size, unless the sender flushes in between.
     reply = yield expect(SERVER, messages.FETCHED)
@@ -80,18 +98,26 @@ def _new(link: Link, direction: str, sender: int, job: str | None) -> Transfer:
 
 
 def _sandbox(link: Link, transfer: Transfer, start: Message | None) -> Dialogue[None]:
-    observer = link.context.observer
+    yield from reported(link, transfer, _from_start(link, transfer, start))
+
+
+def _from_start(link: Link, transfer: Transfer, start: Message | None) -> Dialogue[None]:
+    if start is None:
+        start = yield expect(transfer.sender, messages.TRANSFER_START, EVENTUALLY)
+    if not start.sealed:
+        yield from Upload(link, transfer).run(start)
+    elif link.connection.cipher == AES:
+        yield from SealedUpload(link, transfer).run()
+    else:
+        transfer.sealed = True  # the older ciphers send data unframed, after a size that cannot be read
+
+
+def reported(link: Link, transfer: Transfer, stream: Dialogue[None]) -> Dialogue[None]:
+    """Follows a transfer's stream of files, between the events for its start and its end."""
     link.transfer = transfer
-    observer.event(TransferEvent(transfer, False, link.time, link.frame))
+    link.context.observer.event(TransferEvent(transfer, False, link.time, link.frame))
     try:
-        if start is None:
-            start = yield expect(transfer.sender, messages.TRANSFER_START, EVENTUALLY)
-        if not start.sealed:
-            yield from Upload(link, transfer).run(start)
-        elif link.connection.cipher == AES:
-            yield from SealedUpload(link, transfer).run()
-        else:
-            transfer.sealed = True  # the older ciphers send data unframed, after a size that cannot be read
+        yield from stream
     except OutOfStep:
         transfer.has_holes, transfer.current = True, None
         _report_end(link, transfer)

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from cedarscope.protocol import dialect, messages
+from cedarscope.protocol import dialect, messages, plugins
 from cedarscope.protocol.commands import SERVER, DialogueKind
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.expectations import (
@@ -34,6 +34,7 @@ URL: Final = 5
 DIRECTORY: Final = 6
 OTHER: Final = 999
 ITEMS: Final = (FINISHED, 1, 2, 3, CREDENTIAL, URL, DIRECTORY, OTHER)
+_UPLOAD_URL: Final = 7
 ANSWERED_SUBCOMMANDS: Final = (8, 9)
 
 KEEP_WAITING: Final = 0
@@ -59,23 +60,33 @@ class Upload:
         self._always = [False, False]  # by side: it has given its go-ahead for good
         self._once = [False, False]  # by side: it has given one for a single item
         self._has_modes: bool | None = None  # in a dialect from before 6.9.5; None until a file shows it
+        self._read_ahead: Message | None = None
 
     def run(self, start: Message) -> Dialogue[None]:
         transfer = self._transfer
         transfer.final = bool(start.integer("final"))
         if start.ad("info") is not None:
             transfer.has_acks = True
+        yield from self._follow(None, start)
+
+    def resume(self, item: int, after_item: Message | None) -> Dialogue[None]:
+        """Picks the stream up at an item's number. The message after that may have been read already."""
+        self._always, self._read_ahead = [True, True], after_item
+        yield from self._follow(item, None)
+
+    def _follow(self, item: int | None, start: Message | None) -> Dialogue[None]:
         try:
-            yield from self._items()
+            yield from self._items(item)
             yield from self._acks()
             return
         except _GaveUp:
             return
         except Closed:
             pass  # handled below: compiled, a generator loses its exception if it pauses within the handler
-        if transfer.outcome != FAILED and self._link.has_unread(self._receiver):
+        transfer = self._transfer
+        if (transfer.outcome != FAILED or transfer.delegation_failed) and self._link.has_unread(self._receiver):
             yield from self._last_words()
-        elif self._was_turned_away(start):
+        elif start is not None and self._was_turned_away(start):
             self._note_unknown_key()
         raise Closed
 
@@ -89,11 +100,10 @@ class Upload:
         message = yield expect(side, FirstOf(layout, TRANSFER_ACK, messages.DONE), owed)
         if message.layout is layout:
             return message
-        self._note_giving_up(message)
+        self.note_giving_up(message)
         raise _GaveUp if self._transfer.outcome == FAILED else OutOfStep
 
-    def _items(self) -> Dialogue[None]:
-        item: int | None = None
+    def _items(self, item: int | None) -> Dialogue[None]:
         while item != FINISHED:
             try:
                 if item is not None:
@@ -105,7 +115,9 @@ class Upload:
                 item = yield from self._find_next_item()
 
     def _item(self, item: int) -> Dialogue[None]:
-        named = yield self._from_sender(messages.FILE_NAME)
+        named, self._read_ahead = self._read_ahead, None
+        if named is None:
+            named = yield self._from_sender(messages.FILE_NAME)
         if named.sealed:
             raise OutOfStep
         file = TransferredFile(None) if item == OTHER else self._transfer.add_file(named.string("name"))
@@ -121,7 +133,7 @@ class Upload:
         if item in FILE_ITEMS:
             yield self._from_sender(messages.FILE_MODE)
             sized = yield self._from_sender(FILE_SIZE)
-            if self._transfer.has_holes and self._link.has_unread(self._receiver):
+            if (self._transfer.has_holes or self._transfer.joined_late) and self._link.has_unread(self._receiver):
                 raise OutOfStep  # a go-ahead was still due after all, so those were an interval and the mode
             yield from receive_file(self._link, self._transfer, file, sized, "size")
             return
@@ -132,10 +144,13 @@ class Upload:
             file.kind, file.url = "url", mask_text((yield self._from_sender(messages.FILE_URL)).string("url"))
         elif item == CREDENTIAL:
             yield from self._credential(file)
+            return
         else:
             request = required_ad((yield self._from_sender(messages.TRANSFER_OTHER)))
             if request.integer("SubCommand") in ANSWERED_SUBCOMMANDS:
                 yield expect(self._receiver, messages.TRANSFER_OTHER, EVENTUALLY)
+            elif request.integer("SubCommand") == _UPLOAD_URL:
+                self._transfer.add_url_result(plugins.upload_result(request))
         file.complete = True
 
     def _asks_for_go_ahead(self) -> Dialogue[bool]:
@@ -144,9 +159,13 @@ class Upload:
 
     def _credential(self, file: TransferredFile) -> Dialogue[None]:
         file.kind = "credential"
-        yield from self._hear(self._receiver, messages.DELEGATION)
-        yield expect(self._sender, messages.DELEGATION)
-        file.complete = True
+        request = yield from self._hear(self._receiver, messages.DELEGATION)
+        if request.fields.get("certificate") == b"":
+            self._transfer.fail_delegation(self._receiver)
+        chain = yield expect(self._sender, messages.DELEGATION)
+        if chain.fields.get("certificate") == b"":
+            self._transfer.fail_delegation(self._sender)
+        file.complete = not self._transfer.delegation_failed
 
     def _old_file(self, file: TransferredFile, named: Message) -> Dialogue[None]:
         """Before 6.9.5 the number after the name is a mode if a size message follows it, and otherwise the size."""
@@ -191,7 +210,9 @@ class Upload:
 
     def _acks(self) -> Dialogue[None]:
         transfer, finished = self._transfer, self._link.time
-        if transfer.has_acks:
+        if self._read_ahead is not None:
+            ack, transfer.has_acks = self._read_ahead, True
+        elif transfer.has_acks:
             ack = yield self._from_sender(TRANSFER_ACK)
         else:
             transfer.outcome = COMPLETE  # unless a late dialect goes on to acknowledge
@@ -206,7 +227,10 @@ class Upload:
 
     def _last_words(self) -> Dialogue[None]:
         """A receiver that hits an error acks at once and closes."""
-        self._note_giving_up((yield allow(self._receiver, FirstOf(TRANSFER_ACK, messages.DONE))))
+        shape = FirstOf(TRANSFER_ACK, messages.DONE)
+        self.note_giving_up((yield allow(self._receiver, shape)))
+        if self._transfer.delegation_failed and self._link.has_unread(self._receiver):
+            yield allow(self._receiver, shape)  # a schedd also sends the result of the whole command
 
     def _was_turned_away(self, start: Message) -> bool:
         """A sender's answer to an unknown key has the bytes of an old opening message. Only the pause gives it away."""
@@ -227,12 +251,13 @@ class Upload:
         transfer = self._transfer
         transfer.outcome, transfer.failed_side, transfer.reason = FAILED, SERVER, _UNKNOWN_KEY
 
-    def _note_giving_up(self, message: Message) -> None:
+    def note_giving_up(self, message: Message) -> None:
+        """For a message that the receiver sent out of turn."""
         ad = message.ad("ad")
         if self._refuses_key(message):
             self._note_unknown_key()
         elif ad is not None and ad.integer("HoldReasonCode") is not None:
-            self._transfer.out_of_turn = True
+            self._transfer.out_of_turn = not self._transfer.delegation_failed
             self._note_failure(self._receiver, ad)
 
     def _note_ack(self, ack: Message) -> None:
@@ -241,12 +266,19 @@ class Upload:
             self._note_failure(ack.side, ad)
 
     def _note_failure(self, side: int, ad: Ad) -> None:
-        transfer = self._transfer
-        if transfer.failed_side == NOBODY:  # the receiver's ack only repeats a sender's failure
-            transfer.outcome, transfer.failed_side = FAILED, side
-            transfer.hold_code, transfer.hold_subcode = ad.integer("HoldReasonCode"), ad.integer("HoldReasonSubCode")
-            transfer.reason = mask_text(ad.string("HoldReason"))
-            transfer.try_again = (ad.integer("Result") or 0) > 0 or bool(ad.boolean("TryAgain"))
+        transfer, reason = self._transfer, ad.string("HoldReason")
+        if transfer.failed_side == NOBODY:
+            transfer.outcome, transfer.failed_side, transfer.reason = FAILED, side, mask_text(reason)
+            known = {result.url for result in transfer.url_results}
+            for result in plugins.failures_in(reason):
+                if result.url not in known:
+                    transfer.add_url_result(result)
+        elif not transfer.delegation_failed or transfer.hold_code is not None:
+            return  # the receiver's ack only repeats a sender's failure
+        elif side == transfer.failed_side:
+            transfer.reason += f" ({mask_text(reason)})"
+        transfer.hold_code, transfer.hold_subcode = ad.integer("HoldReasonCode"), ad.integer("HoldReasonSubCode")
+        transfer.try_again = (ad.integer("Result") or 0) > 0 or bool(ad.boolean("TryAgain"))
 
     def _find_next_item(self) -> Dialogue[int]:
         """After a hole in the capture, reads on to the next item's number."""

@@ -1,7 +1,15 @@
 """Sandbox transfers as text and JSON."""
 
 from cedarscope.pool.directory import Directory
-from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, UNKNOWN_OUTCOME, Transfer, TransferredFile
+from cedarscope.protocol.sandbox import (
+    COMPLETE,
+    CUT,
+    FAILED,
+    UNKNOWN_DIRECTION,
+    UNKNOWN_OUTCOME,
+    Transfer,
+    TransferredFile,
+)
 from cedarscope.reports.text import byte_size, clock_time, duration, iso_time, paint, safe, table
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.secrets import mask_text
@@ -24,6 +32,7 @@ def transfer_json(transfer: Transfer) -> dict[str, object]:
         "frames": [transfer.first_frame, transfer.last_frame],
         "final": transfer.final,
         "sealed": transfer.sealed,
+        "joined_late": transfer.joined_late,
         "delivered": transfer.delivered(),
         "rate": round(_rate(transfer)),
         "waited": round(transfer.waited, 6),
@@ -32,6 +41,10 @@ def transfer_json(transfer: Transfer) -> dict[str, object]:
         "hold_code": transfer.hold_code,
         "hold_subcode": transfer.hold_subcode,
         "reason": transfer.reason or None,
+        "url_results": [
+            {"url": one.url, "succeeded": one.succeeded, "error": one.error or None, "http_status": one.http_status}
+            for one in transfer.url_results
+        ],
         "files": [_file_json(file) for file in transfer.files],
     }
 
@@ -50,6 +63,8 @@ def _file_json(file: TransferredFile) -> dict[str, object]:
 def transfer_lines(transfer: Transfer, directory: Directory) -> list[str]:
     sender, receiver = (transfer.connection.address(side) for side in (transfer.sender, transfer.receiver))
     title = f"{transfer.direction} of job {transfer.job}" if transfer.job else transfer.direction
+    if transfer.joined_late:
+        title = f"{'transfer' if transfer.direction == UNKNOWN_DIRECTION else title} already under way"
     route = f"#{transfer.connection.number()} {directory.name(sender)} > {directory.name(receiver)}"
     outcome = paint(transfer.outcome, _STYLES[transfer.outcome])
     pace = f"{byte_size(transfer.delivered())} in {duration(transfer.ended - transfer.started)}"
@@ -67,11 +82,15 @@ def _story(transfer: Transfer, directory: Directory) -> str:
     connection = transfer.connection
     if transfer.outcome == FAILED:
         who = directory.describe(connection, transfer.failed_side)
+        if transfer.hold_code is None:
+            return f"{who} failed: {transfer.reason}"
         return f"{who} reports code {transfer.hold_code}/{transfer.hold_subcode}: {transfer.reason}"
     if transfer.outcome == CUT:
         return f"{directory.describe(connection, connection.closed_by())} closed first"
     if transfer.suspect:
         return "it ran to its end, but an ack is long enough to hold an error; --keys would show it"
+    if transfer.unclear_ack:
+        return "it ran to its end, but an ack's length fits both success and an error; --keys would show which"
     if transfer.has_holes:
         return "the capture lacks part of it"
     if transfer.sealed:

@@ -11,6 +11,12 @@ OPENING_SIZE: Final = HEADER + 8  # a header and a command number
 MAX_PACKET: Final = 1 << 20  # HTCondor's own limit
 _FULL_PACKET: Final = 4000  # only a packet that fills the 4 KiB send buffer is followed by more of its message
 _FULL_HEADER: Final = re.compile(rb"\0\0\0[\x0f-\xff]")
+# A transfer's next item: a message of one number, with or without a MAC, and the header of a name or an ack.
+# Encrypted, the number can be any bytes, but two zeros in a row are far more likely to come from a program file.
+_NEXT_ITEM: Final = re.compile(
+    rb"(?s)\x01\0\0\0\x08(.{16})??(?:\0{7}[\0-\x06]|\0{6}\x03\xe7|(?!.{0,6}\0\0).{8})\x01\0\0[\0-\x0f]."
+)
+_NEXT_ITEM_SIZE: Final = SIGNED_HEADER + 8 + HEADER
 _MAX_CANDIDATES: Final = 32
 _GREETINGS: Final = ((75).to_bytes(8), (60010).to_bytes(8))  # shared port, and the security handshake
 
@@ -45,10 +51,13 @@ class BoundarySearch:
         self._buffer += segment
         # A sender that keeps up starts a segment with each packet, so those offsets need the least proof.
         self._candidates.append((start, 1))
+        if (item := _NEXT_ITEM.search(segment, 1)) is not None:
+            self._candidates.append((start + item.start(), 2))
         for match in _FULL_HEADER.finditer(segment, 1):
             if len(self._candidates) >= _MAX_CANDIDATES:
                 break
             self._candidates.append((start + match.start(), 2))
+        self._candidates.sort()
         alive = []
         for offset, needed in self._candidates:
             verdicts = [self._chains(offset, size, needed) for size in self.header_sizes]
@@ -75,6 +84,23 @@ class BoundarySearch:
             packets += 1
         # Either the packets end just where the segment does, or one more header than needed has followed.
         return _YES if packets > needed or (at == size and packets == needed) else _MAYBE
+
+
+class FileEndSearch(BoundarySearch):
+    """For a file's unframed data, which can look like anything. Only a transfer's next item counts as a boundary."""
+
+    def __init__(self) -> None:
+        super().__init__((HEADER, SIGNED_HEADER))
+        self._tail = b""
+
+    def add(self, segment: bytes) -> bytes | None:
+        data = self._tail + segment
+        item = _NEXT_ITEM.search(data)
+        if item is None:
+            self._tail = data[1 - _NEXT_ITEM_SIZE :]
+            return None
+        self.header_size = HEADER if item[1] is None else SIGNED_HEADER
+        return data[item.start() :]
 
 
 def opens_with_command(head: bytes, first_bytes: bool) -> bool:

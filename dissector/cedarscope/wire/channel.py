@@ -9,7 +9,7 @@ from typing import Final
 from librt.strings import read_u32_be
 from mypy_extensions import i64
 
-from cedarscope.wire.boundary import HEADER, MAX_PACKET, SIGNED_HEADER, BoundarySearch
+from cedarscope.wire.boundary import HEADER, MAX_PACKET, SIGNED_HEADER, BoundarySearch, FileEndSearch
 from cedarscope.wire.primitives import Decrypt, Reader
 from cedarscope.wire.protection import Protection, Undecided
 from cedarscope.wire.session import Session
@@ -49,6 +49,7 @@ class Channel:
         self.protection = Protection()
         self.handshake_packets: list[bytes] | None = []  # the handshake's packets, which AES authenticates
         self.captured = 0  # bytes taken and not yet accounted for
+        self.searched = 0  # bytes taken since the search for a boundary began
 
         # The result, which stays until the next `take` or `miss`.
         self.outcome = NOTHING
@@ -88,6 +89,21 @@ class Channel:
         self._undecided = session
         self.protection = Undecided(session, False)
         self._start_search()
+
+    def retry_keys(self) -> None:
+        """After `join`, tries every key again on the next packet."""
+        if self._undecided is not None:
+            self._undecided.search_again()
+
+    def skip_unframed_file(self) -> None:
+        """Takes all that comes for a file's data, until a transfer's next item."""
+        self._search = FileEndSearch()
+
+    def searched_since_hole(self) -> int:
+        return 0 if self._search is None else self._search.skipped + self._search.held()
+
+    def in_unframed_file(self) -> bool:
+        return isinstance(self._search, FileEndSearch)
 
     def begin_handshake(self) -> None:
         self.handshake_packets = []
@@ -262,7 +278,10 @@ class Channel:
 
     def _start_search(self) -> None:
         unsure = self._undecided is not None or (self._search is not None and len(self._search.header_sizes) > 1)
-        self._search = BoundarySearch((HEADER, SIGNED_HEADER) if unsure else (self._header_size,))
+        if self.in_unframed_file():
+            self.skip_unframed_file()
+        else:
+            self._search = BoundarySearch((HEADER, SIGNED_HEADER) if unsure else (self._header_size,))
         self._header, self._pieces, self._parts = b"", [], []
         self._left = 0
         self._holes = self._so_far = 0
@@ -270,12 +289,14 @@ class Channel:
 
     def _feed_search(self, search: BoundarySearch, segment: bytes) -> None:
         self.captured += len(segment)
+        self.searched += len(segment)
         found = search.add(segment)
         if found is None:
             if search.at_boundary and search.skipped:
                 self._lose_step()
             return
         self.captured -= len(found)
+        self.searched = 0
         self.outcome, self._replay, self._search = FOUND, found, None
         self._header_size = search.header_size
         if self._undecided is not None:

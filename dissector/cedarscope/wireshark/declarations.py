@@ -5,7 +5,7 @@ from struct import Struct
 from types import ModuleType
 
 from cedarscope.findings.catalogue import CATALOGUE
-from cedarscope.protocol import calls, commands, dialogues, exported, lengths, masking, messages, upload
+from cedarscope.protocol import calls, commands, dialogues, exported, lengths, masking, messages, socketpair, upload
 from cedarscope.protocol.layout import LAYOUTS, NO_SHAPE, Confirmed, Field, FirstOf, Layout, Numbered, Result, Shape
 from cedarscope.wire import boundary, channel, ciphers, classad, datagram, secret_names, secrets
 
@@ -22,8 +22,10 @@ _CONSTANTS: dict[ModuleType, str] = {
     commands: "CLIENT SERVER UPDATE REVERSE_CONNECT SHARED_PORT_CONNECT PROXY_CONNECT DC_AUTHENTICATE FILETRANS_UPLOAD",
     calls: "GET_DELEGATED_PROXY PUTFILE SET_ATTRIBUTE_2 NO_ACK SEND_SPOOL_FILE SYSCALL QUEUE_CALL",
     exported: "EXPORT_MARK OMITTED",
-    messages: "METHODS COMMAND LATER_UPDATE NEGOTIATOR_SAYS SCHEDD_SAYS NEW_AD NO_NEW_AD TELLTALE",
+    messages: "METHODS COMMAND LATER_UPDATE NEGOTIATOR_SAYS SCHEDD_SAYS NEW_AD NO_NEW_AD TELLTALE "
+    "LOOPBACK_OPENING LOOPBACK_TELLTALE",
     dialogues: "ACCEPTED",
+    socketpair: "FINAL_UPDATE",
     upload: "FINISHED FILE_ITEMS CREDENTIAL URL DIRECTORY OTHER ITEMS ANSWERED_SUBCOMMANDS KEEP_WAITING ALWAYS "
     "EMPTY_MARKER MAX_MODE",
     lengths: "NUMBER SIZE CHUNK",

@@ -12,13 +12,14 @@ local NEGOTIATE, ACTIVATE_CLAIM, QUEUE, CCB_REGISTER = 416, 444, 1112, 67
 -- The dialogues that go on until the connection closes, and can be picked up at any message.
 local OPEN_ENDED = {
   updates = dialogues.updates, negotiation = dialogues.negotiation, ccb_register = dialogues.ccb_register,
-  queue = dialogues.queue, activation = dialogues.syscalls, reconnect = dialogues.syscalls,
+  queue = dialogues.queue, activation = dialogues.syscalls, reconnect = dialogues.syscalls, opaque = dialogues.opaque,
 }
 
 -- Returns the first message that is meant for the daemon itself.
 local function preamble(link)
   while true do
-    local read = link:allow(CLIENT, declared.COMMAND)
+    local read = link:allow(CLIENT, link.is_local and declared.LOOPBACK_OPENING or declared.COMMAND)
+    if read.layout == L.STARTER_SLOT then dialogues.socket_pair(link, read) end
     local number = link:need(read.fields.command)
     if number == declared.REVERSE_CONNECT then
       link:flip()
@@ -75,9 +76,14 @@ end
 
 -- Waits for a message that says what the connection is for, and which side is the client.
 local function recognise(link)
+  local shape = link.is_local and declared.LOOPBACK_TELLTALE or declared.TELLTALE
   while true do
-    local read = link:either_or_unknown(CLIENT, declared.TELLTALE, declared.TELLTALE)
-    if read.layout ~= L.UNKNOWN and read.layout ~= L.SEALED then
+    local read = link:either_or_unknown(CLIENT, shape, shape)
+    if read.layout == L.STARTER_UPDATE then
+      if read.side ~= SERVER then link:flip() end
+      read.side = SERVER
+      dialogues.socket_pair(link, read)
+    elseif read.layout ~= L.UNKNOWN and read.layout ~= L.SEALED then
       local number, sender = purpose_of(read)
       if read.side ~= sender then link:flip() end
       link.command, link.has_request, read.side = number, true, sender
@@ -90,6 +96,7 @@ end
 -- Reads what is left after the command is over, or after the dialogue lost its place.
 local function carry_on(link)
   link.transfer, link.file = nil, nil
+  if link.socket_pair then dialogues.socket_pair(link) end
   local last = link.joined and not link.command and recognise(link) or nil
   local command = declared.commands[link.command]
   local dialogue = command and command.dialogue

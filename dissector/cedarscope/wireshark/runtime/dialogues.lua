@@ -37,6 +37,24 @@ function dialogues.ccb_register(link)
   while true do link:either_or_unknown(CLIENT, L.CCB_MESSAGE, L.CCB_MESSAGE) end
 end
 
+function dialogues.opaque(link)
+  while true do link:either_or_unknown(CLIENT, L.OPAQUE, L.OPAQUE) end
+end
+
+-- Between a startd, which is the client, and its starter, as in protocol/socketpair.py.
+function dialogues.socket_pair(link, last)
+  link.in_payload, link.socket_pair = true, true
+  while true do
+    local from_startd = NO_SHAPE
+    if last and last.layout == L.STARTER_SLOT then
+      from_startd = L.STARTER_SECRETS
+    elseif last and last.side == SERVER and (last.fields.kind or 0) > declared.FINAL_UPDATE then
+      from_startd = L.STARTER_UPDATE_REPLY
+    end
+    last = link:either_or_unknown(SERVER, L.STARTER_UPDATE, from_startd)
+  end
+end
+
 -- Returns whether the broker goes on to relay another conversation over this connection.
 function dialogues.ccb_request(link, _, request)
   local ad, reply = request.fields.request, link:allow(SERVER, L.CCB_MESSAGE).fields.ad

@@ -229,7 +229,9 @@ end
 
 -- What a sealed message must be, going by its place in the conversation.
 function layout.only(shape)
-  if shape.alternatives and shape ~= declared.TELLTALE then return layout.only(shape.alternatives[1]) end
+  if shape.alternatives and shape ~= declared.TELLTALE and shape ~= declared.LOOPBACK_TELLTALE then
+    return layout.only(shape.alternatives[1])
+  end
   return shape.success or (shape.fields and shape)
 end
 

@@ -19,8 +19,8 @@ local function go_aheads(link, sender, asked)
   -- A URL follows its go-ahead at once, whereas a sender that is still queued speaks seconds apart.
   repeat
     local previous = capture.time()
-    read = link:expect(sender, L.SEALED)
-  until read.size == NUMBER or capture.time() - previous <= 1
+    read = link:either(sender, L.SEALED, L.DELEGATION, true) -- for a proxy, the receiver speaks first
+  until read.side ~= sender or read.size == NUMBER or capture.time() - previous <= 1
   return read
 end
 
@@ -50,8 +50,13 @@ function lengths.follow(link, sender)
     read = link:either(1 - sender, L.TRANSFER_ACK, L.SEALED, true)
     if read.side ~= sender then return end
     if first then read, first = go_aheads(link, sender, read), false end
-    read.layout = read.size == NUMBER and L.FILE_MODE or L.FILE_URL
-    read = body(link, sender)
+    if read.side ~= sender then
+      link:expect(sender, L.DELEGATION)
+      read = link:expect(sender, L.SEALED)
+    else
+      read.layout = read.size == NUMBER and L.FILE_MODE or L.FILE_URL
+      read = body(link, sender)
+    end
   end
 end
 

@@ -33,11 +33,11 @@ local function work(link, dialogue)
 end
 
 -- `on_cut(link, side)` is told when a message that is owed, or half sent, can no longer come.
--- `route` names the two hosts.
-function Link.new(dialogue, on_cut, from_start, route)
+-- `route` names the two hosts, and `is_local` says that they are the same.
+function Link.new(dialogue, on_cut, from_start, route, is_local)
   local link = setmetatable({
     peers = { [CLIENT] = new_peer(CLIENT), [SERVER] = new_peer(SERVER) },
-    from_start = from_start, on_cut = on_cut, route = route, held = 0, order = 0,
+    from_start = from_start, on_cut = on_cut, route = route, is_local = is_local, held = 0, order = 0,
     resume = table.remove(idle) or coroutine.wrap(work), awaited = CLIENT, owed = false, tolerant = false,
     peeking = false, closed_by = false, file = false, in_payload = false, has_request = false,
   }, Link)

@@ -98,7 +98,7 @@ local function begin(sender, head, is_at_start, pinfo)
   end
   local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
   local caller = flow.caller or (calls and sender or sender.other)
-  local link = Link.new(conversation, closes, opens or from_start, caller.route)
+  local link = Link.new(conversation, closes, opens or from_start, caller.route, pinfo.src == pinfo.dst)
   caller.link, caller.peer, caller.other.link, caller.other.peer = link, link.peers[CLIENT], link, link.peers[SERVER]
 end
 
