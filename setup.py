@@ -9,7 +9,7 @@ from pathlib import Path
 
 from setuptools import setup
 
-HOT = ("capture", "streams", "wire", "protocol", "pool", "findings")
+HOT = ("capture", "streams", "wire", "protocol", "records", "pool", "findings", "findings/rules")
 
 
 def can_compile():

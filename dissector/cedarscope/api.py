@@ -4,13 +4,18 @@ from collections.abc import Iterator
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
+from cedarscope.findings.occurrence import Occurrence
 from cedarscope.findings.settings import Settings
-from cedarscope.pipeline.analysis import Analysis, analyze
+from cedarscope.pipeline.analysis import analyze
+from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pipeline.reading import Paths, Reading
-from cedarscope.pool.lives import Job, JobLives
-from cedarscope.pool.state import Pool, PoolObserver
-from cedarscope.protocol.events import Event, Message, TransferEvent
-from cedarscope.protocol.sandbox import Transfer
+from cedarscope.pool.jobs import Job, JobLives
+from cedarscope.pool.pool import Pool, PoolObserver
+from cedarscope.pool.transfers import TransferEnded
+from cedarscope.records.events import Record as Event
+from cedarscope.records.message import MessageRecord as Message
+from cedarscope.records.transfer import TransferRecord as Transfer
+from cedarscope.records.update import WHOLE_AD
 from cedarscope.wire.classad import Ad
 
 __all__ = [
@@ -21,6 +26,7 @@ __all__ = [
     "Finding",
     "Job",
     "Message",
+    "Occurrence",
     "PoolObserver",
     "Settings",
     "Transfer",
@@ -33,20 +39,27 @@ __all__ = [
 ]
 
 
-class _Queue(PoolObserver):
+class _Events(PoolObserver):
     def __init__(self) -> None:
-        self.events: list[Event] = []
+        self.ready: list[Event] = []
 
     def event(self, event: Event) -> None:
-        self.events.append(event)
+        self.ready.append(event)
+
+
+class _Transfers(_Events):
+    def attach(self, pool: Pool) -> None:
+        pool.bus.subscribe(TransferEnded, lambda ended: self.event(ended.transfer))
+
+
+class _WholeAds(PoolObserver):
+    def attach(self, pool: Pool) -> None:
+        pool.ask_for(ad_detail=WHOLE_AD)
 
 
 def events(capture: Paths, keys: Paths = ()) -> Iterator[Event]:
     """Every event, as the capture is read. Damage in mid-file raises `CedarscopeError` after the events before it."""
-    queue = _Queue()
-    for _ in _blocks(capture, keys, Pool([queue])):
-        ready, queue.events = queue.events, []
-        yield from ready
+    return _collected(capture, keys, _Events())
 
 
 def messages(capture: Paths, keys: Paths = ()) -> Iterator[Message]:
@@ -55,24 +68,29 @@ def messages(capture: Paths, keys: Paths = ()) -> Iterator[Message]:
 
 def transfers(capture: Paths, keys: Paths = ()) -> Iterator[Transfer]:
     """Each sandbox transfer, once it is over."""
-    return (event.transfer for event in events(capture, keys) if isinstance(event, TransferEvent) and event.over)
+    return (event for event in _collected(capture, keys, _Transfers()) if isinstance(event, Transfer))
 
 
 def ads(capture: Paths, keys: Paths = ()) -> list[Ad]:
     """What the collector holds at the capture's end."""
-    pool = Pool()
-    list(_blocks(capture, keys, pool))
-    return [entry.stored() for entry in pool.ads.entries(pool.time)]
+    reading = Reading(capture, keys, [_WholeAds()])
+    list(_blocks(reading))
+    return [entry.stored() for entry in reading.pool.ads.entries(reading.pool.time)]
 
 
 def jobs(capture: Paths, keys: Paths = ()) -> list[Job]:
     lives = JobLives()
-    list(_blocks(capture, keys, Pool([lives])))
+    list(_blocks(Reading(capture, keys, [lives])))
     return lives.jobs()
 
 
-def _blocks(capture: Paths, keys: Paths, pool: Pool) -> Iterator[None]:
-    reading = Reading(capture, keys, pool)
+def _collected(capture: Paths, keys: Paths, collector: _Events) -> Iterator[Event]:
+    for _ in _blocks(Reading(capture, keys, [collector])):
+        ready, collector.ready = collector.ready, []
+        yield from ready
+
+
+def _blocks(reading: Reading) -> Iterator[None]:
     yield from reading.blocks()
     if reading.capture.damage:
         raise CedarscopeError(reading.capture.damage)

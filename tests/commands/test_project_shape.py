@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "dissector/cedarscope"
-STAGES = ["capture", "streams", "wire", "protocol", "pool", "findings"]
+STAGES = ["capture", "streams", "wire", "protocol", "records", "pool", "findings"]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -29,7 +29,7 @@ def test_analyze_loads_no_heavy_library():
     code = "import sys; from cedarscope.cli import main; main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
     capture = ROOT / "pcaps/23.9/healthy.stock/capture.pcap.gz"
     loaded = subprocess.run([sys.executable, "-c", code, "analyze", capture], capture_output=True, text=True).stderr
-    assert "cedarscope.findings.judge" in loaded.split()
+    assert "cedarscope.findings.rules.partial_get" in loaded.split()
     assert not {"scapy", "rich", "jinja2", "dpkt", "dask"} & set(loaded.split())
 
 

@@ -71,7 +71,7 @@ class Secrets(Observer):
 
     def __init__(self, each):
         self.found = set()
-        list(Reading(each.capture, each.keys, self, Samples(self._sample)).blocks())
+        list(Reading(each.capture, each.keys, files=Samples(self._sample), tap=self).blocks())
 
     def message(self, message):
         for name, value in message.fields.items():

@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from cedarscope.findings.catalogue import CATALOGUE
-from cedarscope.findings.settings import THRESHOLDS
+from cedarscope.findings.catalogue import CATALOGUE, THRESHOLDS
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "findings.md"
 
@@ -33,7 +32,7 @@ def _findings():
 
 
 def _thresholds():
-    rows = [[f"`{name}`", f"{default:g}", meaning] for name, (default, meaning) in THRESHOLDS.items()]
+    rows = [[f"`{name}`", f"{default:g}", meaning] for name, default, meaning in THRESHOLDS.values()]
     return _table(["Threshold", "Default", "Meaning"], rows)
 
 

@@ -7,11 +7,11 @@ import struct
 import pytest
 
 from cedarscope.findings.catalogue import CATALOGUE
-from cedarscope.findings.finding import ERROR, NOTE, WARNING
+from cedarscope.findings.occurrence import ERROR, NOTE, WARNING
 from cedarscope.findings.settings import Settings
 from cedarscope.streams.connection import SYN
 from support.cedar import message, values
-from support.judging import alarms, judge, names
+from support.judging import alarms, announcements, judge, names
 from support.packets import START, Conversation, datagram, icmp_error, merge
 
 C, S = 0, 1
@@ -180,6 +180,10 @@ def retransmitting(first_size, idle, retries):
     return until(idle + 20, conversation if retries > 2 else conversation.ack(S))
 
 
+def giving_up(after):
+    return until(15, talk(DESK, AP, greeting(5)).wait(after).close(C))
+
+
 def shared_port():
     return talk(DESK, AP, (C, message(75, "schedd_1_2", "TOOL", -1, 0)))
 
@@ -210,7 +214,7 @@ CASES = {
     "transfer-stalled": (until(40, sending(5000, 3000)), until(29, sending(5000, 3000))),
     "claim-failed": (until(15, *claims(0, 0, 0)), until(20, *claims(0, 0, 1, 0))),
     "reordered-update": (updates(1, 3, 2, 4), updates(1, 2, 2, 3)),
-    "lost-update": (updates(1, 2, 7), updates(5, 6, 7)),
+    "lost-update": (until(15, updates(1, 2, 7)), until(15, updates(5, 6, 7))),
     "offline-ad-lost": (hibernating(0, 13), hibernating(0)),
     "updates-stopped": (falling_silent(goodbye=False), falling_silent(goodbye=True)),
     "duplicate-name": (advertising(EP, EP2, EP, EP2), advertising(EP, EP, EP2, EP2)),
@@ -225,7 +229,7 @@ CASES = {
     "unreachable-address": (announcing("<198.51.100.11:9618>"), announcing("<198.51.100.11:9618?CCBID=cm%231>")),
     "connection-dropped": (retransmitting(2000, 300, 6), retransmitting(2000, 300, 2)),
     "mtu-black-hole": (retransmitting(10, 0, 6), retransmitting(2000, 0, 6)),
-    "daemon-unresponsive": (until(12, talk(DESK, AP, greeting(5))), until(9, talk(DESK, AP, greeting(5)))),
+    "daemon-unresponsive": (giving_up(after=12), giving_up(after=9)),
     "shared-port-target-missing": (shared_port().close(S).frames, shared_port().close(C).frames),
     "ccb-failed": (brokered(False), brokered(True)),
     "stray-traffic": (
@@ -233,7 +237,7 @@ CASES = {
         Conversation((DESK, 40000), (CM, 80)).connect().send(C, b"GET / HTTP/1.1\r\n\r\n").close().frames,
     ),
     "capture-incomplete": (
-        talk(EP, CM, (C, message(0, slot(1)))).frames[3:],
+        talk(EP, CM, (C, message(0, slot(1)))).skip(C, 500).ack(S).frames,
         talk(EP, CM, (C, message(0, slot(1)))).frames,
     ),
 }
@@ -359,10 +363,9 @@ def test_when_every_clock_is_off_it_may_be_the_captures():
 
 
 def test_a_stale_session_is_a_warning_once_it_repeats_and_is_announced_again():
-    heard = []
     assert alarms(judge(resuming(*["SID_NOT_FOUND"] * 2))) == []
-    only(resuming(*["SID_NOT_FOUND"] * 4), on_finding=lambda finding, _: heard.append(finding.severity))
-    assert heard == [NOTE, WARNING]
+    told = announcements(resuming(*["SID_NOT_FOUND"] * 4))
+    assert [news.finding.severity for news, _ in told] == [NOTE, WARNING]
 
 
 @pytest.mark.parametrize(
@@ -388,13 +391,6 @@ def test_text_from_the_wire_is_masked_and_bounded():
     shown = finding.summary + json.dumps(finding.evidence)
     assert KEY not in shown and "secret" not in shown
     assert len(shown) < 2000
-
-
-def test_findings_are_capped_and_the_cap_says_so():
-    scans = [talk(f"10.0.0.{n}", CM, at=n).close() for n in range(1, 121)]
-    findings = judge(until(125, *scans))
-    assert names(findings).count("stray-traffic") == 100
-    assert [finding.evidence["limit"] for finding in findings if finding.name == "capture-incomplete"] == ["findings"]
 
 
 def test_a_long_wait_in_the_transfer_queue_is_a_note():

@@ -5,10 +5,10 @@ import zlib
 
 import pytest
 
-from cedarscope.findings.finding import NOTE
+from cedarscope.findings.occurrence import NOTE
 from support import packets
 from support.cedar import message
-from support.judging import alarms, judge, lossy, names, spoiled
+from support.judging import alarms, announcements, judge, lossy, names, spoiled
 from support.recordings import recording, recordings
 
 HEALTHY = [found for found in recordings() if found.healthy]
@@ -88,7 +88,6 @@ def test_a_transfer_is_judged_past_a_hole_in_its_data(name, keys):
         ("snap-length", lambda frames: packets.snap(frames, 96)),
         ("missing-packets", lambda frames: lossy(frames, 1, 0.05)),
         ("one-direction", lambda frames: packets.one_direction(frames, host(11))),
-        ("mid-stream", lambda frames: frames[300:]),
     ],
 )
 def test_a_spoiled_capture_is_told_how_to_do_better(reason, spoil):
@@ -123,11 +122,11 @@ def test_one_cause_is_one_finding_in_plain_words(name, phrases):
 @pytest.mark.parametrize("name", ["denied.stock", "partial-get.stock"])
 @pytest.mark.parametrize("keys", [True, False])
 def test_a_fault_is_announced_once_and_within_two_seconds(name, keys):
-    found, heard = recording(name), []
+    found = recording(name)
     frames = packets.read(found.capture)
     ticks = [packets.Frame(frames[0].time + tenth / 10, b"") for tenth in range(100)]
-    judge(packets.merge(frames, ticks), found.keys if keys else None, on_finding=lambda *told: heard.append(told))
-    ((finding, time),) = heard
+    ((news, time),) = announcements(packets.merge(frames, ticks), found.keys if keys else None)
+    finding = news.finding
     assert finding.name == found.expected["due"]
     assert time - finding.first < 1.7
 

@@ -5,7 +5,7 @@ import signal
 import threading
 from concurrent.futures import Executor, Future
 
-from cedarscope.fleet import task
+from cedarscope.pipeline.fleet import task
 from cedarscope.reports.summary_json import analysis_json
 from support import packets
 
@@ -13,7 +13,7 @@ _NOT_HOSTS = ("fe80:", "ff02:")  # IPv6's own chatter
 
 
 class Inline(Executor):
-    """Runs each task at once. Its result still goes through a tape, as it does from a real worker."""
+    """Runs each task at once. Its result is still packed, as it does from a real worker."""
 
     def submit(self, function, /, *args):
         future = Future()
@@ -44,8 +44,9 @@ def write_hosts(folder, hosts, files=1):
 def comparable(report):
     """A JSON report without what depends on the files: frame numbers, and the count of copies."""
     for finding in report["findings"]:
-        del finding["frames"]
-        finding["evidence"] = {name: value for name, value in finding["evidence"].items() if name != "frames_in"}
+        for part in (finding, *finding["occurrences"]):
+            del part["frames"]
+            part["evidence"] = {name: value for name, value in part["evidence"].items() if name != "frames_in"}
     del report["capture"]["duplicates"]
     return report
 
@@ -59,21 +60,21 @@ def report_of(analysis):
 
 def hold_one_task(marker):
     """Makes the first task to reach the end of its files write its pid to `marker`, and wait there to be killed."""
-    finish = task._Recorder.finish
+    finish = task.add_facts
 
-    def held(recorder, time):
+    def held(total, facts):
         try:
             os.symlink(str(os.getpid()), marker)
         except FileExistsError:
-            return finish(recorder, time)
+            return finish(total, facts)
         return threading.Event().wait()
 
-    task._Recorder.finish = held
+    task.add_facts = held
 
 
-def die_on(host, lives, function, paths, *args):
+def die_on(host, lives, function, work):
     """Kills its own process at a host's task, once for each file in the folder `lives`."""
-    if paths[0].endswith(host) and (life := next(lives.iterdir(), None)):
+    if work.paths[0].endswith(host) and (life := next(lives.iterdir(), None)):
         life.unlink()
         os.kill(os.getpid(), signal.SIGKILL)
-    return function(paths, *args)
+    return function(work)

@@ -3,13 +3,14 @@
 import pytest
 from host_splits import Inline, by_host, report_of, write_hosts
 
-from cedarscope import __version__
-from cedarscope.fleet.tape import Host, play
-from cedarscope.fleet.task import decode_host
 from cedarscope.pipeline.analysis import analyze
-from cedarscope.pool.state import PoolObserver
-from cedarscope.protocol.events import Message, TransferEvent
+from cedarscope.pipeline.fleet.packing import unpack
+from cedarscope.pipeline.fleet.task import Task, decode_host
+from cedarscope.pool.pool import PoolObserver
 from cedarscope.protocol.layout import Layout
+from cedarscope.records.message import MessageRecord
+from cedarscope.records.recorder import Needs
+from cedarscope.records.transfer import TransferRecord
 from cedarscope.wire.classad import Ad
 from support import packets
 from support.command import run
@@ -26,7 +27,9 @@ def test_the_whole_report_is_that_of_one_process(recorded, tmp_path):
 
 
 def _described(value):
-    """All that can be read from an object at this moment, but for frame numbers and byte counts."""
+    """All that can be read from an object at this moment and byte counts."""
+    if hasattr(value, "_asdict"):
+        return {name: _described(item) for name, item in value._asdict().items()}
     if isinstance(value, list | tuple):
         return [_described(item) for item in value]
     if isinstance(value, dict):
@@ -35,10 +38,7 @@ def _described(value):
         return value.lines()
     if isinstance(value, Layout):
         return value.name
-    if not type(value).__module__.startswith("cedarscope"):
-        return len(value) if isinstance(value, bytes) else value
-    names = [name for name in dir(value) if not name.startswith("_") and not name.endswith(("_frame", "coverage"))]
-    return {name: _described(item) for name in names if not callable(item := getattr(value, name))}
+    return len(value) if isinstance(value, bytes) else value
 
 
 class _Witness(PoolObserver):
@@ -46,7 +46,7 @@ class _Witness(PoolObserver):
         self.seen = []
 
     def event(self, event):
-        if isinstance(event, Message | TransferEvent):
+        if isinstance(event, MessageRecord | TransferRecord):
             self.seen.append(_described(event))
 
 
@@ -97,10 +97,9 @@ def test_a_finding_names_the_file_of_each_frame(tmp_path):
 
 def test_no_file_contents_leave_a_worker():
     recorded = recording("healthy-streamed.stock")
-    host = decode_host([str(recorded.capture)], [str(recorded.keys)], 0, __version__)
-    assert isinstance(host, Host)
-    events = [dict(zip(*record[4][1:3], strict=True)) for record in play(host.events) if record[4]]
-    blobs = [value for event in events for value in event.get("fields", {}).values() if isinstance(value, bytes)]
+    host = decode_host(Task(0, [str(recorded.capture)], [str(recorded.keys)], {}, Needs({}, messages=True)))
+    messages = [record for _, _, record in unpack(host.records) if isinstance(record, MessageRecord)]
+    blobs = [value for message in messages for value in message.fields.values() if isinstance(value, bytes)]
     assert any(blobs)
     assert not any(b"".join(blobs))
 

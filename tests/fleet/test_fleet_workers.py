@@ -12,9 +12,10 @@ import pytest
 from distributed import Client, LocalCluster
 from host_splits import Inline, by_host, comparable, die_on, hold_one_task, report_of, write_hosts
 
-from cedarscope.fleet import task
-from cedarscope.fleet.executors import ATTEMPTS, LocalWorkers
 from cedarscope.pipeline.analysis import analyze
+from cedarscope.pipeline.fleet import task
+from cedarscope.pipeline.fleet.executors import ATTEMPTS, LocalWorkers
+from cedarscope.records.recorder import Needs
 from support.recordings import recording
 
 RECORDED = recording("partial-get.stock")
@@ -115,14 +116,14 @@ def test_an_unforeseen_error_is_not_quoted(fleet, monkeypatch):
     def fail(*_):
         raise ValueError("a claim's secret")
 
-    monkeypatch.setattr(task, "pack", fail)
-    failure = task.decode_host([str(fleet / MANAGER)], [], 0, task.__version__)
+    monkeypatch.setattr(task, "add_facts", fail)
+    failure = task.decode_host(task.Task(0, [str(fleet / MANAGER)], [], {}, Needs({})))
     assert "ValueError" in failure
     assert "secret" not in failure
 
 
 def test_a_worker_of_another_version_is_refused(fleet):
-    assert "not 0.0.0" in task.decode_host([str(fleet / MANAGER)], [], 0, "0.0.0")
+    assert "not 0.0.0" in task.decode_host(task.Task(0, [str(fleet / MANAGER)], [], {}, Needs({}), "0.0.0"))
 
 
 def test_a_dask_cluster_with_a_worker_killed_midway(fleet, tmp_path):

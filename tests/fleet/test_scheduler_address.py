@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from cedarscope.errors import CedarscopeError
-from cedarscope.fleet.executors import check_scheduler
+from cedarscope.pipeline.fleet.executors import check_scheduler
 from support.command import run
 from support.recordings import recording
 

@@ -5,61 +5,77 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from cedarscope.pipeline.analysis import analyze
-from cedarscope.pool.directory import Directory
-from cedarscope.pool.lives import JobLives
-from cedarscope.pool.state import PoolObserver
+from cedarscope.findings.settings import Settings
+from cedarscope.pipeline.reading import Reading
+from cedarscope.pool.ads import AdChange
+from cedarscope.pool.jobs import JobLives
+from cedarscope.pool.pool import PoolObserver
+from cedarscope.protocol.events import Message, Observer
+from cedarscope.records.events import BrokenUdpMessage, UdpMessage
+from cedarscope.records.message import MessageRecord
+from cedarscope.records.transfer import TransferRecord
+from cedarscope.records.update import WHOLE_AD
 from cedarscope.reports import ads, jobs, messages, transfers
 from cedarscope.reports.summary import summary_lines
 from cedarscope.reports.summary_json import analysis_json
 
 
+class ByteCounter(Observer):
+    """Counts the bytes that coverage must account for."""
+
+    def __init__(self):
+        self.connections = []
+        self.unknown = 0
+
+    def event(self, event):
+        self.unknown += event.captured if isinstance(event, Message) and event.type == "UNKNOWN" else 0
+        event.tell(self)
+
+    def ended(self, event):
+        self.connections.append(event.connection)
+
+    def tcp(self):
+        return sum(end.sent - end.missed for each in self.connections if each.cedar for end in each.flow.ends)
+
+
 class Printer(PoolObserver):
-    """Renders everything as the commands do, and counts the bytes that coverage must account for."""
+    """Renders everything as the commands do."""
 
     def __init__(self):
         self.lives = JobLives()
         self.lines = []
         self.objects = []
-        self.connections = []
         self.has_udp = False
         self.open_transfers = 0
-        self.unknown_bytes = 0
 
-    def message(self, message):
-        self.has_udp |= message.connection.flow is None
-        self.unknown_bytes += message.captured if message.type == "UNKNOWN" else 0
-        self.lines += [messages.message_line(message), *messages.field_lines(message)]
-        self.objects.append(messages.message_json(message))
+    def attach(self, pool):
+        super().attach(pool)
+        self.directory = pool.directory
+        pool.ask_for(WHOLE_AD)
+        pool.bus.subscribe(AdChange, self.ad_changed)
 
-    fragment = message
-
-    def lost_fragments(self, event):
-        self.has_udp = True
-
-    def ended(self, event):
-        self.connections.append(event.connection)
-
-    def tcp_bytes(self):
-        return sum(end.sent - end.missed for each in self.connections if each.cedar for end in each.flow.ends)
-
-    def transfer(self, event):
-        self.open_transfers += -1 if event.over else 1
-        if event.over:
-            self.lines += transfers.transfer_lines(event.transfer, Directory())
-            self.objects.append(transfers.transfer_json(event.transfer))
+    def event(self, event):
+        self.has_udp |= isinstance(event, UdpMessage | BrokenUdpMessage)
+        if isinstance(event, MessageRecord):
+            self.lines += [messages.message_line(event), *messages.field_lines(event)]
+            self.objects.append(messages.message_json(event))
+        elif isinstance(event, TransferRecord):
+            self.open_transfers += -1 if event.over else 1
+            if event.over:
+                self.lines += transfers.transfer_lines(event, self.directory)
+                self.objects.append(transfers.transfer_json(event))
 
     def ad_changed(self, change):
-        self.lines += ads.change_lines(change, Directory(), False, False)
+        self.lines += ads.change_lines(change, self.directory, False, False)
         self.objects.append(ads.change_json(change, False))
 
     def conclude(self, analysis):
         pool = analysis.pool
-        self.lines += [*summary_lines(analysis, 0), *jobs.table_lines(self.lives.jobs(), pool.directory)]
+        self.lines += [*summary_lines(analysis), *jobs.table_lines(self.lives.jobs())]
         self.lines += ads.table_lines(pool.ads.entries(pool.time), pool.time)
-        self.objects.append(analysis_json(analysis, 0))
+        self.objects.append(analysis_json(analysis))
         for job in self.lives.jobs():
-            self.lines += jobs.ladder_lines(job, pool.directory)
+            self.lines += jobs.ladder_lines(job)
             self.objects.append(jobs.job_json(job))
 
     def output(self):
@@ -68,8 +84,10 @@ class Printer(PoolObserver):
 
 def check_capture(path, keys=()):
     """Analyzes and renders a capture. Returns the `Printer`."""
-    printer = Printer()
-    analysis = analyze(path, keys, observers=[printer, printer.lives])
+    printer, counter = Printer(), ByteCounter()
+    reading = Reading(path, keys, [printer, printer.lives], Settings(), tap=counter)
+    list(reading.blocks())
+    analysis = reading.analysis()
     printer.conclude(analysis)
     assert printer.output().replace("\n", "").isprintable()
     assert all(line.isprintable() for line in printer.lines)
@@ -77,8 +95,8 @@ def check_capture(path, keys=()):
     coverage = analysis.coverage
     counts = (coverage.decoded, coverage.encrypted, coverage.unknown)
     assert min(counts) >= 0
-    assert coverage.unknown == printer.unknown_bytes
-    assert sum(counts) >= printer.tcp_bytes() if printer.has_udp else sum(counts) == printer.tcp_bytes()
+    assert coverage.unknown == counter.unknown
+    assert sum(counts) >= counter.tcp() if printer.has_udp else sum(counts) == counter.tcp()
     return printer
 
 

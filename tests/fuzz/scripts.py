@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cedarscope
 from cedarscope import api
 from cedarscope.protocol.messages import FILE_DATA
+from cedarscope.records.events import ConnectionClosed
 from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_lines
 from fuzz.mutation import mutate_bytes, mutate_list
 from support.packets import START, Conversation, datagram
@@ -102,22 +103,25 @@ def mutate(data, random, other):
 
 def seeds_of(recording):
     """The whole recording, each kind of connection in it, and each of those as it looks with no keys."""
-    found = list(api.messages(recording.capture, recording.keys))
+    events = list(api.events(recording.capture, recording.keys))
+    found = [event for event in events if isinstance(event, api.Message)]
+    closed = [event.connection for event in events if isinstance(event, ConnectionClosed)]
+    closers = {each.id: each.closed_by() ^ each.flipped for each in closed if each.closed_by() >= 0}
     by_connection = {}
     for message in found:
-        by_connection.setdefault(message.connection, []).append(message)
-    seeds = {recording.name: pack(_steps(found))}
+        by_connection.setdefault(message.connection.id, []).append(message)
+    seeds = {recording.name: pack(_steps(found, closers))}
     for own in by_connection.values():
-        kind = own[0].connection.command_name(), *dict.fromkeys(message.type for message in own)
-        seeds[kind] = pack(_steps(own))
-        if own[0].connection.cipher == "AES" and own[0].connection.flow:
-            seeds["sealed", *kind] = pack(_steps(own, sealed=True))
+        kind = own[-1].connection.command_name(), *dict.fromkeys(message.type for message in own)
+        seeds[kind] = pack(_steps(own, closers))
+        if own[-1].connection.cipher == "AES" and not own[0].connection.is_udp:
+            seeds["sealed", *kind] = pack(_steps(own, closers, sealed=True))
     return seeds
 
 
-def _steps(found, sealed=False):
+def _steps(found, closers, sealed=False):
     lanes, begun, time = {}, set(), found[0].time if found else 0
-    lasts = {message.connection: message for message in found}
+    lasts = {message.connection.id: message for message in found}
     chunked = False
     for message in found:
         connection, end = message.connection, message.side ^ message.connection.flipped
@@ -126,17 +130,16 @@ def _steps(found, sealed=False):
             time = message.time
         fields = {name: _trimmed(message, name) for name in message.fields}
         data = message.layout.pack(fields)
-        if connection.flow is None:
+        if connection.is_udp:
             number = b"" if "command" in fields else connection.command.to_bytes(8, signed=True)
             yield Step(DATAGRAM, 0, 0, number + data)
             continue
-        if connection not in lanes:
-            lanes[connection] = len(lanes) % 256
-            hosts = bytes(
-                int(f"0{each.address.split('.')[-1] * ('.' in each.address)}") for each in connection.flow.ends
-            )
-            yield Step(OPEN, lanes[connection], 0, hosts)
-        lane, is_data = lanes[connection], message.layout is FILE_DATA
+        if connection.id not in lanes:
+            lanes[connection.id] = len(lanes) % 256
+            callers_first = [connection.address(side ^ connection.flipped) for side in (0, 1)]
+            hosts = bytes(int(f"0{address.split('.')[-1] * ('.' in address)}") for address in callers_first)
+            yield Step(OPEN, lanes[connection.id], 0, hosts)
+        lane, is_data = lanes[connection.id], message.layout is FILE_DATA
         data = b"x" * min(message.size, _FILE_SIZE) if is_data else data
         if not sealed:
             data = data.replace(b"CryptoMethods = ", b"CryptoMethodz = ")  # a session with no cipher
@@ -145,8 +148,8 @@ def _steps(found, sealed=False):
             begun.add(end)
         yield Step(BARE if is_data and not chunked else MESSAGE, lane, end, data)
         chunked = "chunk" in fields
-        if lasts[connection] is message and connection.flow.closed_by >= 0:
-            yield from (Step(FIN, lane, connection.flow.closed_by ^ turn) for turn in (0, 1))
+        if lasts[connection.id] is message and closers.get(connection.id, -1) >= 0:
+            yield from (Step(FIN, lane, closers[connection.id] ^ turn) for turn in (0, 1))
 
 
 def _trimmed(message, name):

@@ -77,9 +77,10 @@ def test_wrong_keys_read_no_more_than_none(name, tmp_path):
 @pytest.mark.parametrize("name", ["partial-get.clear", "write-failure.stock", "missing-output.raw"])
 def test_lost_packets_expose_no_secret(name, tmp_path):
     chosen = recording(name)
-    reading = Reading(chosen.capture, chosen.keys, api.PoolObserver())
+    reading = Reading(chosen.capture, chosen.keys)
     list(reading.blocks())
-    secrets = [*reading.ring.claims.values(), *(each.key for each in api.transfers(chosen.capture, chosen.keys))]
+    transfer_keys = [each.string("transfer_key") for each in api.messages(chosen.capture, chosen.keys)]
+    secrets = [*reading.ring.claims.values(), *filter(None, transfer_keys)]
     assert secrets
     for seed in range(3):
         frames = damage.lose(damage.frames_in(chosen), Random(seed))

@@ -32,7 +32,7 @@ def let_errors_through(monkeypatch):
 class Messages(Observer):
     def __init__(self, one, keys):
         self.all = []
-        for _ in Reading(one.capture, keys, self).blocks():
+        for _ in Reading(one.capture, keys, tap=self).blocks():
             pass
 
     def message(self, message):

@@ -44,7 +44,9 @@ STRICT = [sys.executable, "-c", WITH_NO_LATE_IMPORT]
 def test_json_is_one_finding_a_line_and_the_summary_goes_to_stderr():
     done = piped(CUT.capture.read_bytes(), "--json", "--keys", CUT.keys, command=STRICT)
     assert done.returncode == 0
-    assert objects(done.stdout) == [finding_json(finding) for finding in analyze(CUT.capture, CUT.keys).findings]
+    assert objects(done.stdout) == [
+        {"status": "raised"} | finding_json(finding) for finding in analyze(CUT.capture, CUT.keys).findings
+    ]
     assert "Found 1 error" in done.stderr
 
 

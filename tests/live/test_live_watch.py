@@ -10,15 +10,14 @@ import pytest
 from live_process import plain
 from rich.console import Console
 
+from cedarscope.capture.manifest import Drop
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
-from cedarscope.findings.holes import Hole
 from cedarscope.findings.settings import Settings
 from cedarscope.live import keys, libpcap, privileges, watch
 from cedarscope.live.dashboard import screen
 from cedarscope.live.folder import LEDGER, Folder
 from cedarscope.live.metrics import families
-from cedarscope.live.news import News
 from cedarscope.live.status import Gauge
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.keyfiles import load_keys
@@ -39,6 +38,7 @@ class Scripted:
     name = "eth0"
     ended = False
     failure = ""
+    counts_drops = False
 
     def __init__(self, data, hole=None):
         sizes, self.pieces, self.hole, at = random.Random(1), deque(), hole, 0
@@ -51,7 +51,7 @@ class Scripted:
         self.ended = not self.pieces
         return self.pieces.popleft() if self.pieces else b""
 
-    def new_hole(self):
+    def new_drop(self):
         hole, self.hole = self.hole, None
         return hole
 
@@ -86,7 +86,7 @@ def to_the_end(run):
     announced = []
     while not run.over:
         announced += run.step()
-    return announced + run.finish()
+    return [each.finding for each in announced + run.finish() if each.status == "raised"]
 
 
 def as_json(findings):
@@ -98,7 +98,7 @@ def test_the_findings_are_those_of_analyze(source):
     run, _ = watching(plain(source), [source.keys])
     announced, due = to_the_end(run), analyze(source.capture, source.keys)
     assert as_json(run.analysis().findings) == as_json(due.findings)
-    assert set(announced) >= set(run.analysis().findings)
+    assert {finding.id for finding in announced} >= {finding.id for finding in run.analysis().findings}
     assert (run.capture.packets, run.engine.coverage.decoded) == (due.capture.packets, due.coverage.decoded)
 
 
@@ -145,7 +145,7 @@ def test_old_keys_are_forgotten_and_the_credit_for_trials_is_bounded(monkeypatch
 
 
 def test_drops_are_counted_and_noted():
-    run, notes = watching(plain(HEALTHY), hole=Hole(1234, 0.0, 1.0))
+    run, notes = watching(plain(HEALTHY), hole=Drop(0.0, 1.0, 1234))
     to_the_end(run)
     assert run.analysis().capture.dropped == 1234
     assert [note for note in notes if "dropped 1,234 packets" in note] == notes != []
@@ -162,8 +162,8 @@ def test_a_silence_counts_only_if_the_kernel_was_not_dropping_packets(scenario, 
         run, _ = watching(plain(source), hole=hole)
         return name in {finding.name for finding in to_the_end(run) + run.analysis().findings}
 
-    assert is_reported(Hole(1, silence.first - 9, silence.first - 5))
-    assert not is_reported(Hole(1, silence.first, silence.first + 100))
+    assert is_reported(Drop(silence.first - 9, silence.first - 5, 1))
+    assert not is_reported(Drop(silence.first, silence.first + 100, 1))
 
 
 def test_a_silence_that_drops_explain_is_not_folded_into_a_real_one(tmp_path):
@@ -174,32 +174,11 @@ def test_a_silence_that_drops_explain_is_not_folded_into_a_real_one(tmp_path):
         return caller.frames
 
     frames = packets.merge(unanswered("192.0.2.11", 0), unanswered("192.0.2.12", 100))
-    hole = Hole(5, packets.START + 99, packets.START + 110)
+    hole = Drop(packets.START + 99, packets.START + 110, 5)
     run, _ = watching(packets.write(tmp_path / "syns.pcap", frames).read_bytes(), hole=hole)
     to_the_end(run)
     (finding,) = [finding for finding in run.findings() if finding.name == "connect-failed"]
-    assert (finding.count, finding.hosts) == (1, ["192.0.2.11", "192.0.2.1"])
-
-
-def test_a_finding_is_announced_again_only_for_a_new_host_or_severity():
-    news, finding = News(), Finding("permission-denied", "warning", "observed", "", "", 0.0)
-
-    def announced():
-        news.review([finding])
-        return news.take()
-
-    news.add(finding)
-    assert announced() == [finding]
-    finding.count += 1
-    assert announced() == []
-    finding.severity = "error"
-    assert announced() == [finding]
-    again = []
-    for number in range(100):
-        finding.hosts.append(f"192.0.2.{number}")
-        again += [len(finding.hosts)] * len(announced())
-    assert again == [*range(1, 17), 32, 64]
-    assert sum(news.raised.values()) == 2
+    assert (finding.count, finding.hosts) == (1, ["192.0.2.1", "192.0.2.11"])
 
 
 # The screen and the metrics
@@ -240,8 +219,9 @@ def test_only_the_daemons_of_a_host_that_lost_power_have_gone_quiet(with_keys):
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (140, 45), (40, 20)])
 def test_the_screen_fits_and_wire_text_stays_text(width, height):
     status = status_of(CUT)
-    status.findings[0].summary = "[bold]\x1b[2J:smile: " + "long " * 5000
-    text = rendered(status._replace(findings=status.findings * 30), width, height, ["a note"])
+    (occurrence,) = status.findings[0].occurrences
+    occurrence.summary = "[bold]\x1b[2J:smile: " + "long " * 5000
+    text = rendered(status._replace(findings=[Finding([occurrence])] * 30), width, height, ["a note"])
     assert len(text.splitlines()) == height
     assert max(map(len, text.splitlines())) <= width
     assert r"[bold]\x1b[2J:smile:" in text

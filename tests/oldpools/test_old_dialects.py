@@ -97,7 +97,7 @@ def test_plain_and_empty_files(read, version, direction):
 @every_version
 def test_a_transfer_of_no_items(read, version):
     transfer = read(Pool(version).transfer("output").complete())
-    assert (transfer.outcome, transfer.files) == ("complete", [])
+    assert (transfer.outcome, transfer.files) == ("complete", ())
 
 
 @pytest.mark.parametrize("version", [NO_MODE, NO_ACKS, NO_GO_AHEAD])

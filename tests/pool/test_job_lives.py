@@ -44,7 +44,7 @@ def test_many_jobs_share_one_claim_and_each_has_its_own_transfers(keys):
     jobs = [job for job in api.jobs(found.capture, [found.keys] * keys) if job.outcome != "refused"]
     assert [job.job for job in jobs] == (["1.0", "1.1", "1.2", "1.3"] if keys else [None] * 4)
     assert len({job.claim for job in jobs}) == 1
-    assert all([t.direction for t in job.activations[-1].transfers] == ["input", "output"] for job in jobs)
+    assert all([t.direction for t in job.runs[-1].transfers] == ["input", "output"] for job in jobs)
 
 
 @pytest.mark.parametrize("keys", [True, False])

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from cedarscope.protocol import commands
 from cedarscope.protocol.commands import COMMANDS, command_name
-from cedarscope.protocol.events import Ended, LostFragments
 from cedarscope.protocol.layout import LAYOUTS, SELECTORS
+from cedarscope.records.events import BrokenUdpMessage, ConnectionClosed
 from support.cedar import Decoded, message, values
 from support.packets import START, Conversation, datagram
 
@@ -120,7 +120,9 @@ def test_a_streaming_broker_relays_a_second_conversation():
 
 def test_a_close_says_what_was_still_owed():
     (ended,) = [
-        e for e in Decoded(talk((C, message(5, AD)), (S, message(1, AD, 0)[:20]))).events if isinstance(e, Ended)
+        e
+        for e in Decoded(talk((C, message(5, AD)), (S, message(1, AD, 0)[:20]))).events
+        if isinstance(e, ConnectionClosed)
     ]
     assert (ended.awaited, ended.awaited_from, ended.mid_message) == ("QUERY_STARTD_ADS_REPLY", S, True)
 
@@ -151,5 +153,5 @@ def test_udp_fragments_may_come_in_any_order_and_twice():
 @pytest.mark.parametrize(("later", "cut_off"), [(1, True), (11, False)])
 def test_a_missing_fragment_is_reported_once_the_receiver_gives_up(later, cut_off):
     frames = [*map(datagram, fragments(values(0, AD))[1:]), datagram(b"other", START + later)]
-    (lost,) = [event for event in Decoded(frames).events if isinstance(event, LostFragments)]
-    assert (lost.seen, lost.count, lost.cut_off) == (2, 3, cut_off)
+    (lost,) = [event for event in Decoded(frames).events if isinstance(event, BrokenUdpMessage)]
+    assert (lost.seen, lost.total, lost.cut_off) == (2, 3, cut_off)

@@ -8,6 +8,7 @@ import pytest
 from cedarscope import api
 from cedarscope.protocol.layout import UNKNOWN
 from cedarscope.protocol.messages import FILE_DATA
+from cedarscope.records.events import ConnectionClosed
 from support.cedar import Decoded
 from support.packets import drop, read
 from support.recordings import recording, recordings
@@ -49,7 +50,8 @@ def test_packing_a_message_gives_the_bytes_that_the_daemon_sent(found):
 
 
 def test_the_handshake_names_each_method_tried():
-    first = next(api.messages(recording("healthy.stock").capture)).connection
+    events = api.events(recording("healthy.stock").capture)
+    first = min((e.connection for e in events if isinstance(e, ConnectionClosed)), key=lambda each: each.id)
     assert [(attempt.method, attempt.succeeded) for attempt in first.attempts] == [("FS", False), ("TOKEN", True)]
     assert (first.subsystem, first.client_version, first.cipher) == ("SCHEDD", "23.9.6", "AES")
 
@@ -61,7 +63,7 @@ def test_ssl_is_stepped_over():
 def test_ccb_swaps_the_roles():
     found = recording("healthy-ccb.stock")
     (claim,) = [m for m in api.messages(found.capture, found.keys) if m.type == "REQUEST_CLAIM"]
-    assert (claim.src, claim.connection.flow.ends[0].address) == ("192.0.2.2", "192.0.2.11")
+    assert (claim.src, claim.connection.client_port, claim.connection.flipped) == ("192.0.2.2", 9618, True)
 
 
 def test_claim_ids_in_readable_traffic_open_their_sessions():

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from cedarscope.pipeline.reading import Reading
+from fuzz.checks import ByteCounter
 from support import packets
 from support.cedar import Decoded, message
 from support.command import run
@@ -38,7 +40,9 @@ def test_a_udp_message_that_lost_a_fragment_is_listed():
 
 
 def test_the_connections_counts_add_up_to_the_captures():
-    decoded = Decoded(packets.read(recording("partial-get.stock").capture))
-    counts = [connection.coverage for connection in {one.connection for one in decoded.messages}]
+    counter = ByteCounter()
+    reading = Reading(recording("partial-get.stock").capture, [], tap=counter)
+    list(reading.blocks())
+    counts = [connection.coverage for connection in counter.connections]
     for kind in ("decoded", "encrypted"):
-        assert sum(getattr(count, kind) for count in counts) == getattr(decoded.coverage, kind) > 0
+        assert sum(getattr(count, kind) for count in counts) == getattr(reading.engine.coverage, kind) > 0

@@ -1,6 +1,5 @@
 """What `analyze --html` writes, and where it refuses to."""
 
-import gc
 import gzip
 import re
 import subprocess
@@ -9,7 +8,7 @@ import sys
 import pytest
 
 from cedarscope.pipeline.analysis import analyze
-from cedarscope.reports.html import recorder, transcript
+from cedarscope.reports.html import details, transcript
 from cedarscope.reports.html.ladder import ladder_of
 from support.built_pools import COLLECTOR, cut_input, large_pool, slot_ad, update
 from support.command import run, run_on
@@ -71,25 +70,26 @@ def test_a_bad_destination_is_refused_before_the_analysis(tmp_path, target):
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
 
 
-def test_the_recorder_is_bounded(tmp_path):
-    kept = recorder.Recorder()
+def test_the_kept_details_are_bounded(tmp_path):
+    kept = details.DetailKeeper()
     analyze(write(tmp_path / "large.pcap", large_pool(hosts=10, slots_each=40)), observers=[kept])
-    assert len(kept.eventful_ads) == recorder.MAX_ADS >= len(kept.routine_ads)
+    assert len(kept.eventful_ads) == details.MAX_ADS >= len(kept.routine_ads)
     assert max(len(one.notes()) for one in kept.transcripts.values()) == transcript.HEAD + transcript.TAIL
 
 
-def test_a_transcript_goes_with_its_connection():
-    kept = recorder.Recorder()
+def test_a_transcript_is_kept_only_if_a_finding_cites_it(monkeypatch):
+    monkeypatch.setattr(details, "_CITED_WITHIN", 1.0)
+    kept = details.DetailKeeper()
     analysis = analyze(recording("query-storm.stock").capture, observers=[kept])
-    gc.collect()
-    assert 0 < len(kept.transcripts) < analysis.pool.traffic.connections / 2
+    assert analysis.findings[0].connections[0].id in kept.transcripts
+    assert len(kept.transcripts) < analysis.pool.traffic.connections / 2
 
 
 def test_a_ladder_shows_the_fault_in_the_middle_of_a_long_conversation(tmp_path):
     talk = Conversation(callee=COLLECTOR).connect()
     for sequence in (*range(1, 100), 101, 100, *range(102, 200)):
         talk.wait(1).send(CALLER, update(slot_ad("slot1@ep1", "ep1", sequence)))
-    kept = recorder.Recorder()
+    kept = details.DetailKeeper()
     analysis = analyze(write(tmp_path / "long.pcap", talk.frames), observers=[kept])
     (finding,) = analysis.findings
     rungs = ladder_of(finding, kept.transcripts, analysis.pool.directory).rungs

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from cedarscope.findings.finding import Finding
+from cedarscope.findings.occurrence import Occurrence
 from cedarscope.reports.words import evidence
 from support.built_pools import MARKUP, cut_input, large_pool, lost_sleeper
 from support.command import run, run_on
@@ -87,7 +88,7 @@ def test_a_capture_with_no_htcondor_says_how_to_make_one(tmp_path, has_packets):
     result = run("analyze", path)
     assert result.status == 0
     assert result.out.startswith("No HTCondor traffic found")
-    assert "central manager" in flat(result.out) and "tcpdump -i any" in result.out
+    assert "central manager" in flat(result.out) and "cedarscope capture -o" in result.out
     assert json.loads(run("analyze", path, "--json").out)["coverage"]["decoded"] == 0
 
 
@@ -148,10 +149,10 @@ def test_evidence_shows_only_what_adds_to_the_summary():
 
 
 def test_a_part_of_a_number_or_address_does_not_tell_the_evidence():
-    finding = Finding("lost-update", "warning", "observed", "192.0.2.11 lost 2,048 in 5.0 s.", "", 0.0)
+    finding = Occurrence("lost-update", "192.0.2.11 lost 2,048 in 5.0 s.", 0.0, 0, [])
     finding.evidence = {"lost": 2048, "seconds": 5.0, "after": 2, "before": 48, "collector": "192.0.2.1"}
     finding.evidence["frames_in"] = [{"file": "a", "frames": [1, 3]}, {"file": "b", "frames": [7]}]
-    assert dict(evidence(finding)) == {
+    assert dict(evidence(Finding([finding]))) == {
         "after": "2",
         "before": "48",
         "collector": "192.0.2.1",

@@ -15,7 +15,7 @@ def analyzed(name, keys=True):
 
 
 def counts(analysis):
-    return {name: use.count for name, use in analysis.pool.traffic.commands.items()}
+    return {name: use.count for name, use in analysis.pool.traffic.commands.items.items()}
 
 
 def test_commands_are_those_that_the_daemons_logged():
@@ -36,8 +36,8 @@ def test_every_byte_goes_to_one_client_and_one_command(found):
     analysis = analyze(found.capture)
     coverage, traffic = analysis.coverage, analysis.pool.traffic
     total = coverage.decoded + coverage.encrypted + coverage.unknown + coverage.missed
-    assert sum(use.bytes for use in traffic.commands.values()) == total
-    assert sum(daemon.bytes for daemon in traffic.daemons.values()) == total
+    assert sum(use.bytes for use in traffic.commands.items.values()) == total
+    assert sum(daemon.bytes for daemon in traffic.daemons.items.values()) == total
 
 
 @pytest.mark.parametrize(

@@ -89,14 +89,14 @@ class Bug(api.PoolObserver):
         self.others = []
         self.transfers = []
 
-    def message(self, message):
-        if message.type == self.kind:
-            self.victims.add(message.connection)
-            raise KeyError(KEY)
-        self.others.append(message)
-
-    def transfer(self, event):
-        self.transfers.append(event.over)
+    def event(self, event):
+        if isinstance(event, api.Transfer):
+            self.transfers.append(event.over)
+        elif isinstance(event, api.Message) and not event.is_fragment:
+            if event.type == self.kind:
+                self.victims.add(event.connection.number())
+                raise KeyError(KEY)
+            self.others.append(event)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_bug_costs_only_its_connection(name, kind, monkeypatch):
     assert "KeyError" in detail
     assert KEY not in detail
     assert any(finding.evidence.get("limit") == INTERNAL_ERROR for finding in analysis.findings)
-    lost = {victim.number() for victim in bug.victims} - {None}
+    lost = bug.victims - {None}
     spared = [
         each.frame for each in api.messages(capture) if each.type != kind and each.connection.number() not in lost
     ]

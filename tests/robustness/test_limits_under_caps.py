@@ -15,7 +15,7 @@ from itertools import chain
 import pytest
 
 from cedarscope.capture.packet import ETHERNET, MAX_HEADERS
-from cedarscope.findings.docket import MAX_FINDINGS
+from cedarscope.findings.store import MAX_FINDINGS
 from cedarscope.protocol.guard import MAX_UNFINISHED
 from cedarscope.protocol.link import MAX_BACKLOG
 from cedarscope.streams.connection import SYN

@@ -1,10 +1,15 @@
 """CEDAR bytes written out from the wire format alone, with none of cedarscope's codecs, and a way to decode frames."""
 
-from cedarscope.pipeline.engine import Engine
+from cedarscope.capture.facts import CaptureFacts
 from cedarscope.pipeline.keyfiles import load_keys
-from cedarscope.pool.state import Pool, PoolObserver
-from cedarscope.protocol.events import Message, TransferEvent
+from cedarscope.pipeline.pipeline import Pipeline
+from cedarscope.pool.ads import AdChange
+from cedarscope.pool.pool import PoolObserver
+from cedarscope.pool.transfers import TransferEnded
+from cedarscope.records.message import MessageRecord
+from cedarscope.records.update import WHOLE_AD
 from cedarscope.wire.keyring import KeyRing
+from support.judging import pour
 
 
 def values(*items):
@@ -29,20 +34,20 @@ class Decoded(PoolObserver):
     """Everything that came of some frames."""
 
     def __init__(self, frames, keys=(), ring=None, files=None):
-        self.events, self.changes = [], []
-        self.pool, ring = Pool([self]), ring or KeyRing()
+        self.events, self.changes, self.transfers = [], [], []
+        pipeline, ring = Pipeline(CaptureFacts(), [self]), ring or KeyRing()
         load_keys(ring, keys)
-        engine = Engine(self.pool, ring, files)
-        for frame in frames:
-            engine.sink.push(frame.data, frame.time, frame.link, frame.length)
-        engine.end()
-        self.coverage = engine.coverage
-        self.messages = [event for event in self.events if isinstance(event, Message)]
+        engine = pipeline.engine(ring, files)
+        pour(frames, engine, pipeline.capture)
+        self.pool, self.coverage = pipeline.pool, engine.coverage
+        self.messages = [event for event in self.events if isinstance(event, MessageRecord)]
         self.types = [found.type for found in self.messages]
-        self.transfers = [event.transfer for event in self.events if isinstance(event, TransferEvent) and event.over]
+
+    def attach(self, pool):
+        super().attach(pool)
+        pool.ask_for(WHOLE_AD)
+        pool.bus.subscribe(AdChange, self.changes.append)
+        pool.bus.subscribe(TransferEnded, lambda ended: self.transfers.append(ended.transfer))
 
     def event(self, event):
         self.events.append(event)
-
-    def ad_changed(self, change):
-        self.changes.append(change)

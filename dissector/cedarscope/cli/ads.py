@@ -9,8 +9,9 @@ from cedarscope.cli.constraint import compile_constraint
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.ads import AdChange, Entry
-from cedarscope.pool.state import Pool, PoolObserver
-from cedarscope.protocol.events import Event, Observer
+from cedarscope.pool.pool import Pool, PoolObserver
+from cedarscope.records.events import Second
+from cedarscope.records.update import WHOLE_AD
 from cedarscope.reports import ads as report
 from cedarscope.reports.text import json_line
 
@@ -36,59 +37,56 @@ def _attribute(text: str) -> str:
     return text
 
 
-class _Until(Observer):
-    """Shows the pool only what happened up to a moment."""
+class _Replay(PoolObserver):
+    """Asks for whole ads, stops the pool at the moment asked for, and collects the changes to the ad of one name."""
 
-    def __init__(self, pool: Pool, moment: options.Moment | None) -> None:
-        self.pool = pool
-        self.moment = moment
-        self.reading: Reading | None = None
-
-    def limit_time(self) -> float:
-        return self.moment.at(self.reading.capture.first) if self.moment and self.reading else float("inf")
-
-    def event(self, event: Event) -> None:
-        if event.time <= self.limit_time():
-            self.pool.event(event)
-
-
-class _History(PoolObserver):
-    def __init__(self, name: str) -> None:
+    def __init__(self, moment: options.Moment | None, name: str) -> None:
+        self._moment = moment
         self._name = name.lower()
         self.changes: list[AdChange] = []
 
-    def ad_changed(self, change: AdChange) -> None:
+    def attach(self, pool: Pool) -> None:
+        pool.ask_for(ad_detail=WHOLE_AD)
+        if self._name:
+            pool.bus.subscribe(AdChange, self._changed)
+        if (moment := self._moment) is not None:
+
+            def stop(_: Second) -> None:  # the moment may count from the capture's start, which is known only now
+                pool.stop_at = moment.at(pool.sight.capture.first)
+
+            pool.bus.subscribe(Second, stop)
+
+    def _changed(self, change: AdChange) -> None:
         name = change.entry.name.lower()
         if name == self._name or name.startswith(f"{self._name}."):  # the domain may be left out
             self.changes.append(change)
 
 
 def run(args: argparse.Namespace) -> int:
-    history = _History(args.history or "")
-    pool = Pool([history] if args.history else [])
-    until = _Until(pool, args.until)
-    reading = until.reading = Reading(args.capture, args.keys, until if args.until else pool)
+    replay = _Replay(args.until, args.history or "")
+    reading = Reading(args.capture, args.keys, [replay])
+    pool = reading.pool
     selection = options.Selection(args, reading.capture, pool.directory)
     if args.history:
-        _print_history(args, reading, pool, history, selection)
-        return status_of_listing(reading, pool)
-
+        _print_history(args, reading, replay, selection)
+        return status_of_listing(reading, selection)
     holds = compile_constraint(args.constraint, complain) if args.constraint else None
     for _ in follow(reading):
-        pass
-    time = min(until.limit_time(), reading.engine.sink.now())
+        if reading.engine.sink.now() > pool.stop_at:
+            break
+    time = min(pool.stop_at, reading.engine.sink.now())
     entries = [
         entry
         for entry in pool.ads.entries(time)
-        if selection.has_host(entry.source)
-        and selection.has_time(entry.heard, entry.heard)
+        if selection.has_party(entry.sender)
+        and selection.has_time(entry.update.time, entry.update.time)
         and (holds is None or holds(entry.stored()))
     ]
     for line in _table(args, entries, time):
         print(line)
     if not entries:
         explain_nothing("ads", reading, _VANTAGE, seen=bool(args.until or pool.ads.entries(time)))
-    return status_of_listing(reading, pool)
+    return status_of_listing(reading, selection)
 
 
 def _table(args: argparse.Namespace, entries: list[Entry], time: float) -> Iterator[str]:
@@ -108,13 +106,11 @@ def _table(args: argparse.Namespace, entries: list[Entry], time: float) -> Itera
         yield from report.table_lines(entries, time)
 
 
-def _print_history(
-    args: argparse.Namespace, reading: Reading, pool: Pool, history: _History, selection: options.Selection
-) -> None:
-    count = 0
+def _print_history(args: argparse.Namespace, reading: Reading, history: _Replay, selection: options.Selection) -> None:
+    pool, count = reading.pool, 0
     for _ in follow(reading, bar=False):
         for change in history.changes:
-            if selection.has_time(change.time, change.time) and selection.has_host(change.entry.source):
+            if selection.has_time(change.time, change.time) and selection.has_party(change.entry.sender):
                 count += 1
                 if args.json:
                     print(json_line(report.change_json(change, args.show_secrets)))

@@ -2,14 +2,18 @@
 
 import argparse
 import json
+from functools import partial
 
-from cedarscope.cli import complain
+from cedarscope.cli import UNUSABLE, complain
 from cedarscope.cli.options import Selection, add_input, add_listing
 from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
-from cedarscope.findings.finding import SEVERITIES, Finding
-from cedarscope.pipeline.analysis import Analysis, analyze
-from cedarscope.pool.state import PoolObserver
+from cedarscope.findings.finding import Finding, rank
+from cedarscope.findings.occurrence import SEVERITIES, Occurrence
+from cedarscope.pipeline.analysis import analyze
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.pool.pool import PoolObserver
+from cedarscope.reports.overview import Omitted
 from cedarscope.reports.summary import summary_lines
 from cedarscope.reports.summary_json import analysis_json
 
@@ -17,7 +21,7 @@ FAILED = 1  # the exit status when --fail-on is met
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Exit status: 0 analysed; 1 --fail-on was met; 2 bad usage or unreadable input."
+    parser.epilog = "Exit status: 0 analysed; 1 --fail-on was met; 2 bad usage, unreadable input or an unseen --host."
     add_input(parser)
     add_listing(parser)
     parser.add_argument(
@@ -39,17 +43,22 @@ def run(args: argparse.Namespace) -> int:
         from cedarscope.cli.html_file import HtmlFile  # Jinja2 takes as long to import as a small capture to read
 
         report = HtmlFile(args)
-    whole = _analyze(args, [report.recorder] if report else [])
-    analysis = whole._replace(findings=_selected(args, whole))
-    left_out = len(whole.findings) - len(analysis.findings)
+    whole = _analyze(args, [report.details] if report else [])
+    selection = Selection(args, whole.capture, whole.pool.directory)
+    narrowed = [finding.narrowed(partial(_is_selected, selection)) for finding in whole.findings]
+    analysis = whole._replace(findings=sorted(filter(None, narrowed), key=rank))
+    omitted = Omitted(len(whole.findings) - len(analysis.findings), selection.never_seen())
     try:
         if args.json:
-            print(json.dumps(analysis_json(analysis, left_out), indent=2), flush=True)
+            print(json.dumps(analysis_json(analysis, omitted), indent=2), flush=True)
         else:
-            print("\n".join(summary_lines(analysis, left_out)), flush=True)
+            print("\n".join(summary_lines(analysis, omitted)), flush=True)
     finally:  # neither output is lost if the other fails, as it does under `| head`
         if report:
-            report.write(analysis, left_out)
+            report.write(analysis, omitted)
+    if args.fail_on and omitted.never_seen:
+        complain(omitted.never_seen[0])
+        return UNUSABLE
     return status_of(analysis.capture) or _status(analysis.findings, args.fail_on)
 
 
@@ -62,7 +71,7 @@ def _count(text: str) -> int:
 def _analyze(args: argparse.Namespace, observers: list[PoolObserver]) -> Analysis:
     inputs = (args.capture, args.keys, settings_of(args), observers)
     if args.scheduler is not None:
-        from cedarscope.fleet.executors import dask_workers
+        from cedarscope.pipeline.fleet.executors import dask_workers
 
         with dask_workers(args.scheduler, complain) as executor:
             analysis = analyze(*inputs, executor=executor)
@@ -75,14 +84,10 @@ def _analyze(args: argparse.Namespace, observers: list[PoolObserver]) -> Analysi
     return analysis
 
 
-def _selected(args: argparse.Namespace, analysis: Analysis) -> list[Finding]:
-    selection = Selection(args, analysis.capture, analysis.pool.directory)
-    # A finding with no host is about the capture itself, and so concerns every host.
-    return [
-        finding
-        for finding in analysis.findings
-        if (not finding.hosts or selection.has_host(*finding.hosts)) and selection.has_time(finding.first, finding.last)
-    ]
+def _is_selected(selection: Selection, occurrence: Occurrence) -> bool:
+    # One with no party is about the capture itself, and so concerns every host.
+    has_host = not occurrence.parties or selection.has_party(*occurrence.parties)
+    return has_host and selection.has_time(occurrence.first, occurrence.last)
 
 
 def _status(findings: list[Finding], fail_on: str | None) -> int:

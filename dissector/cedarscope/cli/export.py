@@ -17,12 +17,13 @@ from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.errors import CedarscopeError
 from cedarscope.export.narrow import JobWatcher, Scope, conversations_of, narrow
-from cedarscope.export.recorder import Recorder
 from cedarscope.export.spool import Spool
+from cedarscope.export.tap import ExportTap
 from cedarscope.export.write import Written, write
 from cedarscope.findings.words import counted
 from cedarscope.output.whole_file import PRIVATE, write_whole
-from cedarscope.pipeline.analysis import Analysis, analyze
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.pipeline.reading import Reading
 from cedarscope.protocol.exported import EXPORT_MARK
 
 STANDARD = "-"
@@ -45,10 +46,13 @@ def run(args: argparse.Namespace) -> int:
         raise CedarscopeError(f"{args.output} is one of the inputs; choose another name for the export")
     if args.output != STANDARD and _holds_something_else(Path(args.output)):
         raise CedarscopeError(f"{args.output} exists and is not an export, so it will not be replaced")
-    watcher = JobWatcher(args.job)
     try:
         with _output(args.output) as file, closing(Spool()) as spool:
-            analysis = analyze(args.capture, args.keys, settings_of(args), [Recorder(spool), watcher], follow)
+            watcher = JobWatcher(spool, args.job)
+            reading = Reading(args.capture, args.keys, [watcher], settings_of(args), tap=ExportTap(spool))
+            for _ in follow(reading):
+                pass
+            analysis = reading.analysis()
             scope = _scope(args, analysis, spool, watcher)
             if not narrow(spool, scope, analysis.pool.directory, analysis.findings):
                 status_of(analysis.capture)
@@ -78,7 +82,7 @@ def _job(text: str) -> str:
 def _scope(args: argparse.Namespace, analysis: Analysis, spool: Spool, watcher: JobWatcher) -> Scope:
     subjects = []
     if args.job:
-        subjects.append(watcher.conversations(spool))
+        subjects.append(watcher.conversations())
         if not subjects[-1]:
             hint = "; job ids may be encrypted, so give --keys" if analysis.coverage.encrypted else ""
             raise CedarscopeError(f"job {', '.join(args.job)} is not in the capture{hint}")

@@ -9,9 +9,10 @@ from cedarscope.cli import complain
 from cedarscope.cli.options import input_paths, is_among
 from cedarscope.errors import CedarscopeError
 from cedarscope.output.whole_file import PUBLIC, write_whole
-from cedarscope.pipeline.analysis import Analysis
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.reports.html.details import DetailKeeper
 from cedarscope.reports.html.page import render
-from cedarscope.reports.html.recorder import Recorder
+from cedarscope.reports.overview import Omitted
 from cedarscope.reports.words import some
 
 _DOCTYPE = b"<!doctype html"
@@ -21,11 +22,11 @@ class HtmlFile:
     def __init__(self, args: argparse.Namespace) -> None:
         self._path = Path(args.html)
         self._title = some([_short_name(path) for path in args.capture], 2)
-        self.recorder = Recorder()
+        self.details = DetailKeeper()
         _check(self._path, input_paths(args))
 
-    def write(self, analysis: Analysis, left_out: int) -> None:
-        page = render(analysis, self.recorder, self._title, left_out)
+    def write(self, analysis: Analysis, omitted: Omitted) -> None:
+        page = render(analysis, self.details, self._title, omitted)
         with write_whole(self._path, PUBLIC) as file:
             file.write(page.encode())
         complain(f"wrote {self._path}")

@@ -5,8 +5,7 @@ import argparse
 from cedarscope.cli import options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.pipeline.reading import Reading
-from cedarscope.pool.lives import JobLives
-from cedarscope.pool.state import Pool
+from cedarscope.pool.jobs import JobLives
 from cedarscope.reports.jobs import job_json, ladder_lines, table_lines
 from cedarscope.reports.text import json_line
 
@@ -21,9 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     lives = JobLives()
-    pool = Pool([lives])
-    reading = Reading(args.capture, args.keys, pool)
-    selection = options.Selection(args, reading.capture, pool.directory)
+    reading = Reading(args.capture, args.keys, [lives])
+    selection = options.Selection(args, reading.capture, reading.pool.directory)
     for _ in follow(reading):
         pass
     everything = lives.jobs()
@@ -31,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         job
         for job in everything
         if args.job in (None, job.job, str(job.number))
-        and selection.has_host(*job.hosts())
+        and selection.has_party(*job.parties())
         and selection.has_time(job.steps[0].time, job.steps[-1].time)
     ]
     if not jobs:
@@ -40,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         for job in jobs:
             print(json_line(job_json(job)))
     elif args.job:
-        print("\n\n".join("\n".join(ladder_lines(job, pool.directory)) for job in jobs))
+        print("\n\n".join("\n".join(ladder_lines(job)) for job in jobs))
     else:
-        print("\n".join(table_lines(jobs, pool.directory)))
-    return status_of_listing(reading, pool)
+        print("\n".join(table_lines(jobs)))
+    return status_of_listing(reading, selection)

@@ -1,6 +1,7 @@
 """List every decoded message, one line each. Times are UTC, and #N is Wireshark's tcp.stream."""
 
 import argparse
+import math
 import sys
 from collections import deque
 
@@ -8,10 +9,12 @@ from cedarscope.cli import options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.errors import CedarscopeError
 from cedarscope.pipeline.reading import Reading
-from cedarscope.pool.state import Pool, PoolObserver
+from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE, command_name
-from cedarscope.protocol.events import Fragment, Message, Tick
 from cedarscope.protocol.layout import LAYOUTS
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.events import CaptureEnd, ConnectionClosed, Second
+from cedarscope.records.message import MessageRecord
 from cedarscope.reports.messages import field_lines, message_json, message_line
 from cedarscope.reports.text import json_line
 
@@ -36,36 +39,44 @@ class _Listing(PoolObserver):
     def __init__(self, args: argparse.Namespace) -> None:
         self._args = args
         self._names = {_known_name(name) for name in args.command}
-        self._waiting: deque[Message] = deque()
-        self.pool = Pool([self])
-        self.reading = Reading(args.capture, args.keys, self.pool)
-        self._selection = options.Selection(args, self.reading.capture, self.pool.directory)
+        self._waiting: deque[MessageRecord] = deque()
+        self._latest: dict[int, ConnectionRecord] = {}  # of the connections whose messages are waiting
+        self.reading = Reading(args.capture, args.keys, [self])
+        self.selection = options.Selection(args, self.reading.capture, self.reading.pool.directory)
         self.seen = self.listed = False
 
-    def message(self, message: Message) -> None:
+    def attach(self, pool: Pool) -> None:
+        pool.ask_for(messages=True)
+        pool.bus.subscribe(MessageRecord, self._message)
+        pool.bus.subscribe(ConnectionClosed, self._closed)
+        pool.bus.subscribe(Second, lambda second: self._print_until(second.time - _DELAY))
+        pool.bus.subscribe(CaptureEnd, lambda _: self._print_until(math.inf))
+
+    def _message(self, message: MessageRecord) -> None:
         self.seen = True
         self._waiting.append(message)
+        self._latest[message.connection.id] = message.connection
         if len(self._waiting) > _MAX_WAITING:
             self._print(self._waiting.popleft())
 
-    def fragment(self, fragment: Fragment) -> None:
-        self.message(fragment)
+    def _closed(self, event: ConnectionClosed) -> None:
+        if event.connection.id in self._latest:
+            self._latest[event.connection.id] = event.connection
 
-    def tick(self, event: Tick) -> None:
-        while self._waiting and self._waiting[0].time < event.time - _DELAY:
+    def _print_until(self, time: float) -> None:
+        while self._waiting and self._waiting[0].time < time:
             self._print(self._waiting.popleft())
+        self._latest = {each.connection.id: self._latest[each.connection.id] for each in self._waiting}
 
-    def finish(self, time: float) -> None:
-        while self._waiting:
-            self._print(self._waiting.popleft())
-
-    def _print(self, message: Message) -> None:
+    def _print(self, message: MessageRecord) -> None:
         names, connections = self._names, self._args.connection
+        if (latest := self._latest[message.connection.id]) is not message.connection:
+            message = message.on(latest)
         if (
             (not names or message.type in names or _command_of(message) in names)
             and (not connections or message.connection.number() in connections)
-            and self._selection.has_host(message.src, message.dst)
-            and self._selection.has_time(message.time, message.time)
+            and self.selection.has_connection(message.connection)
+            and self.selection.has_time(message.time, message.time)
         ):
             self.listed = True
             sys.stdout.write(_render(message, self._args) + "\n")
@@ -77,16 +88,16 @@ def run(args: argparse.Namespace) -> int:
         pass
     if not listing.listed:
         explain_nothing("messages", listing.reading, "the central manager or the access point", listing.seen)
-    return status_of_listing(listing.reading, listing.pool)
+    return status_of_listing(listing.reading, listing.selection)
 
 
-def _render(message: Message, args: argparse.Namespace) -> str:
+def _render(message: MessageRecord, args: argparse.Namespace) -> str:
     if args.json:
         return json_line(message_json(message, args.show_secrets))
     return "\n".join([message_line(message), *(field_lines(message, args.show_secrets) if args.verbose else ())])
 
 
-def _command_of(message: Message) -> str:
+def _command_of(message: MessageRecord) -> str:
     # A socket kept open to the collector carries other commands than the one that opened it.
     return message.type if message.layout.topic in (UPDATE, INVALIDATE) else message.connection.command_name()
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.capture.source import STDIN
 from cedarscope.pool.directory import Directory
+from cedarscope.pool.party import Party
+from cedarscope.records.connection import ConnectionRecord
 
 _TIME_HELP = "2027-01-02T07:47:16, 07:47:16 (UTC unless it has an offset), or +30 for seconds into the capture"
 
@@ -103,11 +105,27 @@ class Selection:
         self._directory = directory
 
     def has_host(self, *addresses: str) -> bool:
+        return self.has_party(*map(self._directory.at, addresses))
+
+    def has_connection(self, connection: ConnectionRecord) -> bool:
+        return not self._hosts or self.has_party(*(self._directory.party(connection, side) for side in (0, 1)))
+
+    def has_party(self, *parties: Party) -> bool:
+        return not self._hosts or any(not self._hosts.isdisjoint(self._names_of(party)) for party in parties)
+
+    def never_seen(self) -> list[str]:
+        """A line on each host asked for that the capture does not show. Call it once the capture has been read."""
         if not self._hosts:
-            return True
-        names = [self._directory.name(address).lower() for address in addresses]
-        short = [name.partition(".")[0] for name in names if name not in addresses]
-        return not self._hosts.isdisjoint([*addresses, *names, *short])
+            return []
+        directory = self._directory
+        known = [Party(machine, address) for machine, address in directory.machines.items.items()]
+        known += map(directory.at, directory.addresses.items)
+        names = {name for party in known for name in self._names_of(party)}
+        return [_never_seen(host, names) for host in sorted(self._hosts - names)]
+
+    def _names_of(self, party: Party) -> tuple[str, ...]:
+        name = (party.machine or self._directory.machine_at(party.address)).lower()
+        return (party.address, name, name.partition(".")[0]) if name else (party.address,)
 
     def has_time(self, first: float, last: float) -> bool:
         """Whether any of the span is within the window."""
@@ -115,6 +133,14 @@ class Selection:
         if self._since is not None and last < self._since.at(start):
             return False
         return self._until is None or first <= self._until.at(start)
+
+
+def _never_seen(host: str, names: set[str]) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(host, sorted(names), 3, 0.5)
+    hint = f"; did you mean {' or '.join(near)}?" if near else "; behind a NAT or with no keys, try its address"
+    return f"{host} was never seen in this capture{hint}"
 
 
 def _canonical(host: str) -> str:

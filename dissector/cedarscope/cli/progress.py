@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.cli import UNUSABLE, complain
-from cedarscope.findings.words import TCPDUMP
+from cedarscope.cli.options import Selection
+from cedarscope.findings.words import CAPTURE_COMMAND
 from cedarscope.pipeline.reading import Reading
-from cedarscope.pool.state import Pool
 
 _PATIENCE = 1.0  # seconds before a bar is worth its import
 
@@ -51,14 +51,16 @@ def status_of(capture: CaptureFacts) -> int:
     return 0
 
 
-def status_of_listing(reading: Reading, pool: Pool) -> int:
+def status_of_listing(reading: Reading, selection: Selection) -> int:
     """As `status_of`, for a command that shows no findings and so must name the limits that were reached."""
     sys.stdout.flush()
     coverage = reading.engine.coverage
     if reading.has_keys and coverage.encrypted > coverage.decoded and not reading.ring.cut_short:
         complain("most of the traffic fits none of the keys given; are they from the same host and time?")
-    for limit in pool.limits.values():
+    for limit in reading.pool.limits.values():
         complain(f"results may be incomplete: {limit.detail} ({limit.name})")
+    for line in selection.never_seen():
+        complain(line)
     return status_of(reading.capture)
 
 
@@ -66,7 +68,7 @@ def explain_nothing(things: str, reading: Reading, vantage: str, seen: bool) -> 
     """Says why a listing is empty. `vantage` is the host to capture on; `seen`, that the options left all out."""
     coverage = reading.engine.coverage
     if not (coverage.decoded or coverage.encrypted or coverage.unknown):
-        reason = f"there is no HTCondor traffic; on {vantage}, run: {TCPDUMP}"
+        reason = f"there is no HTCondor traffic; on {vantage}, run: {CAPTURE_COMMAND}"
     else:
         reason = "none fits the options" if seen else f"they are seen on {vantage}"
         if coverage.encrypted and not reading.has_keys:

@@ -4,14 +4,15 @@ import argparse
 from pathlib import Path
 
 from cedarscope.errors import CedarscopeError
-from cedarscope.findings.settings import THRESHOLDS, Settings
+from cedarscope.findings.catalogue import THRESHOLDS
+from cedarscope.findings.settings import Settings
 
 MAX_CONFIG = 1 << 20  # characters
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("tuning the findings")
-    defaults = ", ".join(f"{name}={default:g}" for name, (default, _) in THRESHOLDS.items())
+    defaults = ", ".join(f"{name}={threshold.default:g}" for name, threshold in THRESHOLDS.items())
     group.add_argument(
         "--set",
         action="append",

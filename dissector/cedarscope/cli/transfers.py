@@ -10,9 +10,9 @@ from cedarscope.findings.words import counted
 from cedarscope.output.extract import Extractor
 from cedarscope.output.whole_file import PARTIAL
 from cedarscope.pipeline.reading import Reading
-from cedarscope.pool.state import Pool, PoolObserver
-from cedarscope.protocol.events import TransferEvent
-from cedarscope.protocol.sandbox import Transfer
+from cedarscope.pool.pool import Pool, PoolObserver
+from cedarscope.pool.transfers import TransferEnded
+from cedarscope.records.transfer import TransferRecord
 from cedarscope.reports.text import json_line
 from cedarscope.reports.transfers import transfer_json, transfer_lines
 
@@ -32,18 +32,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 class _Listing(PoolObserver):
     def __init__(self, args: argparse.Namespace) -> None:
         self._args = args
-        self.pool = Pool([self])
-        self.extractor = Extractor(args.extract, self._is_wanted) if args.extract else None
-        self.reading = Reading(args.capture, args.keys, self.pool, self.extractor)
-        self._selection = options.Selection(args, self.reading.capture, self.pool.directory)
+        self.extractor = Extractor(args.extract, self._wanted_on) if args.extract else None
+        self.reading = Reading(args.capture, args.keys, [self], files=self.extractor)
+        self.selection = options.Selection(args, self.reading.capture, self.reading.pool.directory)
         self.listed = 0
         self.passed_over = False
         self.sealed = 0
 
-    def transfer(self, event: TransferEvent) -> None:
-        transfer = event.transfer
-        if not event.over:
-            return
+    def attach(self, pool: Pool) -> None:
+        pool.bus.subscribe(TransferEnded, self._ended)
+
+    def _ended(self, ended: TransferEnded) -> None:
+        transfer = ended.transfer
         folder = self.extractor.folder_of(transfer) if self.extractor else None
         if not self._is_wanted(transfer):
             self.passed_over = True
@@ -53,13 +53,17 @@ class _Listing(PoolObserver):
         if self._args.json:
             print(json_line(transfer_json(transfer) | ({"folder": str(folder)} if folder else {})))
         else:
-            print("\n".join(transfer_lines(transfer, self.pool.directory)))
+            print("\n".join(transfer_lines(transfer, self.reading.pool.directory)))
 
-    def _is_wanted(self, transfer: Transfer) -> bool:
+    def _wanted_on(self, connection: int) -> TransferRecord | None:
+        transfer = self.reading.pool.transfers.on(connection)
+        return transfer if transfer is not None and self._is_wanted(transfer) else None
+
+    def _is_wanted(self, transfer: TransferRecord) -> bool:
         return (
             self._args.job in (None, transfer.job)
-            and self._selection.has_host(transfer.connection.client, transfer.connection.server)
-            and self._selection.has_time(transfer.started, transfer.ended or self.pool.time)
+            and self.selection.has_connection(transfer.connection)
+            and self.selection.has_time(transfer.started, transfer.ended or self.reading.engine.sink.now())
         )
 
 
@@ -75,4 +79,4 @@ def run(args: argparse.Namespace) -> int:
         complain(
             f"saved in {args.extract}: {counted(extractor.whole, 'whole file')}, {extractor.partial:,} partial{sealed}"
         )
-    return status_of_listing(listing.reading, listing.pool)
+    return status_of_listing(listing.reading, listing.selection)

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from cedarscope.export.spool import Record, Spool
 from cedarscope.findings.finding import Finding
-from cedarscope.pool.activation import Activation
 from cedarscope.pool.directory import Directory
-from cedarscope.pool.state import PoolObserver
-from cedarscope.protocol.connection import Connection
-from cedarscope.protocol.events import Message, TransferEvent
+from cedarscope.pool.pool import Pool, PoolObserver
+from cedarscope.pool.run import Run
+from cedarscope.pool.runs import RunBegan, RunEnded
+from cedarscope.pool.transfers import TransferEnded
+from cedarscope.protocol.calls import QUEUE_CALLS
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.excerpt import Excerpt
 
 
 class Scope(NamedTuple):
@@ -23,41 +26,51 @@ class Scope(NamedTuple):
 
 
 class JobWatcher(PoolObserver):
-    """Collects the connections of some jobs, from their submission to the release of their claims."""
+    """Ties transfers to their jobs' control connections, and collects the connections of some jobs."""
 
-    def __init__(self, jobs: Collection[str]) -> None:
+    def __init__(self, spool: Spool, jobs: Collection[str]) -> None:
+        self._spool = spool
         self._jobs = jobs
         self._queue_ids = {f"{job.partition('.')[0]}.-1" for job in jobs} | set(jobs)  # -1 is the cluster's own ad
-        self._activations: set[Activation] = set()
-        self._connections: set[Connection] = set()
+        self._runs: set[Run] = set()
+        self._numbers: set[int] = set()
 
-    def message(self, message: Message) -> None:
-        fields = message.fields
-        if "proc" in fields and f"{fields['cluster']}.{fields['proc']}" in self._queue_ids:
-            self._connections.add(message.connection)
+    def attach(self, pool: Pool) -> None:
+        pool.bus.subscribe(RunEnded, self._run_ended)
+        if self._jobs:
+            about_a_job = [call.name for call in QUEUE_CALLS.values() if "int proc" in call.request.declaration]
+            pool.bus.read(" ".join(about_a_job), "cluster proc", self._queue_call)
+            pool.bus.subscribe(TransferEnded, self._transfer)
+            pool.bus.subscribe(RunBegan, lambda began: self._note(began.run))
 
-    def transfer(self, event: TransferEvent) -> None:
-        if event.transfer.job in self._jobs:
-            self._connections.add(event.transfer.connection)
+    def _queue_call(self, call: Excerpt) -> None:
+        if f"{call.integer('cluster')}.{call.integer('proc')}" in self._queue_ids:
+            self._numbers |= _numbers([call.connection])
 
-    def activation_began(self, activation: Activation) -> None:
-        if activation.job in self._jobs:
-            self._activations.add(activation)
+    def _transfer(self, ended: TransferEnded) -> None:
+        if ended.transfer.job in self._jobs:
+            self._numbers |= _numbers([ended.transfer.connection])
 
-    def activation_ended(self, activation: Activation) -> None:
-        self.activation_began(activation)
+    def _note(self, run: Run) -> None:
+        if run.job in self._jobs:
+            self._runs.add(run)
 
-    def conversations(self, spool: Spool) -> set[int]:
-        steps = [spool.at_frame(step.frame) for activation in self._activations for step in activation.steps]
-        return {found[1].conversation for found in steps if found} | _numbers(self._connections)
+    def _run_ended(self, ended: RunEnded) -> None:
+        self._note(ended.run)
+        for transfer in ended.run.transfers:
+            self._spool.tie(transfer.connection.tcp.number, ended.control.tcp.number)
+
+    def conversations(self) -> set[int]:
+        steps = [self._spool.at_frame(step.frame) for run in self._runs for step in run.steps]
+        return {found[1].conversation for found in steps if found} | self._numbers
 
 
-def _numbers(connections: Collection[Connection]) -> set[int]:
-    return {connection.flow.number for connection in connections if connection.flow is not None}
+def _numbers(connections: Collection[ConnectionRecord]) -> set[int]:
+    return {connection.tcp.number for connection in connections if not connection.is_udp}
 
 
 def _named_by(finding: Finding) -> set[int]:
-    changed = [change.message.connection for change in finding.ad_changes if change.message is not None]
+    changed = [change.cause.connection for change in finding.ad_changes if change.cause is not None]
     return _numbers([*finding.connections, *[transfer.connection for transfer in finding.transfers], *changed])
 
 

@@ -11,7 +11,8 @@ from cedarscope.export.frames import label
 from cedarscope.export.narrow import Scope, anchors
 from cedarscope.export.spool import Kind, Record, Spool
 from cedarscope.export.tcp import Stream
-from cedarscope.findings.finding import INFERRED, Finding
+from cedarscope.findings.finding import Finding
+from cedarscope.findings.occurrence import INFERRED
 from cedarscope.protocol.exported import EXPORT_MARK, EXPORT_VERSION
 from cedarscope.reports.text import safe
 

@@ -1,1 +1,1 @@
-"""Events and state to findings. Knows nothing of presentation."""
+"""The pool and its records to findings. Each file in `rules/` raises the findings of one name."""

@@ -1,40 +1,93 @@
-"""One thing that went wrong, with its repeats folded in."""
+"""One thing that went wrong, told from its occurrences."""
 
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Final
 
-from cedarscope.pool.ads import AdChange
-from cedarscope.protocol.connection import Connection
-from cedarscope.protocol.sandbox import Transfer
+from cedarscope.findings.occurrence import NOTE, OBSERVED, SEVERITIES, USER, Occurrence
+from cedarscope.findings.words import counted, listed
+from cedarscope.records.frames import frame_in_file
 
-ERROR: Final = "error"
-WARNING: Final = "warning"
-NOTE: Final = "note"
-SEVERITIES: Final = (ERROR, WARNING, NOTE)  # worst first
-
-OBSERVED: Final = "observed"
-INFERRED: Final = "inferred"
+MAX_FRAMES: Final = 50
+MAX_EXHIBITS: Final = 6  # connections, transfers, ad changes and consequences of one finding
+_NAMED: Final = 8  # further hosts, and jobs, in a summary
 
 
 class Finding:
-    """All text is masked of secrets, but may hold any character that the wire did."""
+    """It does not change: ask the store again for a later state. Its words are those of its worst, first occurrence."""
 
-    def __init__(self, name: str, severity: str, certainty: str, summary: str, advice: str, time: float) -> None:
-        self.name = name
-        self.severity = severity
-        self.certainty = certainty
-        self.summary = summary
-        self.advice = advice
-        self.log_line = ""  # what the admin has probably seen in a daemon's log
-        self.hosts: list[str] = []  # the parties' addresses
-        self.count = 1
-        self.first = time
-        self.last = time
-        self.frames: list[int] = []
-        self.evidence: dict[str, object] = {}  # JSON values
-        # A few of what it is about, for reports to draw.
-        self.connections: list[Connection] = []
-        self.transfers: list[Transfer] = []
-        self.ad_changes: list[AdChange] = []
+    def __init__(self, occurrences: Sequence[Occurrence], uncounted: int = 0) -> None:
+        """`uncounted` is how many more there were than were kept."""
+        lead = min(occurrences, key=_weight)
+        parties = [party for occurrence in (lead, *occurrences) for party in occurrence.parties]
+        self.id: Final = lead.finding_id
+        self.occurrences: Final = tuple(occurrences)
+        self.uncounted: Final = uncounted
+        self.name: Final = lead.name
+        self.severity: Final = lead.severity
+        self.certainty: Final = lead.certainty
+        self.advice: Final = lead.advice
+        self.log_line: Final = lead.log_line
+        self.fix_by: Final = lead.fix_by
+        self.parties: Final = list(dict.fromkeys(parties))
+        self.hosts: Final = list(dict.fromkeys([party.address for party in self.parties if party.address]))
+        self.machines: Final = list(dict.fromkeys([party.machine for party in self.parties if party.machine]))
+        self.jobs: Final = list(dict.fromkeys([each.job for each in occurrences if each.job is not None]))
+        self.count: Final = sum([each.count for each in occurrences]) + uncounted
+        self.first: Final = min([each.first for each in occurrences])
+        self.last: Final = max([each.last for each in occurrences])
+        # When the last of them was seen to end, if all were.
+        self.over: Final = max([each.over for each in occurrences]) if all(each.over for each in occurrences) else 0.0
+        self.frames: Final = sorted({frame_in_file(frame) for each in occurrences for frame in each.frames})[
+            :MAX_FRAMES
+        ]
+        self.summary: Final = lead.summary + _others(lead, self.occurrences, self.jobs)
+        self.evidence: Final = lead.evidence | _consequences(self.occurrences)
+        shown = [lead, *islice((each for each in occurrences if each is not lead), MAX_EXHIBITS)]
+        self.connections: Final = list({c.id: c for each in shown for c in each.connections}.values())[:MAX_EXHIBITS]
+        self.transfers: Final = [transfer for each in shown for transfer in each.transfers][:MAX_EXHIBITS]
+        self.ad_changes: Final = [change for each in shown for change in each.ad_changes][:MAX_EXHIBITS]
 
     def __repr__(self) -> str:
         return f"<Finding {self.severity} {self.name}: {self.summary!r}>"
+
+    def narrowed(self, is_wanted: Callable[[Occurrence], bool]) -> "Finding | None":
+        """The same finding, told for just the occurrences that are wanted or that led to one."""
+        kept = [each for each in self.occurrences if is_wanted(each) or any(map(is_wanted, each.all_consequences()))]
+        if len(kept) == len(self.occurrences):
+            return self
+        return Finding(kept) if kept else None
+
+
+def rank(finding: Finding) -> tuple[bool, bool, int, float, str]:
+    """Sorts the pool's own faults first, then those that a user must mend, then the notes."""
+    severity = SEVERITIES.index(finding.severity)
+    return finding.severity == NOTE, finding.fix_by == USER, severity, finding.first, finding.name
+
+
+def _weight(occurrence: Occurrence) -> tuple[int, bool, float]:
+    return SEVERITIES.index(occurrence.severity), occurrence.certainty != OBSERVED, occurrence.first
+
+
+def _others(lead: Occurrence, occurrences: Sequence[Occurrence], jobs: list[str]) -> str:
+    told = {word for party in lead.parties for word in (party.machine, "" if party.machine else party.address)}
+    addresses = {party.address for party in lead.parties}
+    hosts = [
+        party.name()
+        for occurrence in occurrences
+        for party in occurrence.parties
+        if party.name() not in told and (party.machine or party.address not in addresses)
+    ]
+    others = list(dict.fromkeys(hosts))
+    text = f" The same goes for {counted(len(others), 'more host')}: {listed(others, _NAMED)}." if others else ""
+    return text + (f" It hit {counted(len(jobs), 'job')}: {listed(jobs, _NAMED)}." if len(jobs) > 1 else "")
+
+
+def _consequences(occurrences: Sequence[Occurrence]) -> dict[str, object]:
+    texts = [effect.brief for each in occurrences for effect in each.all_consequences() if _is_apart(effect, each)]
+    return {"consequences": list(dict.fromkeys(texts))[:MAX_EXHIBITS]} if texts else {}
+
+
+def _is_apart(effect: Occurrence, cause: Occurrence) -> bool:
+    """Two rules may see one event on one connection, and that is no consequence."""
+    return bool(effect.brief) and not any(number in cause.connection_ids for number in effect.connection_ids)

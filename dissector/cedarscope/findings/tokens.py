@@ -2,7 +2,7 @@
 
 from cedarscope.findings.words import quote, span
 from cedarscope.protocol.commands import CLIENT
-from cedarscope.protocol.connection import Attempt
+from cedarscope.records.connection import AttemptRecord
 from cedarscope.wire.classad import Ad
 
 
@@ -14,7 +14,7 @@ class Diagnosis:
         self.evidence = evidence | {"problem": problem}
 
 
-def diagnose(attempt: Attempt, policy: Ad | None, time: float) -> Diagnosis:
+def diagnose(attempt: AttemptRecord, policy: Ad | None, time: float) -> Diagnosis:
     domain = quote(policy.string("TrustDomain")) if policy is not None else ""
     keys = quote(policy.string("IssuerKeys")) if policy is not None else ""
     reissue = "Issue a new token on the server (condor_token_create), and install it on the client."

@@ -1,11 +1,13 @@
 """The phrases that summaries share, and reports with them."""
 
+from collections.abc import Sequence
 from typing import Final
 
+from cedarscope.records.connection import ConnectionRecord
 from cedarscope.wire.secrets import mask_text
 
 MAX_QUOTE: Final = 400
-TCPDUMP: Final = "sudo tcpdump -i any -s 0 -B 65536 -w pool.pcap port 9618 or port 53 or icmp or icmp6"
+CAPTURE_COMMAND: Final = "sudo cedarscope capture -o incident"
 
 
 def quote(text: str) -> str:
@@ -34,8 +36,12 @@ def span(seconds: float) -> str:
     return f"{seconds / 3600:.0f} h" if seconds < 172_800 else f"{seconds / 86_400:.0f} days"
 
 
-def log_of(daemon: str) -> str:
-    """Such as "the ShadowLog"."""
-    if daemon in ("", "tool", "submit"):
-        return "the log"
-    return "the " + {"schedd": "Sched", "startd": "Start"}.get(daemon, daemon.capitalize()) + "Log"
+def listed(words: Sequence[str], most: int = 4) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    shown = [*words[:most], f"{len(words) - most:,} more"] if len(words) > most else list(words)
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def close_verb(connection: ConnectionRecord) -> str:
+    closer = connection.closed_by()
+    return "reset" if connection.reset_by() == closer and not connection.end(closer).fin else "closed"

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from typing import Final
 
-from cedarscope.capture.manifest import Drop
 from cedarscope.errors import CedarscopeError
 from cedarscope.keylog.feed import KeyFeed
 from cedarscope.live.capture_folder import CaptureFolder
@@ -46,8 +45,8 @@ class Capturing:
             self._next_review = now + _REVIEW_SECONDS
             self._kernel_filter.update(self._traffic.take_busy_routes(), now)
         self._save_keys()
-        if hole := self._tap.new_hole():
-            self._folder.add_drop(Drop(hole.start, hole.end, hole.packets))
+        if drop := self._tap.new_drop():
+            self._folder.add_drop(drop)
             self._tell("the kernel is dropping packets, through no fault of the pool; raise --buffer or narrow -i")
         self._folder.add_packets(self._traffic.take(now))
         self._folder.refresh_manifest(now)

@@ -12,11 +12,12 @@ from rich.rule import Rule
 from rich.table import Column, Table
 from rich.text import Text
 
-from cedarscope.findings.finding import ERROR, INFERRED, NOTE, SEVERITIES, WARNING, Finding
+from cedarscope.findings.finding import Finding
+from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, SEVERITIES, WARNING
 from cedarscope.findings.words import counted
 from cedarscope.live.status import LISTED, Status
-from cedarscope.pool.ads import SLOT
 from cedarscope.protocol.commands import QUERY, UPDATE
+from cedarscope.records.update import SLOT
 from cedarscope.reports.text import byte_size, clock_time, duration, safe
 
 _COLOURS: Final = {ERROR: "bold red", WARNING: "bold yellow", NOTE: "cyan"}

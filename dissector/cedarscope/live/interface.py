@@ -12,11 +12,11 @@ import time
 from typing import Final
 
 from cedarscope.capture.arriving import ArrivingCapture
+from cedarscope.capture.manifest import Drop
 from cedarscope.capture.merge import BLOCK_SIZE
 from cedarscope.capture.packet import LINK_TYPES
 from cedarscope.capture.writer import SNAP_LENGTH
 from cedarscope.errors import CedarscopeError
-from cedarscope.findings.holes import Hole
 from cedarscope.live import libpcap
 from cedarscope.pool.directory import WELL_KNOWN_PORT
 
@@ -37,6 +37,7 @@ class Interface:
 
     ended = False
     failure = ""
+    counts_drops = True
 
     def __init__(self, name: str, expression: str, buffer_size: int) -> None:
         self.name = name
@@ -75,13 +76,13 @@ class Interface:
         """Called before `read`, it leaves only whole records for that to give."""
         return self._stream.take()
 
-    def new_hole(self) -> Hole | None:
+    def new_drop(self) -> Drop | None:
         statistics = libpcap.Statistics()
         if self._pcap.pcap_stats(self._handle, statistics):
             return None
-        hole = Hole((statistics.dropped - self._dropped) & 0xFFFFFFFF, self._counted, time.time())
-        self._dropped, self._counted = statistics.dropped, hole.end
-        return hole if hole.packets else None
+        drop = Drop(self._counted, time.time(), (statistics.dropped - self._dropped) & 0xFFFFFFFF)
+        self._dropped, self._counted = statistics.dropped, drop.end
+        return drop if drop.packets else None
 
     def silent_until(self, capture: ArrivingCapture, now: float) -> float:
         return self._emptied - IN_KERNEL_SECONDS

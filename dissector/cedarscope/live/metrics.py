@@ -13,9 +13,9 @@ from prometheus_client.registry import Collector
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.catalogue import CATALOGUE
-from cedarscope.findings.finding import SEVERITIES
+from cedarscope.findings.occurrence import SEVERITIES
 from cedarscope.live.status import OTHER, Status
-from cedarscope.pool.ads import SLOT, STARTD_DAEMON
+from cedarscope.records.update import SLOT, STARTD_DAEMON
 
 _AD_TYPES: Final = {
     SLOT: "slot",

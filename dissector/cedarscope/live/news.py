@@ -1,35 +1,94 @@
-"""Which findings to announce: each when it is raised, and again if what is folded into it changes its meaning."""
+"""What to announce: a finding when it is raised, worsens or takes in another host, and when it ends or is withdrawn."""
 
 from collections import Counter
-from typing import Final
+from typing import Final, NamedTuple
 
+from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.finding import Finding
+from cedarscope.findings.occurrence import SEVERITIES, Occurrence
+from cedarscope.pool.bus import Bus
 
-_FEW_HOSTS: Final = 16  # beyond this, only a doubling is news
+RAISED: Final = "raised"
+OVER: Final = "over"
+WITHDRAWN: Final = "withdrawn"
+
+_FEW_LINES: Final = 16  # about one finding; from then on, its news is gathered
+_GATHER_SECONDS: Final = 10.0
+_MAX_FINDINGS: Final = 50_000
+
+
+class Announcement(NamedTuple):
+    status: str
+    finding: Finding  # told for just the occurrences that the news is about
+    reason: str = ""  # why it is withdrawn
+
+
+class _Told:
+    """What has been said of one finding."""
+
+    def __init__(self) -> None:
+        self.severity = len(SEVERITIES)  # the worst so far, as an index
+        self.hosts: dict[str, Occurrence] = {}  # each with the occurrence that it was announced by
+        self.standing: set[Occurrence] = set()  # announced, and neither over nor withdrawn
+        self.changed: dict[Occurrence, None] = {}  # since it was last looked at
+        self.lines = 0
+        self.next_line = 0.0
 
 
 class News:
-    def __init__(self) -> None:
+    def __init__(self, bus: Bus) -> None:
         self.raised: Counter[tuple[str, str]] = Counter()  # by name and severity
-        self._new: list[Finding] = []
-        self._told: dict[Finding, tuple[str, int]] = {}  # the severity and number of hosts, when last announced
+        self._told: Bounded[int, _Told] = Bounded(_MAX_FINDINGS)
+        self._changed: dict[int, _Told] = {}
+        bus.subscribe(Occurrence, self._note)
 
-    def add(self, finding: Finding) -> None:
-        self._new.append(finding)
+    def _note(self, occurrence: Occurrence) -> None:
+        number = occurrence.finding_id
+        told = self._changed[number] = self._told.get(number) or self._told.put(number, _Told())
+        told.changed[occurrence] = None
 
-    def review(self, standing: list[Finding]) -> None:
-        """Looks for those that have grown, and forgets those that are gone."""
-        self._told = {finding: self._told[finding] for finding in standing if finding in self._told}
-        self._new += [finding for finding, told in self._told.items() if _has_grown(finding, *told)]
+    def take(self, now: float) -> list[Announcement]:
+        news = []
+        for number, told in list(self._changed.items()):
+            if now >= told.next_line:
+                del self._changed[number]
+                lines = self._review(told)
+                told.lines += len(lines)
+                if lines and told.lines >= _FEW_LINES:
+                    told.next_line = now + _GATHER_SECONDS
+                news += lines
+        return news
 
-    def take(self) -> list[Finding]:
-        new, self._new = list(dict.fromkeys(self._new)), []
-        for finding in new:
-            if self._told.get(finding, ("", 0))[0] != finding.severity:
-                self.raised[finding.name, finding.severity] += 1
-            self._told[finding] = finding.severity, len(finding.hosts)
-        return new
+    def _review(self, told: _Told) -> list[Announcement]:
+        changed, told.changed = list(told.changed), {}
+        gone = [each for each in changed if each in told.standing and not each.stands()]
+        told.standing.difference_update(gone)
+        raised = [each for each in changed if each.stands() and self._is_news(each, told)]
+        told.standing.update(raised)
+        over = [each for each in changed if each in told.standing and each.over]
+        told.standing.difference_update(over)
+        news = [Announcement(WITHDRAWN, Finding(gone), _why_withdrawn(gone[0]))] if gone else []
+        news += [Announcement(RAISED, Finding(raised))] if raised else []
+        return news + ([Announcement(OVER, Finding(over))] if over else [])
+
+    def _is_news(self, occurrence: Occurrence, told: _Told) -> bool:
+        """A host is news again once what was last said of it has ended."""
+        severity = SEVERITIES.index(occurrence.severity)
+        is_worse = severity < told.severity
+        if is_worse:
+            told.severity = severity
+            self.raised[occurrence.name, occurrence.severity] += 1
+        names = [party.name() for party in occurrence.parties] or [""]
+        new = [name for name in names if name not in told.hosts or _has_passed(told.hosts[name], occurrence)]
+        told.hosts.update(dict.fromkeys(new, occurrence))
+        return is_worse or bool(new)
 
 
-def _has_grown(finding: Finding, severity: str, hosts: int) -> bool:
-    return finding.severity != severity or len(finding.hosts) >= (hosts + 1 if hosts < _FEW_HOSTS else 2 * hosts)
+def _has_passed(announced: Occurrence, occurrence: Occurrence) -> bool:
+    if announced is occurrence or announced.parties[:1] != occurrence.parties[:1]:
+        return False
+    return not announced.stands() or 0 < announced.over <= occurrence.first
+
+
+def _why_withdrawn(occurrence: Occurrence) -> str:
+    return "later evidence contradicts it" if occurrence.cause is None else f"it follows from {occurrence.cause.name}"

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Final
 
 from cedarscope.capture.arriving import ArrivingCapture
+from cedarscope.capture.manifest import Drop
 from cedarscope.capture.merge import BLOCK_SIZE
 from cedarscope.capture.source import STDIN, Source, display_name
 from cedarscope.errors import CedarscopeError
-from cedarscope.findings.holes import Hole
 
 # How much later than the one before a packet may arrive, with no silence between them: tcpdump waits up to a second.
 JITTER_SECONDS: Final = 1.5
@@ -23,6 +23,7 @@ class Pipe:
     name = display_name(STDIN)
     ended = False
     failure = ""
+    counts_drops = False
 
     def __init__(self, on_note: Callable[[str], None]) -> None:
         self._on_note = on_note
@@ -44,7 +45,7 @@ class Pipe:
         self._last_arrival, self._silent_from = time.monotonic(), 0.0
         return piece
 
-    def new_hole(self) -> Hole | None:
+    def new_drop(self) -> Drop | None:
         return None
 
     def silent_until(self, capture: ArrivingCapture, now: float) -> float:

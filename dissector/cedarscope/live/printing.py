@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Final
 
-from cedarscope.findings.finding import INFERRED, Finding
-from cedarscope.pipeline.analysis import Analysis
-from cedarscope.pool.ads import SLOT
+from cedarscope.findings.occurrence import INFERRED
+from cedarscope.live.news import OVER, WITHDRAWN, Announcement
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.records.update import SLOT
 from cedarscope.reports.summary import summary_lines
 from cedarscope.reports.summary_json import finding_json
 from cedarscope.reports.text import clock_time, iso_time, json_line, paint, safe, table
@@ -44,17 +45,25 @@ class Output:
         if not self._holding:
             self._complain(text)
 
-    def announce(self, findings: Sequence[Finding]) -> None:
-        for finding in () if self.on_screen else findings:
+    def announce(self, news: Sequence[Announcement]) -> None:
+        for each in () if self.on_screen else news:
             self.has_lines = True
-            print(json_line(finding_json(finding)) if self._as_json else finding_line(finding), flush=True)
+            print(json_line(announcement_json(each)) if self._as_json else announcement_line(each), flush=True)
 
 
-def finding_line(finding: Finding) -> str:
-    label = f"{finding.severity.upper()} {finding.name}"
-    if finding.certainty == INFERRED:
-        label += " (inferred)"
-    return safe(f"{iso_time(finding.last)[:19]}Z {label}: {finding.summary} Next step: {finding.advice}")
+def announcement_json(announcement: Announcement) -> dict[str, object]:
+    return {"status": announcement.status} | finding_json(announcement.finding)
+
+
+def announcement_line(announcement: Announcement) -> str:
+    finding = announcement.finding
+    stamp = f"{iso_time(finding.over or finding.last)[:19]}Z"
+    if announcement.status == WITHDRAWN:
+        return safe(f"{stamp} WITHDRAWN {finding.name}, since {announcement.reason}. It said: {finding.summary}")
+    if announcement.status == OVER:
+        return safe(f"{stamp} OVER {finding.name}: {finding.summary}")
+    label = f"{finding.severity.upper()} {finding.name}{' (inferred)' if finding.certainty == INFERRED else ''}"
+    return safe(f"{stamp} {label}: {finding.summary} Next step: {finding.advice}")
 
 
 def closing_lines(analysis: Analysis) -> list[str]:
@@ -64,7 +73,7 @@ def closing_lines(analysis: Analysis) -> list[str]:
     if not slots:
         return lines
     rows = [
-        (slot.name, slot.ad.string("State"), slot.ad.string("Activity"), clock_time(slot.heard)[:8])
+        (slot.name, slot.update.state, slot.update.activity, clock_time(slot.update.time)[:8])
         for slot in slots[:MAX_SLOTS]
     ]
     lines += ["", paint(f"Slots: {len(slots):,}", "bold"), *table(("name", "state", "activity", "heard"), rows, "  ")]

@@ -6,17 +6,16 @@ from typing import Final, NamedTuple
 
 from cedarscope.findings.finding import Finding
 from cedarscope.live.watch import Watch
-from cedarscope.pool.ads import SLOT
-from cedarscope.pool.state import Pool
-from cedarscope.pool.traffic import UNNAMED, Daemon
+from cedarscope.pool.pool import Pool
+from cedarscope.pool.traffic import UNNAMED, DaemonUse
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, QUERY, UPDATE
+from cedarscope.records.update import SLOT
 
 WINDOW_SECONDS: Final = 30.0  # a rate covers one to two of these
 LISTED: Final = 8  # clients and slots
 OTHER: Final = "other"
 SEALED: Final = "sealed"
 TOPICS: Final = (UPDATE, INVALIDATE, QUERY, SEALED, OTHER)
-_ADVERTISERS: Final = ("startd", "schedd", "master", "negotiator")
 _TOPIC_OF: Final = {UNNAMED: SEALED} | {
     command.name: command.topic for command in COMMANDS.values() if command.topic in TOPICS
 }
@@ -56,7 +55,7 @@ class Status(NamedTuple):
     slots: list[Slot]  # those heard last
     clients: list[Client]  # busiest first
     quiet: list[Quiet]  # latest first
-    findings: list[Finding]  # worst first; these go on changing
+    findings: list[Finding]  # worst first
     raised: dict[tuple[str, str], int]  # findings ever raised, by name and severity
 
 
@@ -65,7 +64,7 @@ class _Counts(NamedTuple):
     packets: int
     encrypted: int
     commands: Counter[str]
-    clients: dict[Daemon, tuple[int, int]]
+    clients: dict[DaemonUse, tuple[int, int]]
 
 
 class Gauge:
@@ -81,7 +80,7 @@ class Gauge:
         before, findings = self._baseline(now), watch.findings()
         seconds = max(now.time - before.time, 1.0)
         entries = {(entry.table, entry.name): entry for entry in watch.pool.ads.present()}
-        slots = heapq.nlargest(LISTED, (e for e in entries.values() if e.table == SLOT), key=lambda e: e.heard)
+        slots = heapq.nlargest(LISTED, (e for e in entries.values() if e.table == SLOT), key=lambda e: e.update.time)
         return Status(
             source=watch.tap.name,
             time=now.time if now.packets else 0.0,
@@ -94,9 +93,9 @@ class Gauge:
             commands={topic: now.commands[topic] for topic in TOPICS},
             command_rates={topic: (now.commands[topic] - before.commands[topic]) / seconds for topic in TOPICS},
             ads=Counter(table for table, _ in entries),
-            slots=[Slot(entry.name, entry.ad.string("State"), entry.heard) for entry in slots],
+            slots=[Slot(entry.name, entry.update.state, entry.update.time) for entry in slots],
             clients=_busiest(watch.pool, before, now, seconds),
-            quiet=_quiet(watch.pool, findings, now.time),
+            quiet=_quiet(findings),
             findings=findings,
             raised=dict(watch.news.raised),
         )
@@ -111,9 +110,9 @@ class Gauge:
     def _count(self) -> _Counts:
         traffic = self._watch.pool.traffic
         commands: Counter[str] = Counter()
-        for name, use in traffic.commands.items():
+        for name, use in traffic.commands.items.items():
             commands[_TOPIC_OF.get(name, OTHER)] += use.count
-        clients = {daemon: (daemon.commands, daemon.bytes) for daemon in traffic.daemons.values()}
+        clients = {daemon: (daemon.commands, daemon.bytes) for daemon in traffic.daemons.items.values()}
         engine = self._watch.engine
         return _Counts(engine.sink.now(), self._watch.capture.packets, engine.coverage.encrypted, commands, clients)
 
@@ -130,19 +129,13 @@ def _busiest(pool: Pool, before: _Counts, now: _Counts, seconds: float) -> list[
     ]
 
 
-def _quiet(pool: Pool, findings: list[Finding], now: float) -> list[Quiet]:
-    """The daemons on the hosts that `updates-stopped` names, until they are heard again."""
-    patience: dict[str, float] = {}  # the silence that raised the finding, by address
-    for finding in findings:
-        if finding.name == "updates-stopped" and isinstance(seconds := finding.evidence["silent_seconds"], int):
-            collectors = {one.server for one in finding.connections} - {one.client for one in finding.connections}
-            patience |= dict.fromkeys(set(finding.hosts) - collectors, seconds - 1)  # it was rounded
-    daemons = [one for one in pool.traffic.daemons.values() if one.address in patience and one.heard]
-    known = {one.address for one in daemons if one.kind in _ADVERTISERS}
+def _quiet(findings: list[Finding]) -> list[Quiet]:
+    """The daemons that `updates-stopped` names, until they are heard again."""
+    silences = [each for finding in findings if finding.name == "updates-stopped" for each in finding.occurrences]
     quiet = [
-        Quiet(one.kind or "a daemon", pool.directory.name(one.address), one.heard)
-        for one in daemons
-        if (one.kind in _ADVERTISERS or not (one.kind or one.address in known))
-        and now - one.heard >= patience[one.address]
+        Quiet(daemon, each.parties[0].name(), each.first)
+        for each in silences
+        if not each.over and isinstance(daemons := each.evidence.get("daemons"), list)
+        for daemon in daemons
     ]
     return sorted(quiet, key=lambda one: -one.heard)

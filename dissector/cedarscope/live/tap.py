@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from cedarscope.capture.arriving import ArrivingCapture
-from cedarscope.findings.holes import Hole
+from cedarscope.capture.manifest import Drop
 
 
 class Tap(Protocol):
@@ -12,11 +12,12 @@ class Tap(Protocol):
     name: str
     ended: bool
     failure: str  # why it ended, if it should not have
+    counts_drops: bool  # `new_drop` knows of every packet that is lost
 
     def read(self, timeout: float) -> bytes:
         """The next piece, or nothing if none comes within `timeout` seconds."""
 
-    def new_hole(self) -> Hole | None:
+    def new_drop(self) -> Drop | None:
         """The packets that were lost on the way here since the last call, if any."""
 
     def silent_until(self, capture: ArrivingCapture, now: float) -> float:

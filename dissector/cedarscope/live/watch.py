@@ -1,5 +1,6 @@
 """One live run: pours a tap into the engine, and lets time pass while the wire is silent."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -9,16 +10,16 @@ from cedarscope.capture.arriving import ArrivingCapture
 from cedarscope.capture.sink import PacketSink
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
-from cedarscope.findings.judge import Judge
 from cedarscope.findings.settings import Settings
 from cedarscope.live.folder import Folder
 from cedarscope.live.keys import LiveKeys
-from cedarscope.live.news import News
+from cedarscope.live.news import RAISED, Announcement, News
 from cedarscope.live.recorder import Recorder
 from cedarscope.live.tap import Tap
-from cedarscope.pipeline.analysis import Analysis
-from cedarscope.pipeline.engine import Engine
-from cedarscope.pool.state import Pool
+from cedarscope.pipeline.pipeline import Analysis, Pipeline
+from cedarscope.pipeline.reading import has_keys
+from cedarscope.pool.sight import Hole
+from cedarscope.records.update import WITH_STATE
 from cedarscope.wire.keyring import KeyRing
 
 POLL_SECONDS: Final = 0.05
@@ -26,14 +27,13 @@ POLL_SECONDS: Final = 0.05
 # from the outside, and order matters, so all of them wait. The rules take up to 1.5 s, and a finding is due in 2.
 KEY_WAIT_SECONDS: Final = 0.25
 MAX_WAITING_BYTES: Final = 128 << 20
-_REVIEW_SECONDS: Final = 0.25
 _LAST_PACKETS_SECONDS: Final = 0.2  # those captured before a stop may still be on their way
 _DRAIN_SECONDS: Final = 3.0
 _DROP_NOTE_SECONDS: Final = 60.0
 
 
 class Watch:
-    """Call `step` until `over` or until asked to stop, and then `finish`. Both return the findings to announce."""
+    """Call `step` until `over` or until asked to stop, and then `finish`. Both return what to announce."""
 
     def __init__(
         self,
@@ -46,11 +46,12 @@ class Watch:
     ) -> None:
         self.ring = ring
         self.capture = ArrivingCapture(tap.name)
-        self.pool = Pool()
-        self.engine = Engine(self.pool, ring)
-        self.news = News()
-        self._judge = Judge(self.pool, self.capture, settings, self.news.add)
-        self.pool.observers.append(self._judge)
+        self._pipeline = Pipeline(self.capture, settings=settings)
+        self.pool = self._pipeline.pool
+        self.pool.ask_for(ad_detail=WITH_STATE)
+        self.pool.sight.counts_drops = tap.counts_drops
+        self.engine = self._pipeline.engine(ring)
+        self.news = News(self.pool.bus)
         self.tap = tap
         self._on_note = on_note
         self._keys = keys
@@ -59,7 +60,6 @@ class Watch:
         self._waiting: deque[tuple[float, bytes]] = deque()  # each piece, with when it is due
         self._waiting_bytes = 0
         self.failure = ""  # why the run could not go on, if not for damage in the input
-        self._next_review = 0.0
         self._drops_noted = 0
         self._next_drop_note = 0.0
 
@@ -67,7 +67,7 @@ class Watch:
     def over(self) -> bool:
         return bool(self.tap.ended or self.capture.damage or self.failure)
 
-    def step(self) -> list[Finding]:
+    def step(self) -> list[Announcement]:
         """Returns soon, whether the wire is silent or busy."""
         due_in = self._waiting[0][0] - time.monotonic() if self._waiting else POLL_SECONDS
         arrived = self._take_in(min(max(due_in, 0), POLL_SECONDS))
@@ -78,7 +78,7 @@ class Watch:
         self._note_drops()
         return self._hand_over()
 
-    def finish(self) -> list[Finding]:
+    def finish(self) -> list[Announcement]:
         """Decodes what has been captured, and ends every connection."""
         found = []
         if not self.over:
@@ -95,21 +95,17 @@ class Watch:
         self.tap.finish(self.capture)
         self.failure = self.failure or self.tap.failure
         self.engine.end()
-        self._next_review = 0.0
-        found += self._hand_over()
+        found += self._hand_over(math.inf)
         if self._recorder is not None:
             self._recorder.close()
         return found
 
     def findings(self) -> list[Finding]:
         """Those so far, worst first."""
-        return self._judge.findings()
+        return self._pipeline.store.findings()
 
     def analysis(self) -> Analysis:
-        has_keys = bool(self._keys or self.ring.size or self.ring.claims)
-        return Analysis(
-            self.findings(), self.capture, self.engine.coverage, self.pool, has_keys, [], self._judge.muted()
-        )
+        return self._pipeline.analysis(self.engine.coverage, bool(self._keys) or has_keys(self.ring), [])
 
     def _take_in(self, timeout: float) -> bool:
         piece = self.tap.read(timeout)
@@ -117,9 +113,9 @@ class Watch:
             self._waiting.append((time.monotonic() + (KEY_WAIT_SECONDS if self._keys else 0), piece))
             self._waiting_bytes += len(piece)
         # Counted before the packets around them are judged, so that the hole is never put down to the pool.
-        if hole := self.tap.new_hole():
-            self.capture.dropped += hole.packets
-            self._judge.holes.add(hole)
+        if drop := self.tap.new_drop():
+            self.capture.dropped += drop.packets
+            self.pool.sight.add_hole(Hole(drop.start, drop.end))
         self._collect_keys()
         return bool(piece)
 
@@ -147,11 +143,9 @@ class Watch:
                 f"the capture dropped {count:,} packets, through no fault of the pool; narrow -f or raise --buffer"
             )
 
-    def _hand_over(self) -> list[Finding]:
-        if time.monotonic() >= self._next_review:
-            self._next_review = time.monotonic() + _REVIEW_SECONDS
-            self.news.review(self.findings())
-        found = self.news.take()
+    def _hand_over(self, until: float = 0.0) -> list[Announcement]:
+        now = self.engine.sink.now()
+        news = self.news.take(max(now, until))
         if self._recorder is not None:
-            self._recorder.save(found, self.engine.sink.now())
-        return found
+            self._recorder.save([each.finding for each in news if each.status == RAISED], now)
+        return news

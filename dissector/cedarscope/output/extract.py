@@ -14,6 +14,7 @@ from typing import BinaryIO
 from cedarscope.output.whole_file import PARTIAL
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
+from cedarscope.records.transfer import TransferRecord
 from cedarscope.wire.primitives import untext
 
 _MAX_NAME = 200  # bytes; leaves room for suffixes under the usual limit of 255
@@ -37,19 +38,22 @@ class _Saving:
 
 
 class Extractor(FileSink):
-    def __init__(self, root: Path, is_wanted: Callable[[Transfer], bool]) -> None:
+    def __init__(self, root: Path, wanted_on: Callable[[int], TransferRecord | None]) -> None:
+        """`wanted_on` gives the transfer under way on the connection of an id, if its files are to be saved."""
         self._root = root
-        self._is_wanted = is_wanted
-        self._folders: dict[Transfer, Path] = {}
+        self._wanted_on = wanted_on
+        self._folders: dict[int, Path] = {}  # by the transfer's first frame
         self._saving: dict[TransferredFile, _Saving] = {}
         self._numbers = count(1)
         self.whole = 0
         self.partial = 0
 
     def begin(self, transfer: Transfer, file: TransferredFile) -> Callable[[int, bytes], None] | None:
-        if not self._is_wanted(transfer):
+        flow = transfer.connection.flow
+        record = None if flow is None else self._wanted_on(flow.first_frame)
+        if record is None:
             return None
-        folder = self._folders.get(transfer) or self._new_folder(transfer)
+        folder = self._folders.get(record.first_frame) or self._new_folder(record)
         *parents, name = _parts(file.name or "")
         for parent in parents:
             folder = _unused(folder / parent) if (folder / parent).is_file() else folder / parent
@@ -68,14 +72,15 @@ class Extractor(FileSink):
         else:
             self.partial += 1
 
-    def folder_of(self, transfer: Transfer) -> Path | None:
+    def folder_of(self, transfer: TransferRecord) -> Path | None:
         """Call once, when the transfer is over."""
-        return self._folders.pop(transfer, None)
+        return self._folders.pop(transfer.first_frame, None)
 
-    def _new_folder(self, transfer: Transfer) -> Path:
+    def _new_folder(self, transfer: TransferRecord) -> Path:
         self._root.mkdir(parents=True, exist_ok=True)
         job = f"job-{transfer.job}-" if transfer.job else ""
-        folder = self._folders[transfer] = _unused(self._root / f"{next(self._numbers):03}-{job}{transfer.direction}")
+        folder = _unused(self._root / f"{next(self._numbers):03}-{job}{transfer.direction}")
+        self._folders[transfer.first_frame] = folder
         folder.mkdir(0o700)
         return folder
 

@@ -1,4 +1,4 @@
-"""The stages, joined. Does no I/O and reads no clock, so a file and a live interface give the same answer."""
+"""The decoder's stages, joined. With no I/O and no clock, a file and a live interface give the same answer."""
 
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.decoder import Decoder
@@ -8,7 +8,7 @@ from cedarscope.wire.keyring import KeyRing
 
 
 class Engine:
-    """Pour packets into `sink`, then call `end`. Events go to the observer, which is usually a `Pool`."""
+    """Pour packets into `sink`, then call `end`. The decoder's events go to the observer."""
 
     def __init__(self, observer: Observer, ring: KeyRing, files: FileSink | None = None) -> None:
         self._decoder = Decoder(observer, ring, files)

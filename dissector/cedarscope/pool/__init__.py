@@ -1,1 +1,1 @@
-"""Events to state: the ad table, transfers and jobs. Knows nothing of right and wrong."""
+"""Records to state: daemons, machines, jobs and ads, and what was in sight. Knows nothing of right and wrong."""

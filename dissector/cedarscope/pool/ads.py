@@ -1,14 +1,17 @@
-"""The collector's table of ads, replayed from updates and invalidations by the collector's own rules."""
+"""Each collector's table of ads, replayed from updates and invalidations by the collector's own rules."""
 
 import re
-from typing import Final
+from typing import Final, NamedTuple
 
-from mypy_extensions import mypyc_attr
-
-from cedarscope.protocol.commands import COMMANDS, INVALIDATE, MERGE_STARTD_AD, UPDATE, UPDATE_WITH_ACK
-from cedarscope.protocol.events import Message
-from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items, ad_from_lines
-from cedarscope.wire.literals import integer_value, string_value
+from cedarscope.capture.bounded import Bounded
+from cedarscope.pool.bus import Bus
+from cedarscope.pool.directory import Directory
+from cedarscope.pool.party import Party
+from cedarscope.pool.whole_ads import merged, overlaid
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.events import Limit, Second
+from cedarscope.records.update import SLOT, Invalidation, Update
+from cedarscope.wire.classad import Ad
 
 LIFETIME: Final = 900  # seconds: the default CLASSAD_LIFETIME
 MAX_ADS: Final = 1_000_000
@@ -19,26 +22,11 @@ MERGED: Final = "merged"
 INVALIDATED: Final = "invalidated"
 EXPIRED: Final = "expired"
 
-SLOT: Final = "STARTD"
-STARTD_DAEMON: Final = "STARTD_DAEMON"
-# Attributes that join the name in a table's key.
-_KEY_ATTRIBUTES: Final = {
-    "SCHEDD": ("ScheddName",),
-    "SUBMITTOR": ("ScheddName",),
-    "GRID": ("HashName", "Owner", "ScheddName", "GridmanagerSelectionValue"),
-    "ACCOUNTING": ("NegotiatorName",),
-}
-_COMMAND_WORDS: Final = ("UPDATE", "INVALIDATE", "MERGE", "AD", "ADS", "WITH", "ACK", "OWN")
-_TABLES: Final = {
-    command.name: "_".join([word for word in command.name.split("_") if word not in _COMMAND_WORDS])
-    for command in COMMANDS.values()
-    if command.topic in (UPDATE, INVALIDATE)
-}
-_EQUALITY: Final = re.compile(r'[\s(]*(?:TARGET\.)?(\w+) *(?:==|=\?=) *"([^"]*)"[\s)]*', re.IGNORECASE)
-# What the collector makes of a hibernating slot's ad.
-_OFFLINE: Final = (("Offline", "true"), ("State", '"Unclaimed"'), ("Activity", '"Idle"'))
-
-_Key = tuple[str, int, str, str]  # the collector's address and port, the table, and what is unique within it
+_SWEEP_INTERVAL: Final = 60.0
+# Before 10.8, a collector told the ads of these tables apart by their daemon's IP address as well as by name.
+_KEYED_BY_ADDRESS: Final = (SLOT, "SCHEDD", "SUBMITTOR", "LICENSE")
+_FIRST_KEYED_BY_NAME: Final = (10, 8)
+_VERSION: Final = re.compile(r"(\d{1,4})\.(\d{1,4})")
 
 
 class Counters:
@@ -49,206 +37,220 @@ class Counters:
     lost: int = 0
 
 
+class Collector:
+    """One collector, of which several may share an address and even a port."""
+
+    def __init__(self, party: Party) -> None:
+        self.party = party
+        self.entries: dict[tuple[str, str, str], Entry] = {}  # by table, key and, on an old collector, address
+        self.version = ""  # as it states it
+        self.newest_sender = (0, 0)  # its own version is seldom older
+        self.keys_by_address = False
+
+
 class Entry:
     """One name in one collector's table."""
 
     present: bool = False
     offline: bool = False  # made so by the collector, on an update with an ack
-    sequence: int = -1  # its UpdateSequenceNumber, if it has one
-    heard: float = 0.0
 
-    def __init__(self, collector: str, table: str, name: str, ad: Ad, source: str) -> None:
+    def __init__(self, collector: Collector, update: Update, sender: Party) -> None:
         self.collector = collector
-        self.table = table
-        self.name = name
-        self.ad = ad  # as last sent
-        self.source = source  # the address that sent it
+        self.table = update.table
+        self.name = update.name
+        self.update = update  # the latest
+        self.sender = sender  # of that update
+        self.ad = update.ad  # with any merges; None unless a reader asked for whole ads
         self.counters = Counters()
         self.other_counters: dict[str, Counters] | None = None
 
     def is_stale(self, time: float) -> bool:
-        if self.offline or self.ad.spelled("Offline") == "true":
+        if self.offline or self.update.offline:
             return False
-        return time - self.heard > (integer_value(self.ad.spelled("ClassAdLifetime") or "") or LIFETIME)
+        return time - self.update.time > (self.update.origin.lifetime or LIFETIME)
 
     def stored(self) -> Ad:
         """The ad as the collector would return it."""
+        assert self.ad is not None
         counters = self.counters
         added = {"UpdatesTotal": counters.total, "UpdatesSequenced": counters.sequenced, "UpdatesLost": counters.lost}
-        if self.ad.spelled("LastHeardFrom") is None:
-            added["LastHeardFrom"] = int(self.heard)
-        items = [(name, str(value)) for name, value in added.items()]
-        if self.offline:
-            items += _OFFLINE
-        return _overlay(self.ad, ad_from_items(items))
+        if not self.update.origin.forwarded:
+            added["LastHeardFrom"] = int(self.update.time)
+        return overlaid(self.ad, added, self.offline)
 
 
-@mypyc_attr(serializable=True)
-class AdChange:
-    """What one message, or the passing of time, did to an entry. `ad` is None if it was removed."""
+class AdState(NamedTuple):
+    """An entry at one moment."""
 
-    # The entry before. The ad is None if it was not in the table.
-    previous: Ad | None = None
-    previous_source: str = ""
-    previous_sequence: int = -1
-    previous_heard: float = 0.0
-    was_offline: bool = False
+    update: Update
+    sender: Party
+    offline: bool
+    ad: Ad | None
 
-    def __init__(self, kind: str, entry: Entry, message: Message | None, time: float) -> None:
-        self.kind = kind
-        self.entry = entry
-        self.message = message
-        self.time = time
-        self.ad: Ad | None = None
-        self.offline = False
-        if entry.present:
-            self.previous, self.previous_source, self.was_offline = entry.ad, entry.source, entry.offline
-            self.previous_sequence, self.previous_heard = entry.sequence, entry.heard
 
-    def same_run(self) -> bool:
-        """Whether both ads came from one run of a daemon."""
-        if self.previous is None or self.ad is None:
-            return False
-        started = self.ad.spelled("DaemonStartTime")
-        return started is not None and started == self.previous.spelled("DaemonStartTime")
+class AdChange(NamedTuple):
+    """What one message, or the passing of time, did to an entry."""
 
-    def differences(self, show_secrets: bool = False) -> list[tuple[str, str | None, str | None]]:
-        """Each attribute that differs between the two ads, with its expression before and after."""
-        before = _expressions(self.previous, self.was_offline, show_secrets)
-        after = _expressions(self.ad, self.offline, show_secrets)
-        names = sorted(before.keys() | after.keys(), key=str.lower)
-        return [(name, before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)]
+    kind: str
+    time: float
+    entry: Entry
+    cause: Update | Invalidation | None
+    before: AdState | None  # None if it was not in the table
+    after: AdState | None  # None if it was removed
+
+    def was_offline(self) -> bool:
+        return self.before is not None and self.before.offline
+
+    def is_offline(self) -> bool:
+        return self.after is not None and self.after.offline
 
 
 class AdTable:
-    def __init__(self) -> None:
-        self._entries: dict[_Key, Entry] = {}
-        self.overflowed = False
+    def __init__(self, bus: Bus, directory: Directory) -> None:
+        self._bus = bus
+        self._directory = directory
+        self._collectors: Bounded[tuple[str, int, str], Collector] = bus.table("ads", "collectors")
+        self._size = 0
+        self._is_full = False
+        self._swept = 0.0
+        bus.subscribe(Invalidation, self._invalidate)
+        bus.subscribe(Second, self._expire)
 
     def entries(self, time: float) -> list[Entry]:
         """What the collectors hold at `time`. A name that several hold is listed once, as last heard."""
-        live = [item for item in self._entries.items() if item[1].present and not item[1].is_stale(time)]
-        latest = {key[2:]: entry for key, entry in sorted(live, key=lambda item: item[1].heard)}
+        held = [item for collector in self._collectors.items.values() for item in collector.entries.items()]
+        live = [item for item in held if item[1].present and not item[1].is_stale(time)]
+        latest = dict(sorted(live, key=lambda item: item[1].update.time))
         return sorted(latest.values(), key=lambda entry: (entry.table, _natural(entry.name)))
 
     def present(self) -> list[Entry]:
-        """A far cheaper `entries`: in no order, once for each collector, and with stale ads until `expire` runs."""
-        return [entry for entry in self._entries.values() if entry.present]
+        """A far cheaper `entries`: in no order, once for each collector, and with stale ads until they are swept."""
+        collectors = self._collectors.items.values()
+        return [entry for collector in collectors for entry in collector.entries.values() if entry.present]
 
-    def update(self, message: Message, ad: Ad) -> AdChange | None:
-        key, name = _key(message, ad, "MyType")
-        collector, _, table, unique = key
-        entry = self._entries.get(key)
-        merging = message.type == COMMANDS[MERGE_STARTD_AD].name
-        if not unique or (merging and (entry is None or not entry.present)):
-            return None
+    def collector_of(self, connection: ConnectionRecord) -> Collector:
+        sock = connection.shared_port_id or self._directory.sinful(connection.server_sinful).sock or "collector"
+        key = (connection.server, connection.server_port, sock)
+        collector = self._collectors.get(key)
+        if collector is None:
+            collector = self._collectors.put(key, Collector(self._directory.at(connection.server, "collector")))
+        elif not collector.party.machine:
+            collector.party = self._directory.at(connection.server, "collector")
+        collector.version = connection.server_version or collector.version
+        return collector
+
+    def learn_version(self, collector: Collector, update: Update) -> None:
+        collector.newest_sender = max(collector.newest_sender, _release(update.origin.version))
+        release = _release(collector.version) if collector.version else collector.newest_sender
+        collector.keys_by_address = (0, 0) < release < _FIRST_KEYED_BY_NAME
+
+    def update(self, update: Update, collector: Collector, sender: Party) -> None:
+        key = (update.table, update.key, self._address_in_key(collector, update.table, update.origin.sinful))
+        entry = collector.entries.get(key)
+        if update.type == "MERGE_STARTD_AD":
+            if entry is not None and entry.present:
+                self._merge(entry, update)
+            return
         if entry is None:
-            if len(self._entries) >= MAX_ADS:
-                self.overflowed = True
-                return None
-            entry = self._entries[key] = Entry(collector, table, name, ad, message.src)
-        change = AdChange(MERGED if merging else UPDATED, entry, message, message.time)
-        if merging:
-            change.ad = entry.ad = _without_repeats(_overlay(entry.ad, ad))
+            if not update.key or not self._has_room():
+                return
+            entry = collector.entries[key] = Entry(collector, update, sender)
+        before = _state(entry)
+        _count(entry, update, sender)
+        entry.update, entry.sender, entry.ad, entry.present = update, sender, update.ad, True
+        entry.offline = update.type == "UPDATE_STARTD_AD_WITH_ACK" and not update.offline
+        self._bus.publish(AdChange(UPDATED, update.time, entry, update, before, _state(entry)))
+
+    def _address_in_key(self, collector: Collector, table: str, sinful: str) -> str:
+        return self._directory.sinful(sinful).host if collector.keys_by_address and table in _KEYED_BY_ADDRESS else ""
+
+    def _has_room(self) -> bool:
+        if self._size < MAX_ADS:
+            self._size += 1
+            return True
+        if not self._is_full:
+            self._is_full = True
+            self._bus.publish(Limit(self._bus.time, 0, "ads", f"names beyond the first {MAX_ADS:,} were not kept"))
+        return False
+
+    def _merge(self, entry: Entry, update: Update) -> None:
+        before = _state(entry)
+        if entry.ad is not None and update.ad is not None:
+            entry.ad = merged(entry.ad, update.ad)
+        self._bus.publish(AdChange(MERGED, update.time, entry, update, before, _state(entry)))
+
+    def _invalidate(self, query: Invalidation) -> None:
+        collector = self.collector_of(query.connection)
+        address = self._address_in_key(collector, query.table, query.sinful)
+        if query.key and (address or not collector.keys_by_address or query.table not in _KEYED_BY_ADDRESS):
+            named = collector.entries.get((query.table, query.key, address))
+            hit = [] if named is None else [named]
         else:
-            change.ad = entry.ad = ad
-            _count(entry, change, message.src)
-            entry.present, entry.heard = True, message.time
-            entry.offline = message.type == COMMANDS[UPDATE_WITH_ACK].name and ad.spelled("Offline") is None
-        change.offline = entry.offline
-        return change
+            hit = [entry for entry in collector.entries.values() if entry.table == query.table and _meets(entry, query)]
+        for entry in hit:
+            self._remove(INVALIDATED, entry, query, query.time)
 
-    def invalidate(self, message: Message, query: Ad) -> list[AdChange]:
-        key, _ = _key(message, query, "TargetType")
-        if key[3]:  # it names one ad
-            hit = [self._entries[key]] if key in self._entries else []
-        else:
-            requirements = query.expression("Requirements") or ""
-            hit = [entry for at, entry in self._entries.items() if at[:3] == key[:3] and _meets(entry.ad, requirements)]
-        return [_remove(INVALIDATED, entry, message, message.time) for entry in hit if entry.present]
+    def _expire(self, second: Second) -> None:
+        if second.time - self._swept < _SWEEP_INTERVAL:
+            return
+        self._swept = second.time
+        for collector in self._collectors.items.values():
+            for key, entry in [item for item in collector.entries.items() if _is_old(item[1], second.time)]:
+                if entry.is_stale(second.time):
+                    self._remove(EXPIRED, entry, None, second.time)
+                if not entry.present:
+                    del collector.entries[key]
+                    self._size -= 1
 
-    def expire(self, time: float) -> list[AdChange]:
-        old = [item for item in self._entries.items() if time - item[1].heard > LIFETIME]
-        changes = [_remove(EXPIRED, entry, None, time) for _, entry in old if entry.present and entry.is_stale(time)]
-        for key, entry in old:
-            if not entry.present:
-                del self._entries[key]
-        return changes
+    def _remove(self, kind: str, entry: Entry, cause: Invalidation | None, time: float) -> None:
+        if entry.present:
+            before = _state(entry)
+            entry.present = entry.offline = False
+            self._bus.publish(AdChange(kind, time, entry, cause, before, None))
 
 
-def _expressions(ad: Ad | None, offline: bool, show_secrets: bool) -> dict[str, str]:
-    if ad is None:
-        return {}
-    expressions = dict(ad.items(show_secrets))
-    if offline:
-        expressions.update(_OFFLINE)
-    return expressions
+def _state(entry: Entry) -> AdState | None:
+    return AdState(entry.update, entry.sender, entry.offline, entry.ad) if entry.present else None
 
 
-def _key(message: Message, ad: Ad, type_attribute: str) -> tuple[_Key, str]:
-    """An ad's place among the collectors' tables, and its name."""
-    table = _TABLES[message.layout.name]
-    # Only a slot's update has a private ad, which saves most updates a look-up.
-    if table == SLOT and "private" not in message.fields and ad.string(type_attribute) == "StartD":
-        table = STARTD_DAEMON
-    elif table == "GENERIC":
-        table = ad.string(type_attribute).upper()
-    name = string_value(ad.spelled("Name") or "") or ad.string("Name") or ad.string("Machine")
-    if table == SLOT and name and "@" not in name and not ad.string("Name"):
-        name += f":{ad.integer('SlotID') or ad.integer('VirtualMachineID') or ''}".rstrip(":")
-    extra = _KEY_ATTRIBUTES.get(table)
-    unique = name if extra is None else name + "".join([ad.string(attribute) for attribute in extra])
-    return (message.dst, message.connection.port(1 - message.side), table, unique), name or unique
+def _is_old(entry: Entry, time: float) -> bool:
+    return time - entry.update.time > LIFETIME
 
 
-def _count(entry: Entry, change: AdChange, source: str) -> None:
-    if source != entry.source:
+def is_same_run(one: Update, other: Update) -> bool:
+    """Whether two ads came from one run of a daemon."""
+    return one.origin.started == other.origin.started != 0
+
+
+def _count(entry: Entry, update: Update, sender: Party) -> None:
+    if sender.address != entry.sender.address:
         others = entry.other_counters = entry.other_counters or {}
-        others[entry.source] = entry.counters
-        entry.counters, entry.source = others.pop(source, Counters()), source
-    sequence = integer_value(entry.ad.spelled("UpdateSequenceNumber") or "")
-    entry.sequence = -1 if sequence is None else sequence
-    counters, expected = entry.counters, change.previous_sequence + 1
+        others[entry.sender.address] = entry.counters
+        entry.counters = others.pop(sender.address, Counters())
+    counters, expected = entry.counters, entry.update.sequence + 1 if entry.present else 0
     counters.total += 1
-    if entry.sequence >= 0 and expected:
+    if update.sequence >= 0 and expected:
         counters.sequenced += 1
-        if entry.sequence != expected and change.same_run():
-            counters.lost += max(entry.sequence - expected, 1)  # an old or repeated number counts as one
+        if update.sequence != expected and is_same_run(update, entry.update):
+            counters.lost += max(update.sequence - expected, 1)  # an old or repeated number counts as one
 
 
-def _remove(kind: str, entry: Entry, message: Message | None, time: float) -> AdChange:
-    change = AdChange(kind, entry, message, time)
-    entry.present = entry.offline = False
-    return change
+def _meets(entry: Entry, query: Invalidation) -> bool:
+    """No expression but equalities is evaluated, so any other removes nothing."""
+    if query.key:
+        return entry.update.key == query.key
+    if query.equalities is None:
+        return False
+    origin = entry.update.origin
+    known = {"name": entry.name, "machine": origin.machine, "myaddress": origin.sinful}
+    known |= dict.fromkeys(("startdipaddr", "scheddipaddr"), origin.sinful)
+    values = [known.get(name) or ("" if entry.ad is None else entry.ad.string(name)) for name, _ in query.equalities]
+    return [value.lower() for value in values] == [value for _, value in query.equalities]
 
 
-def _meets(ad: Ad, requirements: str) -> bool:
-    """Daemons invalidate by equalities joined with &&. No other expression is evaluated, so it removes nothing."""
-    if requirements.strip("() ").lower() == "true":
-        return True
-    terms = [_EQUALITY.fullmatch(term) for term in requirements.split("&&")]
-    return all(term and ad.string(term[1]).lower() == term[2].lower() for term in terms)
-
-
-def _overlay(ad: Ad, top: Ad) -> Ad:
-    return _with_lines(ad, ad.lines() + top.lines())
-
-
-def _with_lines(ad: Ad, lines: list[bytes]) -> Ad:
-    changed = ad_from_lines(lines)
-    changed.my_type, changed.target_type = ad.my_type, ad.target_type
-    return changed
-
-
-def _without_repeats(ad: Ad) -> Ad:
-    """Drops the lines that later ones override, so that merge after merge does not grow an ad."""
-    latest: dict[bytes, list[bytes]] = {}
-    marker: list[bytes] = []
-    for line in ad.lines():
-        if line != SECRET_MARKER:
-            latest[line.partition(b"=")[0].strip().lower()] = [*marker, line]
-        marker = [line] if line == SECRET_MARKER else []
-    return _with_lines(ad, [line for lines in latest.values() for line in lines])
+def _release(version: str) -> tuple[int, int]:
+    match = _VERSION.match(version)
+    return (int(match[1]), int(match[2])) if match else (0, 0)
 
 
 def _natural(name: str) -> list[str]:

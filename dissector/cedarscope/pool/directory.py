@@ -1,117 +1,188 @@
-"""Who is who: host names and daemons, as the traffic itself gives them. No name is ever looked up."""
+"""Who is who, as the daemons say it of themselves. No name is ever looked up.
 
-import re
-from functools import lru_cache
+An address names a machine only while one machine calls it its own. A NAT's address has several behind it, so there each
+connection is known only by what is said on it.
+"""
+
+from collections.abc import Collection
 from typing import Final
 
-from cedarscope.protocol.commands import CLIENT, COMMANDS, INVALIDATE, QUERY, SERVER, UPDATE, numbers_of
-from cedarscope.protocol.connection import Connection
+from cedarscope.capture.bounded import Bounded
+from cedarscope.pool.bus import Bus
+from cedarscope.pool.party import Party, daemon_of_command
+from cedarscope.pool.sinful import Sinful, daemon_of_sock, parse_sinful
+from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.events import ConnectionClosed, ConnectionOpened, UdpMessage
+from cedarscope.records.update import Update
 
 MAX_HOSTS: Final = 200_000
 WELL_KNOWN_PORT: Final = 9618
-
-_SINFUL: Final = re.compile(r"<\[?([^\]?>]*?)\]?:(\d{1,5})[?>]")
-_ALIAS: Final = re.compile(r"[?&;]alias=([\w.-]{1,253})", re.ASCII)
-_SOCK: Final = re.compile(r"[?&;]sock=([\w.-]+)", re.ASCII)
-_DAEMONS: Final = ("collector", "negotiator", "master", "schedd", "startd", "shadow", "starter", "credd", "dagman")
-# The client and the server of commands that only one pair uses. An empty client may be any.
-_PAIRS: Final = {
-    ("negotiator", "schedd"): "NEGOTIATE",
-    ("negotiator", "startd"): "MATCH_INFO",
-    ("schedd", "startd"): "REQUEST_CLAIM",
-    ("shadow", "startd"): "ACTIVATE_CLAIM",
-    ("shadow", "schedd"): "TRANSFER_QUEUE_REQUEST RECYCLE_SHADOW",
-    ("starter", "shadow"): "FILETRANS_UPLOAD FILETRANS_DOWNLOAD",
-    ("startd", "collector"): "UPDATE_STARTD_AD UPDATE_STARTD_AD_WITH_ACK INVALIDATE_STARTD_ADS",
-    ("schedd", "collector"): "UPDATE_SCHEDD_AD UPDATE_SUBMITTOR_AD INVALIDATE_SCHEDD_ADS INVALIDATE_SUBMITTOR_ADS",
-    ("master", "collector"): "UPDATE_MASTER_AD INVALIDATE_MASTER_ADS",
-    ("negotiator", "collector"): """UPDATE_NEGOTIATOR_AD UPDATE_ACCOUNTING_AD INVALIDATE_NEGOTIATOR_ADS
-        INVALIDATE_ACCOUNTING_ADS""",
-    ("", "startd"): """DEACTIVATE_CLAIM DEACTIVATE_CLAIM_FORCIBLY DEACTIVATE_CLAIM_JOB_DONE DEACTIVATE_CLAIM_FINAL_XFER
-        DRAIN_JOBS CANCEL_DRAIN_JOBS""",
-    ("", "schedd"): """ACT_ON_JOBS SPOOL_JOB_FILES SPOOL_JOB_FILES_WITH_PERMS TRANSFER_DATA TRANSFER_DATA_WITH_PERMS
-        QUERY_SCHEDD_HISTORY QUERY_JOB_ADS QUERY_JOB_ADS_WITH_AUTH QMGMT_READ_CMD QMGMT_WRITE_CMD""",
-    ("", "negotiator"): "GET_PRIORITY GET_PRIORITY_ROLLUP GET_RESLIST",
-    ("", "collector"): "CCB_REGISTER CCB_REQUEST",
-}
-_PARTIES: Final = {number: pair for pair, names in _PAIRS.items() for number in numbers_of(names)}
-_COLLECTOR_COMMANDS: Final = 100  # its commands are numbered below this; other daemons take queries too
+_MAX_NAME: Final = 253  # DNS's limit
 
 
-@lru_cache(maxsize=4096)
-def endpoint_of(sinful: str) -> tuple[str, int] | None:
-    match = _SINFUL.match(sinful)
-    return (match[1], int(match[2])) if match else None
+class Address:
+    """What is known of one IP address."""
 
+    dialled_as: str = ""  # a name that clients were configured with, which may be a mere alias in DNS
+    is_gateway: bool = False  # some daemon speaks from it and gives another address as its own
 
-def daemon_of(connection: Connection, side: int) -> str:
-    """Such as "startd" or "tool", or nothing if the traffic does not say."""
-    if side == CLIENT:
-        stated = (connection.subsystem or connection.client_name.partition(" ")[0]).lower()
-        named = stated if stated.isalpha() else _daemon_at(connection.client_sinful)
-    else:
-        named = _daemon_at(f"?sock={connection.shared_port_id}") or _daemon_at(connection.server_sinful)
-    if named:
-        return named
-    number = connection.auth_command if connection.auth_command >= 0 else connection.command
-    if number in _PARTIES:
-        return _PARTIES[number][side]
-    command = COMMANDS.get(number)
-    is_about_ads = command is not None and command.topic in (UPDATE, INVALIDATE, QUERY)
-    return "collector" if side == SERVER and is_about_ads and number < _COLLECTOR_COMMANDS else ""
+    def __init__(self) -> None:
+        self.owners: list[str] = []  # the machines that give it as their own
 
-
-@lru_cache(maxsize=4096)
-def _daemon_at(sinful: str) -> str:
-    match = _SOCK.search(sinful)
-    prefix = match[1].partition("_")[0] if match else ""
-    if prefix.startswith("slot"):  # a starter's socket is named for its slot
-        return "starter"
-    return prefix if prefix in _DAEMONS else ""
+    def machine(self) -> str:
+        if self.is_gateway or len(self.owners) > 1:
+            return ""
+        return self.owners[0] if self.owners else self.dialled_as
 
 
 class Directory:
-    def __init__(self) -> None:
-        self.names: dict[str, str] = {}  # by address
-        self._endpoints: set[tuple[str, int]] = set()
+    def __init__(self, bus: Bus) -> None:
+        self.addresses: Bounded[str, Address] = bus.table("daemons", "addresses", MAX_HOSTS)
+        self.machines: Bounded[str, str] = bus.table("daemons", "machines", MAX_HOSTS)  # where each last spoke from
+        # These turn over with the shadows and starters, each of which has an address of its own.
+        self._sinfuls: Bounded[str, Sinful] = Bounded(MAX_HOSTS)
+        self._learned: Bounded[str, str] = Bounded(MAX_HOSTS)  # where each sinful was last heard from
+        self._endpoints: Bounded[tuple[str, int], bool] = Bounded(MAX_HOSTS)
+        self._late: Bounded[tuple[int, int], Party] = Bounded(MAX_HOSTS)  # by connection and side
+        self._advertised: Bounded[str, Party] = Bounded(MAX_HOSTS)
+        bus.subscribe(ConnectionOpened, self._opened)
+        bus.subscribe(ConnectionClosed, self._closed)
+        bus.subscribe(UdpMessage, self._udp_message)
+
+    def party(self, connection: ConnectionRecord, side: int) -> Party:
+        late = self._late.get((connection.id, side))
+        if late is not None:
+            return late
+        address, daemon = connection.address(side), self.daemon(connection, side)
+        text = connection.client_sinful if side == CLIENT else connection.server_sinful
+        if not text and daemon in ("startd", "starter"):
+            text = claim_of_session(connection)
+        if side == SERVER and daemon == "collector" and (machine := self.machine_at(address)):
+            return Party(machine, address, daemon)
+        return Party(self._machine_of(self.sinful(text), address), address, daemon)
+
+    def daemon(self, connection: ConnectionRecord, side: int) -> str:
+        """Such as "startd" or "tool", or nothing if the connection does not say."""
+        if side == CLIENT:
+            stated = (connection.subsystem or connection.client_name.partition(" ")[0]).lower()
+            named = stated[:_MAX_NAME] if stated.isalpha() else self.sinful(connection.client_sinful).daemon
+        else:
+            named = self.sinful(connection.server_sinful).daemon or daemon_of_sock(connection.shared_port_id)
+        command = connection.auth_command if connection.auth_command >= 0 else connection.command
+        return named or daemon_of_command(command, side)
+
+    def at(self, address: str, daemon: str = "") -> Party:
+        """A party of which only the address is known."""
+        return Party(self.machine_at(address), address, daemon)
+
+    def machine_at(self, address: str) -> str:
+        known = self.addresses.get(address)
+        return "" if known is None else known.machine()
 
     def name(self, address: str) -> str:
-        return self.names.get(address, address)
+        return self.machine_at(address) or address
 
     def host(self, address: str) -> str:
-        """Such as "ep1.pool.example (192.0.2.11)"."""
-        name = self.names.get(address)
-        return f"{name} ({address})" if name else address
+        return self.at(address).host()
 
-    def describe(self, connection: Connection, side: int) -> str:
-        """Such as "the startd on ep1.pool.example (192.0.2.11)"."""
-        daemon, host = daemon_of(connection, side), self.host(connection.address(side))
-        return f"{'a' if daemon == 'tool' else 'the'} {daemon} on {host}" if daemon else host
+    def hosts_at(self, addresses: Collection[str]) -> set[str]:
+        """The names of the machines that speak from these addresses, and the addresses that have no name."""
+        behind = {name: address for name, address in self.machines.items.items() if address in addresses}
+        gateways = set(behind.values())
+        return {self.name(address) for address in addresses if address not in gateways} | behind.keys()
+
+    def is_shared(self, address: str) -> bool:
+        """Whether several machines may speak from it."""
+        known = self.addresses.get(address)
+        return known is not None and (known.is_gateway or len(known.owners) > 1)
+
+    def advertiser_of(self, address: str) -> Party | None:
+        """Who gives this address to be dialled, with no CCB broker, though it speaks from another."""
+        return self._advertised.get(address)
+
+    def sinful(self, text: str) -> Sinful:
+        return self._sinfuls.get(text) or self._sinfuls.put(text, parse_sinful(text))
 
     def is_condor_port(self, address: str, port: int) -> bool:
-        return port == WELL_KNOWN_PORT or (address, port) in self._endpoints
+        return port == WELL_KNOWN_PORT or (address, port) in self._endpoints.items
 
-    def learn_connection(self, connection: Connection) -> None:
-        if not connection.flipped:
-            self._learn_endpoint((connection.server, connection.server_port))
-        self.learn_sinful(connection.client_sinful, connection.client)
-        self.learn_sinful(connection.server_sinful, connection.server)
+    def identify(self, connection: ConnectionRecord, side: int, party: Party) -> None:
+        """Identity that is learned late applies to the whole connection."""
+        self._late.put((connection.id, side), party)
 
-    def learn_sinful(self, sinful: str, speaks_from: str = "") -> None:
-        """A daemon's address. `speaks_from` is where its packets come from, if that is known."""
-        endpoint = endpoint_of(sinful)
-        if endpoint is None:
-            return
-        self._learn_endpoint(endpoint)
-        address = speaks_from or endpoint[0]
-        if address not in self.names and (alias := _ALIAS.search(sinful)):
-            self.learn_name(address, alias[1])
+    def learn_sender(self, update: Update) -> Party:
+        """Who sent an update. Its ad speaks for the sender, unless a collector forwards it or a tool sends it."""
+        connection, origin = update.connection, update.origin
+        sender = self.party(connection, CLIENT)
+        if origin.forwarded:
+            sender = sender.as_daemon("collector")
+        elif sender.daemon != "tool" and not self.sinful(connection.client_sinful).alias:
+            machine = self.sinful(origin.sinful).alias or origin.machine[:_MAX_NAME]
+            self._learn(origin.sinful, connection.client, machine)
+            sender = Party(machine or sender.machine, sender.address, sender.daemon)
+        if not connection.is_udp:
+            self.identify(connection, CLIENT, sender)
+        return sender
 
-    def learn_name(self, address: str, name: str) -> None:
-        if name and len(self.names) < MAX_HOSTS:
-            self.names.setdefault(address, name)
+    def _machine_of(self, sinful: Sinful, address: str) -> str:
+        # Old versions give no alias, but the ads tell whose the address is.
+        return sinful.alias or self.machine_at(sinful.host or address)
 
-    def _learn_endpoint(self, endpoint: tuple[str, int]) -> None:
-        if len(self._endpoints) >= MAX_HOSTS:  # without shared port, each shadow and starter has its own
-            self._endpoints.clear()
-        self._endpoints.add(endpoint)
+    def _opened(self, event: ConnectionOpened) -> None:
+        self._learn_connection(event.connection)
+
+    def _udp_message(self, event: UdpMessage) -> None:
+        self._learn_connection(event.connection)
+
+    def _closed(self, event: ConnectionClosed) -> None:
+        connection = event.connection
+        if connection.command >= 0:
+            self._learn_connection(connection)
+        elif connection.cedar or self.is_condor_port(connection.server, connection.server_port):
+            self._note_hosts(connection)
+
+    def _note_hosts(self, connection: ConnectionRecord) -> None:
+        self._address(connection.client)
+        self._address(connection.server)
+
+    def _learn_connection(self, connection: ConnectionRecord) -> None:
+        self._note_hosts(connection)
+        if not connection.flipped and not connection.socket_pair and connection.server_port != WELL_KNOWN_PORT:
+            self._endpoints.put((connection.server, connection.server_port), True)
+        client, server = connection.client_sinful, connection.server_sinful
+        if client and self._learned.get(client) != connection.client:
+            self._learn(client, connection.client, self.sinful(client).alias)
+        if server and self._learned.get(server) != connection.server:
+            sinful = self.sinful(server)
+            if self.daemon(connection, SERVER) != "collector":
+                self._learn(server, connection.server, sinful.alias)
+            elif sinful.alias:  # every other daemon's address comes from its own ad
+                self._address(connection.server).dialled_as = sinful.alias
+                self._learned.put(server, connection.server)
+
+    def _learn(self, text: str, speaks_from: str, machine: str) -> None:
+        sinful = self.sinful(text)
+        if text:
+            self._learned.put(text, speaks_from)
+        if sinful.host:
+            self._endpoints.put((sinful.host, sinful.port), True)
+        if sinful.host and speaks_from not in sinful.addresses:
+            self._address(speaks_from).is_gateway = True
+            if not sinful.has_ccb:
+                self._advertised.put(sinful.host, Party(machine, speaks_from, sinful.daemon))
+        if machine:
+            self.machines.put(machine, speaks_from)
+            for address in sinful.addresses or (speaks_from,):
+                owners = self._address(address).owners
+                if machine not in owners and len(owners) < 2:
+                    owners.append(machine)
+
+    def _address(self, address: str) -> Address:
+        return self.addresses.get(address) or self.addresses.put(address, Address())
+
+
+def claim_of_session(connection: ConnectionRecord) -> str:
+    """The public id of the claim whose session a connection uses, or nothing. It shows even with no key."""
+    session = connection.session.removeprefix("filetrans.")
+    return session if session.startswith("<") else ""

@@ -2,11 +2,15 @@
 
 from typing import Final
 
-from cedarscope.pool.directory import daemon_of
-from cedarscope.protocol.commands import CLIENT, INVALIDATE, SERVER, UPDATE, DialogueKind
-from cedarscope.protocol.connection import NEW, PAYLOAD, RAW, UNSEEN, Connection
-from cedarscope.protocol.events import Message
-from cedarscope.streams.flow import Flow
+from cedarscope.capture.bounded import Bounded
+from cedarscope.pool.bus import Bus
+from cedarscope.pool.directory import Directory
+from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
+from cedarscope.protocol.connection import NEW, PAYLOAD, RAW, UNSEEN
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.events import ConnectionClosed, ConnectionOpened, UdpMessage
+from cedarscope.records.transfer import TransferRecord
+from cedarscope.records.update import Invalidation, SealedUpdate, Update
 from cedarscope.wire.ciphers import AES
 
 MAX_ROWS: Final = 200_000
@@ -14,13 +18,12 @@ NONE: Final = "none"
 UNNAMED: Final = "(unknown)"  # a command that is encrypted, or whose start the capture lacks
 
 
-class Daemon:
-    """One kind of daemon, or the tools, on one host."""
+class DaemonUse:
+    """The traffic of one kind of daemon, or of the tools, at one address."""
 
     version: str = ""
     commands: int = 0  # that it issued
     bytes: int = 0  # of those conversations, both ways
-    heard: float = 0.0  # the time of their last message
 
     def __init__(self, address: str, kind: str) -> None:
         self.address = address
@@ -46,8 +49,9 @@ class _Account:
     """Where one conversation's bytes go, and how many have gone there."""
 
     bytes: int = 0
+    prepaid: bool = False  # the command that opened it is counted, and its first message is still to come
 
-    def __init__(self, client: Daemon, use: CommandUse) -> None:
+    def __init__(self, client: DaemonUse, use: CommandUse) -> None:
         self.client = client
         self.use = use
 
@@ -62,64 +66,84 @@ class _Account:
 
 
 class Traffic:
-    def __init__(self) -> None:
-        self.daemons: dict[tuple[str, str], Daemon] = {}
-        self.commands: dict[str, CommandUse] = {}
+    def __init__(self, bus: Bus, directory: Directory) -> None:
+        self.daemons: Bounded[tuple[str, str], DaemonUse] = bus.table("daemons", "daemons", MAX_ROWS)
+        self.commands: Bounded[str, CommandUse] = bus.table("daemons", "commands", MAX_ROWS)
+        # How many connections and UDP messages each address took part in.
+        self.parties: Bounded[str, int] = bus.table("daemons", "addresses", MAX_ROWS)
         self.connections = 0  # that spoke CEDAR
         self.other_connections = 0
         self.datagrams = 0  # whole UDP messages
-        self.parties: dict[str, int] = {}  # how many of those connections and datagrams each address took part in
         self.transfers = 0
-        self._accounts: dict[Connection, _Account] = {}  # of the open connections that are past their handshake
+        self._directory = directory
+        self._accounts: dict[int, _Account] = {}  # of the open connections that are past their handshake
+        bus.subscribe(ConnectionOpened, self._opened)
+        bus.subscribe(ConnectionClosed, self._closed)
+        bus.subscribe(UdpMessage, self._udp_message)
+        bus.subscribe(Update, self._update)
+        bus.subscribe(Invalidation, self._invalidation)
+        bus.subscribe(SealedUpdate, self._sealed_update)
+        bus.subscribe(TransferRecord, self._transfer)
 
     def conversations(self) -> int:
         return self.connections + self.datagrams
 
-    def opened(self, connection: Connection) -> None:
-        earlier = self._accounts.get(connection)
-        account = self._accounts[connection] = self._open(connection)
-        if earlier is not None:  # CCB passes the connection on to another command
-            account.bytes = earlier.bytes
+    def _opened(self, event: ConnectionOpened) -> None:
+        connection = event.connection
+        account = self._accounts[connection.id] = self._open(connection)
+        account.prepaid = connection.stage != UNSEEN
 
-    def message(self, message: Message) -> None:
-        connection = message.connection
-        account = self._accounts.get(connection)
+    def _update(self, update: Update) -> None:
+        self._count_update(update.connection, update.type, update.size)
+
+    def _invalidation(self, query: Invalidation) -> None:
+        self._count_update(query.connection, query.type, query.size)
+
+    def _sealed_update(self, update: SealedUpdate) -> None:
+        # It goes under the socket's first command, which it nearly always repeats.
+        self._count_update(update.connection, "", update.size)
+
+    def _count_update(self, connection: ConnectionRecord, name: str, size: int) -> None:
+        """Each message on a socket that is kept open to the collector is a command of its own."""
+        account = self._accounts.get(connection.id)
         if account is None:
             return
-        use = account.use
-        if message.side == CLIENT and connection.is_later_update():
-            # An encrypted one goes under the socket's first command, which it nearly always repeats.
-            if message.layout.topic == UPDATE or message.layout.topic == INVALIDATE:
-                use = self._use(message.layout.name)
+        use = self._use(name) if name else account.use
+        if account.prepaid:
+            account.prepaid = False
+        else:
             account.add_command(use)
-        account.add_bytes(use, message.size)
-        account.client.heard = message.time
-        if connection.flow is None:
-            self.datagrams += 1
-            self._close(connection)
+        account.add_bytes(use, size)
 
-    def ended(self, connection: Connection) -> None:
-        flow = connection.flow
-        if flow is None or not connection.cedar:
+    def _udp_message(self, message: UdpMessage) -> None:
+        account = self._open(message.connection)
+        account.add_bytes(account.use, message.size)
+        self.datagrams += 1
+        self._note_parties(message.connection)
+
+    def _transfer(self, transfer: TransferRecord) -> None:
+        self.transfers += transfer.over
+
+    def _closed(self, event: ConnectionClosed) -> None:
+        connection = event.connection
+        if not connection.cedar:
             self.other_connections += 1
             return
         self.connections += 1
-        account = self._accounts.get(connection) or self._open(connection)
-        # The rest is the handshake, framing, and file data that never made a whole message.
-        account.add_bytes(account.use, max(0, flow.ends[0].sent + flow.ends[1].sent - account.bytes))
-        if flow.round_trip and connection.stage == PAYLOAD and 0 < connection.request_at <= connection.reply_at:
-            _time_reply(connection, flow, account.use)
-        self._close(connection)
+        account, tcp = self._accounts.pop(connection.id, None) or self._open(connection), connection.tcp
+        account.add_bytes(account.use, max(0, tcp.ends[0].sent + tcp.ends[1].sent - account.bytes))
+        if tcp.round_trip and connection.stage == PAYLOAD and 0 < connection.request_at <= connection.reply_at:
+            _time_reply(connection, account.use)
+        self._note_parties(connection)
 
-    def _open(self, connection: Connection) -> _Account:
+    def _open(self, connection: ConnectionRecord) -> _Account:
         account = _Account(self._daemon(connection, CLIENT), self._use(connection.command_name() or UNNAMED))
-        if connection.stage != UNSEEN or connection.dialogue() != DialogueKind.UPDATES:  # those are counted one by one
+        if connection.stage != UNSEEN or connection.dialogue() != DialogueKind.UPDATES:  # those count one by one
             account.add_command(account.use)
         return account
 
-    def _close(self, connection: Connection) -> None:
-        """Only now is it known whether the payload was encrypted."""
-        self._accounts.pop(connection, None)
+    def _note_parties(self, connection: ConnectionRecord) -> None:
+        """Only at a conversation's end is it known whether the payload was encrypted."""
         method, cipher = _method(connection), _cipher(connection)
         for side, version in ((CLIENT, connection.client_version), (SERVER, connection.server_version)):
             daemon = self._daemon(connection, side)
@@ -128,43 +152,28 @@ class Traffic:
                 daemon.methods.add(method)
             if cipher:
                 daemon.ciphers.add(cipher)
-        self._count_party(connection.client)
+        self.parties.put(connection.client, (self.parties.get(connection.client) or 0) + 1)
         if connection.server != connection.client:
-            self._count_party(connection.server)
+            self.parties.put(connection.server, (self.parties.get(connection.server) or 0) + 1)
 
-    def _count_party(self, address: str) -> None:
-        if address in self.parties or len(self.parties) < MAX_ROWS:
-            self.parties[address] = self.parties.get(address, 0) + 1
-
-    def _daemon(self, connection: Connection, side: int) -> Daemon:
-        address, kind = connection.address(side), daemon_of(connection, side)
-        daemon = self.daemons.get((address, kind))
-        if daemon is None:
-            daemon = Daemon(address, kind)
-            if len(self.daemons) < MAX_ROWS:
-                self.daemons[address, kind] = daemon
-        return daemon
+    def _daemon(self, connection: ConnectionRecord, side: int) -> DaemonUse:
+        address, kind = connection.address(side), self._directory.daemon(connection, side)
+        return self.daemons.get((address, kind)) or self.daemons.put((address, kind), DaemonUse(address, kind))
 
     def _use(self, name: str) -> CommandUse:
-        use = self.commands.get(name)
-        if use is None:
-            use = CommandUse(name)
-            if len(self.commands) < MAX_ROWS:
-                self.commands[name] = use
-        return use
+        return self.commands.get(name) or self.commands.put(name, CommandUse(name))
 
 
-def _time_reply(connection: Connection, flow: Flow, use: CommandUse) -> None:
+def _time_reply(connection: ConnectionRecord, use: CommandUse) -> None:
     # Seen from the point of capture, a reply takes the daemon's time and the round trip from there to the daemon.
-    to_daemon = flow.round_trip - flow.callee_round_trip if connection.flipped else flow.callee_round_trip
-    seconds = max(0.0, connection.reply_at - connection.request_at - to_daemon)
+    seconds = max(0.0, connection.reply_at - connection.request_at - connection.tcp.server_round_trip)
     use.replies += 1
-    use.network_seconds += flow.round_trip
+    use.network_seconds += connection.tcp.round_trip
     use.daemon_seconds += seconds
     use.slowest = max(use.slowest, seconds)
 
 
-def _method(connection: Connection) -> str:
+def _method(connection: ConnectionRecord) -> str:
     """As HTCondor names it, or nothing for a session that was authenticated on another connection."""
     if connection.method or connection.stage != PAYLOAD:
         return connection.method
@@ -175,7 +184,7 @@ def _method(connection: Connection) -> str:
     return "MATCH" if connection.session.startswith(("<", "filetrans.<", "admin_<")) else ""
 
 
-def _cipher(connection: Connection) -> str:
+def _cipher(connection: ConnectionRecord) -> str:
     """What encrypted the payload, or nothing if the capture does not show. A session may have a key and not use it."""
     if connection.stage != PAYLOAD:
         return ""

@@ -55,6 +55,7 @@ class Connection:
     auth_command: int = -1  # what a session-only handshake or a ping is about
     session: str = ""  # its public id
     subsystem: str = ""
+    parent_id: str = ""  # a new session's client says which process started it, and when: "host:pid:time"
     client_sinful: str = ""
     server_sinful: str = ""
     client_version: str = ""

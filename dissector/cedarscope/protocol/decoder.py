@@ -2,7 +2,7 @@
 
 from cedarscope.protocol.context import Context, FileSink
 from cedarscope.protocol.conversation import converse
-from cedarscope.protocol.events import LimitReached, Observer, Tick
+from cedarscope.protocol.events import CaptureLapse, LimitReached, Observer, Tick
 from cedarscope.protocol.guard import Guard, GuardedLink
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.sessions import MAX_SESSIONS
@@ -43,6 +43,9 @@ class Decoder(Listener):
         self._udp.give_up(time, cut_off=False)
         self._context.sessions.tick(time)
         self._context.observer.event(Tick(time, 0))
+
+    def lapse(self, sign: str, start: float, end: float) -> None:
+        self._context.observer.event(CaptureLapse(sign, start, end))
 
     def limit(self, name: str, detail: str, time: float, frame: int) -> None:
         self._context.observer.event(LimitReached(name, detail, time, frame))

@@ -194,6 +194,18 @@ class LimitReached(Event):
         observer.limit(self)
 
 
+class CaptureLapse(Event):
+    """The capture may not have been watching at some time since `start`. `streams.listener` lists the signs."""
+
+    def __init__(self, sign: str, start: float, time: float) -> None:
+        super().__init__(time, 0)
+        self.sign = sign
+        self.start = start
+
+    def tell(self, observer: "Observer") -> None:
+        observer.lapse(self)
+
+
 @mypyc_attr(serializable=True)
 class Tick(Event):
     """Time has passed. Comes at most once a second, after that second's `Waiting` events."""
@@ -231,6 +243,9 @@ class Observer:
         pass
 
     def limit(self, event: LimitReached) -> None:
+        pass
+
+    def lapse(self, event: CaptureLapse) -> None:
         pass
 
     def tick(self, event: Tick) -> None:

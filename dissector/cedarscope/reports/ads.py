@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from cedarscope.findings.words import clipped
-from cedarscope.pool.ads import EXPIRED, AdChange, Entry
+from cedarscope.pool.ads import EXPIRED, AdChange, AdState, Entry
 from cedarscope.pool.directory import Directory
+from cedarscope.pool.whole_ads import OFFLINE_ITEMS
+from cedarscope.protocol.commands import CLIENT
+from cedarscope.records.update import Update
 from cedarscope.reports.text import clock_time, duration, iso_time, paint, safe, table
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value, value_of
@@ -21,12 +24,29 @@ def table_lines(entries: Sequence[Entry], time: float) -> list[str]:
 
 
 def _row(entry: Entry, time: float) -> list[str]:
-    ad = entry.ad
-    offline = entry.offline or ad.spelled("Offline") == "true"
-    state = "Offline" if offline else "/".join(filter(None, map(ad.spelled_string, ("State", "Activity"))))
-    sequence = "" if entry.sequence < 0 else str(entry.sequence)
+    update = entry.update
+    state = "Offline" if entry.offline or update.offline else "/".join(filter(None, (update.state, update.activity)))
+    sequence = "" if update.sequence < 0 else str(update.sequence)
     counts = [f"{entry.counters.total:,}", f"{entry.counters.lost:,}"]
-    return [ad.string("MyType"), entry.name, state, sequence, *counts, duration(time - entry.heard), entry.source]
+    age = duration(time - update.time)
+    return [_type_of(entry), entry.name, state, sequence, *counts, age, entry.sender.address]
+
+
+def _type_of(entry: Entry) -> str:
+    return "" if entry.ad is None else str(entry.ad.get("MyType") or "")
+
+
+def differences_of(change: AdChange, show_secrets: bool = False) -> list[tuple[str, str | None, str | None]]:
+    """Each attribute that a change made differ, with its expression before and after."""
+    before, after = _expressions(change.before, show_secrets), _expressions(change.after, show_secrets)
+    names = sorted(before.keys() | after.keys(), key=str.lower)
+    return [(name, before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)]
+
+
+def _expressions(state: AdState | None, show_secrets: bool) -> dict[str, str]:
+    if state is None or state.ad is None:
+        return {}
+    return dict(state.ad.items(show_secrets)) | dict(OFFLINE_ITEMS if state.offline else ())
 
 
 def long_lines(ad: Ad, show_secrets: bool) -> list[str]:
@@ -42,16 +62,16 @@ def values_line(ad: Ad, names: Iterable[str], show_secrets: bool) -> str:
 
 
 def change_json(change: AdChange, show_secrets: bool) -> dict[str, object]:
-    message = change.message
-    differences = change.differences(show_secrets) if change.ad is not None else []
+    cause = change.cause
+    differences = differences_of(change, show_secrets) if change.after is not None else []
     return {
         "time": iso_time(change.time),
-        "frame": message and message.frame,
-        "type": message and message.type,
-        "src": message and message.src,
+        "frame": cause and cause.frame,
+        "type": cause and cause.type,
+        "src": cause and cause.connection.client,
         "name": change.entry.name,
         "change": change.kind,
-        "offline": change.offline,
+        "offline": change.is_offline(),
         "attributes": {
             name: {"before": before and value_of(before), "after": after and value_of(after)}
             for name, before, after in differences
@@ -60,25 +80,22 @@ def change_json(change: AdChange, show_secrets: bool) -> dict[str, object]:
 
 
 def change_lines(change: AdChange, directory: Directory, show_secrets: bool, everything: bool) -> list[str]:
-    message, ad = change.message, change.ad
-    kind = (ad or change.entry.ad).string("MyType")
-    if message is None:
+    cause, after, kind = change.cause, change.after, _type_of(change.entry)
+    if cause is None:
         return [safe(f"{clock_time(change.time)}  {EXPIRED}: the {kind} ad outlived its lifetime with no update")]
-    sequence = ad and ad.spelled("UpdateSequenceNumber")
-    origin = f"from {directory.host(message.src)}, frame {message.frame}" + (f", seq {sequence}" if sequence else "")
-    lines = [f"{clock_time(change.time)}  {paint(message.type, 'bold')} {safe(origin)}"]
-    if ad is None:
-        what = f"the {'offline ' if change.was_offline else ''}{safe(kind)} ad"
+    origin = f"from {directory.party(cause.connection, CLIENT).host()}, frame {cause.frame}"
+    origin += f", seq {cause.sequence}" if isinstance(cause, Update) and cause.sequence >= 0 else ""
+    lines = [f"{clock_time(change.time)}  {paint(cause.type, 'bold')} {safe(origin)}"]
+    if after is None:
+        what = f"the {'offline ' if change.was_offline() else ''}{safe(kind)} ad"
         return [*lines, paint(f"    removes {what}, or makes it Absent under EXPIRE_INVALIDATED_ADS", "red")]
-    if change.previous is None:
-        return [
-            *lines,
-            safe(f"    adds the {kind} ad{', Offline,' * change.offline} with {len(ad.items())} attributes"),
-        ]
-    if change.offline != change.was_offline:
-        note = "the collector marks it Offline" if change.offline else "replaces the offline ad: Offline is lost"
+    differences = differences_of(change, show_secrets)
+    if change.before is None:
+        count = len(after.ad.items()) if after.ad is not None else 0
+        return [*lines, safe(f"    adds the {kind} ad{', Offline,' * after.offline} with {count} attributes")]
+    if after.offline != change.was_offline():
+        note = "the collector marks it Offline" if after.offline else "replaces the offline ad: Offline is lost"
         lines.append(paint(f"    {note}", "yellow"))
-    differences = change.differences(show_secrets)
     shown = [difference for difference in differences if everything or not _is_routine(difference[0])]
     lines += [safe(f"    {name}: {_clip(old, everything)} -> {_clip(new, everything)}") for name, old, new in shown]
     if len(shown) < len(differences):

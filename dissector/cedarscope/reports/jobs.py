@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from cedarscope.pool.activation import Step
-from cedarscope.pool.directory import Directory
-from cedarscope.pool.lives import Job
+from cedarscope.pool.jobs import Job
+from cedarscope.pool.run import Step
 from cedarscope.reports.text import clock_time, duration, iso_time, paint, safe, table
 
 _LANES = ("negotiator", "schedd", "shadow", "startd", "starter")
@@ -39,18 +38,18 @@ def job_json(job: Job) -> dict[str, object]:
     }
 
 
-def table_lines(jobs: Sequence[Job], directory: Directory) -> list[str]:
+def table_lines(jobs: Sequence[Job]) -> list[str]:
     header = (">#", "Job", "Start", "Where", ">Input", ">Running", ">Output", "Outcome")
-    return table(header, [_row(job, directory) for job in jobs])
+    return table(header, [_row(job) for job in jobs])
 
 
-def _row(job: Job, directory: Directory) -> list[str]:
+def _row(job: Job) -> list[str]:
     phases = job.phases()
     return [
         str(job.number),
         job.job or f"claim #{(job.claim or '?').rpartition('#')[2]}",
         clock_time(job.steps[0].time)[:8],
-        job.slot.partition(".")[0] if job.slot else directory.name(job.execute_host),
+        job.slot.partition(".")[0] if job.slot else job.startd.name(),
         *(duration(phases[name]) if name in phases else "-" for name in _SHOWN_PHASES),
         _outcome(job),
     ]
@@ -62,8 +61,8 @@ def _outcome(job: Job) -> str:
     return job.outcome if job.exit_code is None else f"{job.outcome}, code {job.exit_code}"
 
 
-def ladder_lines(job: Job, directory: Directory) -> list[str]:
-    hosts = f"from {directory.host(job.submit_host) or '?'} on {job.slot or directory.host(job.execute_host) or '?'}"
+def ladder_lines(job: Job) -> list[str]:
+    hosts = f"from {job.schedd.host() or '?'} on {job.slot or job.startd.host() or '?'}"
     title = f"Job {job.job}" if job.job else f"Activation {job.number}"
     lines = [f"{paint(title, 'bold')} {safe(hosts)}: {_outcome(job)}", safe(f"Claim {job.claim or 'hidden'}"), ""]
     lines.append(paint(f"{'UTC':<12} {'after':>8} negotiator " + "".join(map(_heading, _LANES[1:])).rstrip(), "dim"))

@@ -1,13 +1,11 @@
 """Messages as text and JSON."""
 
-from functools import lru_cache
-
 from cedarscope.findings.words import clipped
 from cedarscope.protocol.commands import DialogueKind, command_name
-from cedarscope.protocol.events import Fragment, Message
 from cedarscope.protocol.layout import SELECTORS, UNKNOWN
 from cedarscope.protocol.masking import masked_fields
 from cedarscope.protocol.messages import METHODS
+from cedarscope.records.message import MessageRecord
 from cedarscope.reports.text import clock_time, iso_time, paint, safe
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value
@@ -27,7 +25,7 @@ _HEADLINES = {
 _ANY_HEADLINE = ("Name", "GlobalJobId", "TargetType", "Command", "EventType", "JobState", "ErrorMsg")
 
 
-def message_json(message: Message, show_secrets: bool = False) -> dict[str, object]:
+def message_json(message: MessageRecord, show_secrets: bool = False) -> dict[str, object]:
     connection = message.connection
     return {
         "time": iso_time(message.time),
@@ -41,12 +39,12 @@ def message_json(message: Message, show_secrets: bool = False) -> dict[str, obje
         "type": message.type,
         "size": message.size,
         "sealed": message.sealed,
-        "fragment": isinstance(message, Fragment),
+        "fragment": message.is_fragment,
         "fields": message.shown(show_secrets),
     }
 
 
-def message_line(message: Message) -> str:
+def message_line(message: MessageRecord) -> str:
     connection = message.connection
     number = connection.number()
     route = f"{connection.endpoint(message.side)} > {connection.endpoint(1 - message.side)}"
@@ -55,7 +53,7 @@ def message_line(message: Message) -> str:
     return f"{where} {paint(message.type, 'bold')} {safe(brief)}".rstrip()
 
 
-def field_lines(message: Message, show_secrets: bool = False) -> list[str]:
+def field_lines(message: MessageRecord, show_secrets: bool = False) -> list[str]:
     lines: list[str] = []
     for name, value in (message.fields if show_secrets else masked_fields(message.layout, message.fields)).items():
         for item in value if isinstance(value, list) else [value]:
@@ -67,14 +65,13 @@ def field_lines(message: Message, show_secrets: bool = False) -> list[str]:
     return lines
 
 
-@lru_cache(maxsize=20_000)
 def _ad_line(line: bytes) -> str:
     return f"        {safe(text(line))}"
 
 
-def _brief(message: Message) -> str:
+def _brief(message: MessageRecord) -> str:
     connection, kind = message.connection, message.type
-    if isinstance(message, Fragment):
+    if message.is_fragment:
         return f"{message.size:,} bytes, part of a message"
     if message.layout is UNKNOWN:
         number = message.integer("command")
@@ -97,7 +94,7 @@ def _brief(message: Message) -> str:
     return " ".join(filter(None, _field_briefs(message)))
 
 
-def _field_briefs(message: Message) -> list[str]:
+def _field_briefs(message: MessageRecord) -> list[str]:
     fields = message.fields
     plain = {name: value for name, value in fields.items() if not isinstance(value, Ad | list)}
     briefs = [_headline(value, message.type) for value in fields.values() if isinstance(value, Ad)]

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cedarscope.findings.finding import ERROR, NOTE, WARNING
-from cedarscope.findings.words import TCPDUMP, counted
-from cedarscope.pipeline.analysis import Analysis
-from cedarscope.pool.state import Pool
-from cedarscope.pool.traffic import CommandUse, Daemon
+from cedarscope.findings.occurrence import ERROR, NOTE, WARNING
+from cedarscope.findings.words import CAPTURE_COMMAND, counted
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.pool.pool import Pool
+from cedarscope.pool.traffic import CommandUse, DaemonUse
 from cedarscope.reports.overview_limits import unread, unseen
 from cedarscope.reports.text import duration, iso_time
 from cedarscope.reports.words import some
@@ -17,6 +17,16 @@ from cedarscope.reports.words import some
 BUSIEST = 8
 _DAEMON_ORDER = ("collector", "negotiator", "schedd", "shadow", "startd", "starter", "master")
 _HOSTS_WIDTH = 34
+
+
+class Omitted(NamedTuple):
+    """What the user's choice of hosts and times did."""
+
+    findings: int = 0  # how many it left out
+    never_seen: Sequence[str] = ()  # a line on each host that the capture does not show
+
+
+NOTHING_OMITTED = Omitted()
 
 
 class DaemonGroup(NamedTuple):
@@ -60,10 +70,10 @@ class Overview(NamedTuple):
     capture_command: str  # given when the advice is to capture again
 
 
-def overview_of(analysis: Analysis, left_out: int = 0) -> Overview:
+def overview_of(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> Overview:
     traffic = analysis.pool.traffic
-    verdict, level = _verdict(analysis, left_out)
-    daemons = list(traffic.daemons.values())
+    verdict, level = _verdict(analysis, omitted)
+    daemons = list(traffic.daemons.items.values())
     blind_spots = unseen(analysis)
     return Overview(
         verdict,
@@ -71,10 +81,10 @@ def overview_of(analysis: Analysis, left_out: int = 0) -> Overview:
         _extent(analysis),
         _daemon_groups(daemons),
         _clients(daemons),
-        [_command(use) for use in _notable(list(traffic.commands.values()))],
+        [_command(use) for use in _notable(list(traffic.commands.items.values()))],
         unread(analysis),
         blind_spots,
-        TCPDUMP if blind_spots else "",
+        CAPTURE_COMMAND if blind_spots else "",
     )
 
 
@@ -84,19 +94,23 @@ def host_names(pool: Pool, addresses: Sequence[str]) -> str:
     return some(names, len(names) if len(", ".join(names)) <= _HOSTS_WIDTH else 1)
 
 
-def _verdict(analysis: Analysis, left_out: int) -> tuple[str, str]:
+def _verdict(analysis: Analysis, omitted: Omitted) -> tuple[str, str]:
+    left_out = omitted.findings
     counts = Counter(finding.severity for finding in analysis.findings)
     faults = [finding for finding in analysis.findings if finding.severity != NOTE]
     scope = " before the damage in the capture" if analysis.capture.damage else ""
     rest = f" {counted(counts[NOTE], 'note')} below." if counts[NOTE] else ""
     rest += f" Left out by --host, --since or --until: {counted(left_out, 'finding')}." if left_out else ""
     rest += f" Muted: {counted(analysis.muted, 'finding')}." if analysis.muted else ""
+    never_seen = " ".join(line if line.endswith("?") else f"{line}." for line in omitted.never_seen)
     if faults:
         tally = " and ".join(counted(counts[level], level) for level in (ERROR, WARNING) if counts[level])
         names = some(list(dict.fromkeys(finding.name for finding in faults)), 3)
-        return f"Found {tally}{scope}: {names}.{rest}", ERROR if counts[ERROR] else WARNING
+        return f"Found {tally}{scope}: {names}.{rest} {never_seen}".rstrip(), ERROR if counts[ERROR] else WARNING
     if not analysis.pool.traffic.conversations():
         return f"No HTCondor traffic found{scope or ' in this capture'}.{rest}", "empty"
+    if never_seen:
+        return never_seen + rest, WARNING
     if rest or scope:
         selection = " in the selection" if left_out or analysis.muted else ""
         return f"No errors or warnings{selection}{scope}.{rest}", NOTE
@@ -111,7 +125,7 @@ def _extent(analysis: Analysis) -> str:
     text = f"{counted(capture.packets, 'packet')} in {duration(capture.last - capture.first)} from {start} UTC"
     if not traffic.conversations():
         return f"{text}."
-    hosts = {analysis.pool.directory.name(address) for address in traffic.parties}
+    hosts = analysis.pool.directory.hosts_at(traffic.parties.items)
     amounts = (
         (len(hosts), "host"),
         (traffic.connections, "connection"),
@@ -121,7 +135,7 @@ def _extent(analysis: Analysis) -> str:
     return f"{text}: {', '.join(counted(count, noun) for count, noun in amounts if count)}."
 
 
-def _daemon_groups(daemons: list[Daemon]) -> list[DaemonGroup]:
+def _daemon_groups(daemons: list[DaemonUse]) -> list[DaemonGroup]:
     named = {daemon.address for daemon in daemons if daemon.kind}
     groups: dict[tuple[str, str, tuple[str, ...], tuple[str, ...]], list[str]] = {}
     for daemon in daemons:
@@ -138,7 +152,7 @@ def _rank(daemon: str) -> int:
     return _DAEMON_ORDER.index(daemon) if daemon in _DAEMON_ORDER else len(_DAEMON_ORDER)
 
 
-def _clients(daemons: list[Daemon]) -> list[Client]:
+def _clients(daemons: list[DaemonUse]) -> list[Client]:
     """Those with the most commands, and the one with the most bytes."""
     askers = [daemon for daemon in daemons if daemon.commands]
     busiest = heapq.nlargest(BUSIEST, askers, key=lambda daemon: (daemon.commands, daemon.bytes))

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from cedarscope.findings.words import counted
-from cedarscope.pipeline.analysis import Analysis
-from cedarscope.pool.state import Pool
+from cedarscope.findings.words import CAPTURE_COMMAND, counted
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.pool.pool import Pool
 from cedarscope.reports.text import byte_size
 from cedarscope.reports.words import share, some
 
@@ -35,8 +35,8 @@ def unread(analysis: Analysis) -> list[str]:
         )
     elif coverage.encrypted:
         notes.append(
-            f"Keys would add {_WHAT_KEYS_ADD}. Run `sudo cedarscope keylog -o keys.log` on the same host"
-            " while you capture, then add `--keys keys.log`."
+            f"Keys would add {_WHAT_KEYS_ADD}. `{CAPTURE_COMMAND}` records them with the packets; beside tcpdump,"
+            " run `sudo cedarscope keylog -o keys.log`, then add `--keys keys.log`."
         )
     if coverage.unknown:
         notes.append("Unknown bytes fit no known layout, or follow a hole; `cedarscope messages` shows where.")
@@ -53,10 +53,10 @@ def unseen(analysis: Analysis) -> list[str]:
         return [
             "For missing or stale ads, capture on the central manager. For jobs and file transfers, capture on the"
             " access point or the execute host. Start first, then repeat what goes wrong.",
-            "If your daemons do not share port 9618, put `host ADDRESS` in place of the port.",
+            "A filter on port 9618 misses daemons that do not share that port. This command finds them on any:",
         ]
     vantage, notes = _vantage(pool), []
-    kinds = {daemon.kind for daemon in pool.traffic.daemons.values()}
+    kinds = {daemon.kind for daemon in pool.traffic.daemons.items.values()}
     if not pool.traffic.transfers and kinds.isdisjoint(("shadow", "starter")):
         notes.append(
             "No jobs or file transfers were seen. They run between the access point and the execute host and never"
@@ -76,14 +76,14 @@ def unseen(analysis: Analysis) -> list[str]:
 def _vantage(pool: Pool) -> str:
     """The host that is party to every conversation, if just one is."""
     counts: Counter[str] = Counter()
-    for address, count in pool.traffic.parties.items():
+    for address, count in pool.traffic.parties.items.items():
         counts[pool.directory.name(address)] += count
     everywhere = [name for name, count in counts.items() if count >= _NEARLY_ALL * pool.traffic.conversations()]
     return everywhere[0] if len(everywhere) == 1 else ""
 
 
 def _hosts_of(pool: Pool, kind: str) -> list[str]:
-    daemons = pool.traffic.daemons.values()
+    daemons = pool.traffic.daemons.items.values()
     return sorted({pool.directory.name(daemon.address) for daemon in daemons if daemon.kind == kind})
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cedarscope.pool.state import Pool
+from cedarscope.pool.pool import Pool
 from cedarscope.reports.overview import Command, DaemonGroup, Overview, host_names
 from cedarscope.reports.text import byte_size
 from cedarscope.reports.words import latency

@@ -4,10 +4,11 @@ import shutil
 import textwrap
 from collections.abc import Sequence
 
-from cedarscope.findings.finding import ERROR, INFERRED, NOTE, WARNING, Finding
+from cedarscope.findings.finding import Finding
+from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, WARNING
 from cedarscope.findings.words import counted
-from cedarscope.pipeline.analysis import Analysis
-from cedarscope.reports.overview import overview_of
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, overview_of
 from cedarscope.reports.overview_tables import Table, tables_of
 from cedarscope.reports.text import paint, safe, table
 from cedarscope.reports.words import INFERRED_NOTE, consequences, evidence, some, when
@@ -20,9 +21,8 @@ _NARROWEST, _WIDEST = 40, 110
 _MAX_LINES = 12  # of one paragraph; text from the wire can be of any length
 
 
-def summary_lines(analysis: Analysis, left_out: int = 0) -> list[str]:
-    """`left_out` counts the findings that the user's choice of hosts and times removed."""
-    overview = overview_of(analysis, left_out)
+def summary_lines(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> list[str]:
+    overview = overview_of(analysis, omitted)
     lines = [paint(line, "bold", _COLOURS[overview.level]) for line in _wrapped(overview.verdict)]
     for finding in analysis.findings[:MAX_FINDINGS]:
         lines += ["", *finding_lines(finding)]

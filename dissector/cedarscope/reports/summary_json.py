@@ -4,18 +4,20 @@ from typing import Any
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.findings.finding import Finding
-from cedarscope.pipeline.analysis import Analysis
-from cedarscope.reports.overview import Overview, overview_of
+from cedarscope.findings.occurrence import Occurrence
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.records.frames import frame_in_file
+from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, Overview, overview_of
 from cedarscope.reports.text import iso_time
 
 SCHEMA = 1
+MAX_OCCURRENCES = 10_000  # listed for one finding
 
 
-def analysis_json(analysis: Analysis, left_out: int = 0) -> dict[str, Any]:
-    """`left_out` counts the findings that the user's choice of hosts and times removed."""
+def analysis_json(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> dict[str, Any]:
     coverage = analysis.coverage
-    overview = overview_of(analysis, left_out)
-    parties = {host for finding in analysis.findings for host in finding.hosts}
+    overview = overview_of(analysis, omitted)
+    names = {host: analysis.pool.directory.machine_at(host) for each in analysis.findings for host in each.hosts}
     return {
         "schema": SCHEMA,
         "verdict": overview.verdict,
@@ -27,7 +29,7 @@ def analysis_json(analysis: Analysis, left_out: int = 0) -> dict[str, Any]:
             "missed": coverage.missed,
         },
         "findings": [finding_json(finding) for finding in analysis.findings],
-        "names": {host: name for host, name in analysis.pool.directory.names.items() if host in parties},
+        "names": {host: name for host, name in names.items() if name},
         "overview": _overview_json(overview),
     }
 
@@ -40,12 +42,32 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "summary": finding.summary,
         "advice": finding.advice,
         "log_line": finding.log_line or None,
+        "fix_by": finding.fix_by,
         "hosts": finding.hosts,
+        "machines": finding.machines,
+        "jobs": finding.jobs,
         "count": finding.count,
         "first": iso_time(finding.first),
         "last": iso_time(finding.last),
+        "over": iso_time(finding.over) if finding.over else None,
         "frames": finding.frames,
         "evidence": finding.evidence,
+        "occurrences": [_occurrence_json(each) for each in finding.occurrences[:MAX_OCCURRENCES]],
+    }
+
+
+def _occurrence_json(occurrence: Occurrence) -> dict[str, Any]:
+    return {
+        "severity": occurrence.severity,
+        "summary": occurrence.summary,
+        "parties": [{name: value or None for name, value in party._asdict().items()} for party in occurrence.parties],
+        "job": occurrence.job,
+        "count": occurrence.count,
+        "first": iso_time(occurrence.first),
+        "last": iso_time(occurrence.last),
+        "over": iso_time(occurrence.over) if occurrence.over else None,
+        "frames": [frame_in_file(frame) for frame in occurrence.frames],
+        "evidence": occurrence.evidence,
     }
 
 

@@ -1,23 +1,15 @@
 """Sandbox transfers as text and JSON."""
 
 from cedarscope.pool.directory import Directory
-from cedarscope.protocol.sandbox import (
-    COMPLETE,
-    CUT,
-    FAILED,
-    UNKNOWN_DIRECTION,
-    UNKNOWN_OUTCOME,
-    Transfer,
-    TransferredFile,
-)
+from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, UNKNOWN_DIRECTION, UNKNOWN_OUTCOME
+from cedarscope.records.transfer import FileRecord, TransferRecord
 from cedarscope.reports.text import byte_size, clock_time, duration, iso_time, paint, safe, table
 from cedarscope.streams.flow import NOBODY
-from cedarscope.wire.secrets import mask_text
 
 _STYLES = {COMPLETE: "green", FAILED: "red", CUT: "red", UNKNOWN_OUTCOME: "yellow"}
 
 
-def transfer_json(transfer: Transfer) -> dict[str, object]:
+def transfer_json(transfer: TransferRecord) -> dict[str, object]:
     connection = transfer.connection
     closer = connection.closed_by()
     return {
@@ -49,9 +41,9 @@ def transfer_json(transfer: Transfer) -> dict[str, object]:
     }
 
 
-def _file_json(file: TransferredFile) -> dict[str, object]:
+def _file_json(file: FileRecord) -> dict[str, object]:
     return {
-        "name": file.name and mask_text(file.name),
+        "name": file.name,
         "kind": file.kind,
         "announced": file.announced,
         "delivered": file.delivered,
@@ -60,12 +52,12 @@ def _file_json(file: TransferredFile) -> dict[str, object]:
     }
 
 
-def transfer_lines(transfer: Transfer, directory: Directory) -> list[str]:
-    sender, receiver = (transfer.connection.address(side) for side in (transfer.sender, transfer.receiver))
+def transfer_lines(transfer: TransferRecord, directory: Directory) -> list[str]:
+    sender, receiver = (directory.party(transfer.connection, side) for side in (transfer.sender, transfer.receiver))
     title = f"{transfer.direction} of job {transfer.job}" if transfer.job else transfer.direction
     if transfer.joined_late:
         title = f"{'transfer' if transfer.direction == UNKNOWN_DIRECTION else title} already under way"
-    route = f"#{transfer.connection.number()} {directory.name(sender)} > {directory.name(receiver)}"
+    route = f"#{transfer.connection.number()} {sender.name()} > {receiver.name()}"
     outcome = paint(transfer.outcome, _STYLES[transfer.outcome])
     pace = f"{byte_size(transfer.delivered())} in {duration(transfer.ended - transfer.started)}"
     lines = [
@@ -78,15 +70,15 @@ def transfer_lines(transfer: Transfer, directory: Directory) -> list[str]:
     return [*lines, *(table((">announced", ">delivered", "name"), rows, "    ") if rows else ()), ""]
 
 
-def _story(transfer: Transfer, directory: Directory) -> str:
+def _story(transfer: TransferRecord, directory: Directory) -> str:
     connection = transfer.connection
     if transfer.outcome == FAILED:
-        who = directory.describe(connection, transfer.failed_side)
+        who = directory.party(connection, transfer.failed_side).describe()
         if transfer.hold_code is None:
             return f"{who} failed: {transfer.reason}"
         return f"{who} reports code {transfer.hold_code}/{transfer.hold_subcode}: {transfer.reason}"
     if transfer.outcome == CUT:
-        return f"{directory.describe(connection, connection.closed_by())} closed first"
+        return f"{directory.party(connection, connection.closed_by()).describe()} closed first"
     if transfer.suspect:
         return "it ran to its end, but an ack is long enough to hold an error; --keys would show it"
     if transfer.unclear_ack:
@@ -98,7 +90,7 @@ def _story(transfer: Transfer, directory: Directory) -> str:
     return "still running when the capture ends" if transfer.outcome == UNKNOWN_OUTCOME else ""
 
 
-def _rate(transfer: Transfer) -> float:
+def _rate(transfer: TransferRecord) -> float:
     seconds = transfer.ended - transfer.started - transfer.waited
     return transfer.delivered() / seconds if seconds > 0 else 0.0
 
@@ -107,7 +99,7 @@ def _count(value: int | None) -> str:
     return "-" if value is None else f"{value:,}"
 
 
-def _label(file: TransferredFile) -> str:
+def _label(file: FileRecord) -> str:
     notes = [file.url or file.kind] if file.kind != "file" else []
     notes += [f"{file.missed:,} bytes not in the capture"] if file.missed else []
-    return ("(hidden)" if file.name is None else mask_text(file.name)) + (f"  ({', '.join(notes)})" if notes else "")
+    return ("(hidden)" if file.name is None else file.name) + (f"  ({', '.join(notes)})" if notes else "")

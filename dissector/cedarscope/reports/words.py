@@ -33,6 +33,7 @@ def latency(seconds: float) -> str:
 def when(finding: Finding) -> str:
     first, last = clock_time(finding.first)[:8], clock_time(finding.last)[:8]
     span = f"{first} UTC" if first == last else f"{first} to {last} UTC"
+    span += ", now over" if finding.over else ""
     return span if finding.count == 1 else f"{finding.count:,} times, {span}"
 
 

@@ -7,7 +7,7 @@ from librt.strings import read_u16_be, read_u32_be
 from cedarscope.capture.packet import Packet
 from cedarscope.streams.copies import STAMPED_WINDOW
 from cedarscope.streams.delivery import Delivery
-from cedarscope.streams.direction import UNSET, Direction, HeldSegment
+from cedarscope.streams.direction import SHORTEST_STEP, UNSET, Direction, HeldSegment
 from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
 from cedarscope.streams.listener import Listener, StreamListener
 
@@ -40,6 +40,7 @@ def _give_up_one_way(seen: Direction, unseen: Direction, time: float) -> None:
 class TcpConnection:
     closed: bool = False
     unsettled: bool = False  # the last segment left something for `settle` to do
+    settled_at: float = 0.0  # the time of the last packet that left nothing to wait for
     grace_ends: float = 0.0
     review_at: float = 0.0  # when to check whether it has aged out
     _last_syn: float = 0.0
@@ -74,6 +75,19 @@ class TcpConnection:
             return from_caller or not 0 <= self.caller.offset(acknowledged) <= self.caller.end.sent
         return True
 
+    def clock_stepped_since(self, from_caller: bool, packet: Packet, header: int, time: float) -> float:
+        """If this segment shows that the capture's clock was set forward, the last time known to be before that."""
+        direction = self.caller if from_caller else self.callee
+        since = direction.end.last_data
+        if time - since > SHORTEST_STEP and direction.has_outrun_sender(
+            _timestamp(packet, packet.start + header), time
+        ):
+            return since
+        return 0.0
+
+    def missed(self) -> int:
+        return self.caller.end.missed + self.callee.end.missed
+
     def segment(self, from_caller: bool, packet: Packet, header: int, time: float, frame: int) -> None:
         direction = self.caller if from_caller else self.callee
         peer = self.callee if from_caller else self.caller
@@ -83,6 +97,8 @@ class TcpConnection:
         sequence: int = read_u32_be(block, at + 4)
         flow = self.flow
         end = direction.end
+        if not self.unsettled:
+            self.settled_at = flow.last_packet
         if flags & SYN:
             if end.packets or peer.end.packets:
                 self._handshake(packet, flags, time)

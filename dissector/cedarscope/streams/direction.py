@@ -10,6 +10,7 @@ from cedarscope.streams.flow import End
 WINDOW: Final = 1 << 30  # TCP's largest, so a number further behind than this is really ahead
 LEAP: Final = 64 << 20  # a longer jump is believed only when a second packet agrees
 REORDERING: Final = 0.003  # a hole filled sooner than this was not filled by a retransmission
+SHORTEST_STEP: Final = 2.0  # seconds; a smaller step of the capture's clock misleads no rule
 UNSET: Final = -1
 
 
@@ -94,6 +95,12 @@ class Direction:
             self._records = [record for record in self._records if record[0] > size]
         elif not self._records or size > self._records[-1][0]:
             self._records.append((size, stop))
+
+    def has_outrun_sender(self, stamp: int, time: float) -> bool:
+        """Whether much less time has passed since the last data by the sender's clock, which counts milliseconds."""
+        if stamp == UNSET or self._stamp == UNSET:
+            return False
+        return ((stamp - self._stamp) & 0xFFFFFFFF) / 1000 < (time - self.end.last_data) * 0.99 - SHORTEST_STEP
 
     def is_recut(self, offset: int, view: int, stamp: int) -> bool:
         """Whether a segment is another host's sight of known bytes, which offload has cut differently."""

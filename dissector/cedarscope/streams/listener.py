@@ -1,8 +1,15 @@
 """What the next stage implements to receive streams and datagrams."""
 
+from typing import Final
+
 from mypy_extensions import mypyc_attr
 
 from cedarscope.streams.flow import Flow
+
+# The signs that a capture was not watching.
+SILENCE: Final = "silence"  # it has no packet at all from the span, which a quiet wire also gives
+MISSED_BYTES: Final = "missed-bytes"  # bytes that were sent at some time in the span are not in it
+CLOCK_STEP: Final = "clock-step"  # by the sender's TCP timestamps, the span was shorter than the capture says
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -40,7 +47,10 @@ class Listener:
         """A UDP payload of `size` bytes. `data` is shorter if the snap length cut it."""
 
     def tick(self, time: float) -> None:
-        """Called before a packet, once a second of packet time has passed, and when a live wire is silent."""
+        """Called with whole seconds: each in which a packet comes, the two after it, and each on a live wire."""
+
+    def lapse(self, sign: str, start: float, end: float) -> None:
+        """The capture may not have been watching at some time in this span."""
 
     def limit(self, name: str, detail: str, time: float, frame: int) -> None:
         """A stated limit was reached, and something was given up."""

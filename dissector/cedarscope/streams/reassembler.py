@@ -1,17 +1,18 @@
 """The stage's entry point: frames in, calls on a `Listener` out."""
 
+from math import inf
 from typing import Final
 
 from librt.strings import read_u16_be
 
 from cedarscope.capture.packet import ETHERNET, ICMP, ICMPV6, MAX_HEADERS, RAW, TCP, UDP, Packet, address_text
 from cedarscope.capture.sink import PacketSink
-from cedarscope.streams.clock import Clock
+from cedarscope.streams.clock import STEP, Clock
 from cedarscope.streams.connection import ACK, RST, SYN, TcpConnection
 from cedarscope.streams.copies import Copies
 from cedarscope.streams.flow import End, Flow
 from cedarscope.streams.icmp import error_name
-from cedarscope.streams.listener import Listener
+from cedarscope.streams.listener import CLOCK_STEP, SILENCE, Listener
 from cedarscope.streams.table import Table
 
 TICK: Final = 1.0
@@ -29,6 +30,20 @@ def _keys(packet: Packet) -> tuple[int, int]:
     return packet.source << 16 | source_port, packet.destination << 16 | destination_port
 
 
+class _DoubtedFrame:
+    """A frame that is stamped well after the one before it. Only the next one tells whether its stamp is right."""
+
+    def __init__(
+        self, link: int, block: bytes, start: int, stop: int, length: int, time: float, frame: int, view: int
+    ) -> None:
+        self.link = link
+        self.data = block[start:stop]
+        self.length = length
+        self.time = time
+        self.frame = frame
+        self.view = view
+
+
 class Reassembler(PacketSink):
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
@@ -41,18 +56,43 @@ class Reassembler(PacketSink):
         self._now = EARLIEST  # never goes back
         self._packet_clock = Clock()
         self._tick_clock = Clock()  # apart, since live packets arrive later than their times say
+        self._last_stamp = 0.0  # as the capture gives it
+        self._last_packet = 0.0
+        self._doubted: _DoubtedFrame | None = None
         self._next_tick = 0.0
         self._next_timer = 0.0
 
     def push(self, data: bytes, time: float, link: int = ETHERNET, length: int = 0) -> None:
-        """Takes one frame and gives it the next number. `length` is its size on the wire, if `data` was cut."""
-        self.packet(link, data, 0, len(data), max(length, len(data)), time, self._frame + 1)
+        """Handles one frame at once, under the next number. `length` is its size on the wire, if `data` was cut."""
+        self._take(link, data, 0, len(data), max(length, len(data)), time, self._frame + 1, self.view)
 
     def packet(self, link: int, block: bytes, start: int, stop: int, length: int, time: float, frame: int) -> None:
-        self._advance(self._packet_clock.steady(time))
+        if self._doubted is not None:
+            self._release(time)
+        if self._last_stamp and time - self._last_stamp > STEP:
+            self._doubted = _DoubtedFrame(link, block, start, stop, length, time, frame, self.view)
+        else:
+            self._take(link, block, start, stop, length, time, frame, self.view)
+
+    def _release(self, next_stamp: float) -> None:
+        doubted, self._doubted = self._doubted, None
+        if doubted is not None:
+            time = doubted.time if next_stamp > doubted.time - STEP else max(next_stamp, self._last_stamp)
+            data = doubted.data
+            self._take(doubted.link, data, 0, len(data), doubted.length, time, doubted.frame, doubted.view)
+
+    def _take(
+        self, link: int, block: bytes, start: int, stop: int, length: int, stamp: float, frame: int, view: int
+    ) -> None:
+        self._last_stamp = stamp
+        time = self._packet_clock.steady(stamp)
+        if self._last_packet and time - self._last_packet > TICK:
+            self._pass_silence(time)
+        self._last_packet = time
+        self._advance(time)
         self._frame = frame
         packet = self._packet
-        packet.view = self.view
+        packet.view = view
         if not packet.read(link, block, start, stop, length, self._now):
             return
         if packet.protocol == TCP:
@@ -64,6 +104,7 @@ class Reassembler(PacketSink):
 
     def tick(self, time: float) -> None:
         """Lets time pass on a silent wire. Listeners hear of it once a second, however often it is called."""
+        self._release(inf)
         self._advance(self._tick_clock.steady(time))
 
     def now(self) -> float:
@@ -72,8 +113,16 @@ class Reassembler(PacketSink):
 
     def end(self) -> None:
         """Hands on what is still held, and closes every connection."""
+        self._release(inf)
         self._report_skipped()
         self._table.close_all(self._now, self._frame)
+
+    def _pass_silence(self, until: float) -> None:
+        # Two more ticks show what is left stuck, at the times when a busier capture would have shown it.
+        for _ in range(2):
+            if self._next_tick <= min(self._last_packet + 2 * TICK, until - TICK):
+                self._advance(self._next_tick)
+        self._listener.lapse(SILENCE, self._last_packet, until)
 
     def _advance(self, time: float) -> None:
         if time < self._now:
@@ -83,18 +132,23 @@ class Reassembler(PacketSink):
         self._now = time
 
     def _run_timers(self, time: float) -> None:
+        if time >= self._next_tick:
+            # Ticks fall on whole seconds, so that those of merged captures follow from those of each.
+            second = time - time % TICK
+            self._end_graces(second)
+            self._now = max(self._now, second)
+            self._next_tick = second + TICK
+            self._listener.tick(self._now)
+            self._report_skipped()
+            self._table.age(self._now, self._frame)
+        self._end_graces(time)
+        self._schedule()
+
+    def _end_graces(self, time: float) -> None:
         table = self._table
         while 0.0 < table.next_grace_end() <= time:
             self._now = max(self._now, table.next_grace_end())
             table.end_next_grace(self._now)
-        self._now = time
-        if time >= self._next_tick:
-            # On the first packet of each second, so that the ticks of merged captures follow from those of each.
-            self._next_tick = time - time % TICK + TICK
-            self._listener.tick(time)
-            self._report_skipped()
-            table.age(time, self._frame)
-        self._schedule()
 
     def _schedule(self) -> None:
         self._next_timer = min(self._next_tick, self._table.next_grace_end() or self._next_tick)
@@ -132,6 +186,8 @@ class Reassembler(PacketSink):
             connection = self._open(packet, sender, receiver, flags)
         elif connection.closed:
             return
+        elif since := connection.clock_stepped_since(sender == connection.caller_key, packet, header, self._now):
+            self._listener.lapse(CLOCK_STEP, since, self._now)
         connection.segment(sender == connection.caller_key, packet, header, self._now, self._frame)
         if connection.unsettled:
             self._table.settle(connection, self._now, self._frame)

@@ -6,7 +6,7 @@ from typing import Final
 
 from cedarscope.streams.connection import TcpConnection
 from cedarscope.streams.flow import NOBODY
-from cedarscope.streams.listener import Listener
+from cedarscope.streams.listener import MISSED_BYTES, Listener
 
 # Seconds of silence after which a connection is closed.
 IDLE_TIMEOUT: Final = 7500.0  # HTCondor sends keep-alives after 360 s, and Linux's default is 7,200 s
@@ -78,7 +78,10 @@ class Table:
 
     def settle(self, connection: TcpConnection, time: float, frame: int) -> None:
         """Follows up a segment that was more than the next bytes in order."""
+        missed = connection.missed()
         connection.settle(time, frame)
+        if connection.missed() > missed:
+            self._listener.lapse(MISSED_BYTES, connection.settled_at, time)
         if connection.delivery.held_bytes > MAX_HELD:
             self._relieve(connection, MAX_HELD // 2, time, frame)
         self._account(connection, time)

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cedarscope.findings.finding import Finding
-from cedarscope.pool.ads import SLOT, AdChange, Entry
-from cedarscope.pool.state import Pool
-from cedarscope.reports.html.recorder import Recorder
-from cedarscope.wire.classad import Ad
+from cedarscope.pool.ads import AdChange, Entry
+from cedarscope.pool.pool import Pool
+from cedarscope.records.frames import frame_in_file
+from cedarscope.records.update import SLOT
+from cedarscope.reports.ads import differences_of
+from cedarscope.reports.html.details import DetailKeeper
 
 MAX_HISTORIES = 16
 MAX_PER_FINDING = 3
@@ -40,14 +42,14 @@ class History(NamedTuple):
 
 def histories_in(finding: Finding) -> list[History]:
     by_entry: dict[Entry, list[AdChange]] = {}
-    for change in sorted(dict.fromkeys(finding.ad_changes), key=lambda change: change.time):
+    for change in sorted(finding.ad_changes, key=lambda change: change.time):
         by_entry.setdefault(change.entry, []).append(change)
     return [_history(entry, changes, finding.frames) for entry, changes in list(by_entry.items())[:MAX_PER_FINDING]]
 
 
-def histories_of(recorder: Recorder) -> list[History]:
-    kept = [*reversed(recorder.eventful_ads.items()), *recorder.routine_ads.items()]
-    changed = [(entry, changes) for entry, changes in kept if changes[-1].previous is not None or len(changes) > 1]
+def histories_of(details: DetailKeeper) -> list[History]:
+    kept = [*reversed(details.eventful_ads.items()), *details.routine_ads.items()]
+    changed = [(entry, changes) for entry, changes in kept if changes[-1].before is not None or len(changes) > 1]
     return [_history(entry, changes, []) for entry, changes in changed[:MAX_HISTORIES]]
 
 
@@ -65,21 +67,21 @@ def _history(entry: Entry, changes: Iterable[AdChange], frames: list[int]) -> Hi
 
 
 def _revision(change: AdChange, frames: list[int]) -> Revision:
-    cited = change.message is not None and change.message.frame in frames
-    if change.ad is None:
+    cited = change.cause is not None and frame_in_file(change.cause.frame) in frames
+    if change.after is None:
         return Revision(change, f"{change.kind}: the ad is removed", cited, [], [], 0)
-    differences = change.differences()
+    differences = differences_of(change)
     leading = {name: (name, before, after) for name, before, after in differences if name in _DECISIVE + _ORDERING}
     decisive = [leading[name] for name in _DECISIVE + _ORDERING if name in leading]
-    if change.previous is None:
+    if change.before is None:
         return Revision(change, f"first seen, with {len(differences):,} attributes", cited, decisive, [], 0)
     others = [difference for difference in differences if difference[0] not in leading]
     return Revision(change, _effect(change), cited, decisive, others[:MAX_DIFFERENCES], len(others[MAX_DIFFERENCES:]))
 
 
 def _effect(change: AdChange) -> str:
-    if change.offline != change.was_offline:
-        return "the ad becomes Offline" if change.offline else "the Offline ad is overwritten"
+    if change.is_offline() != change.was_offline():
+        return "the ad becomes Offline" if change.is_offline() else "the Offline ad is overwritten"
     return change.kind
 
 
@@ -90,10 +92,4 @@ def _kind(entry: Entry) -> str:
 def _state(entry: Entry) -> str:
     if not entry.present:
         return "removed"
-    return (
-        "Offline" if entry.offline else "/".join(filter(None, (_word(entry.ad, "State"), _word(entry.ad, "Activity"))))
-    )
-
-
-def _word(ad: Ad, name: str) -> str:
-    return str(ad.get(name) or "")
+    return "Offline" if entry.offline else "/".join(filter(None, (entry.update.state, entry.update.activity)))

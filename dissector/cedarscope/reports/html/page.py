@@ -12,13 +12,14 @@ from markupsafe import Markup
 from cedarscope import __version__
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import clipped, counted
-from cedarscope.pipeline.analysis import Analysis
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.records.frames import frame_in_file
 from cedarscope.reports import text, words
 from cedarscope.reports.html import history, timeline
+from cedarscope.reports.html.details import DetailKeeper
 from cedarscope.reports.html.ladder import Ladder, ladder_of
 from cedarscope.reports.html.progress import Chart, chart_of, is_troubled
-from cedarscope.reports.html.recorder import Recorder
-from cedarscope.reports.overview import overview_of
+from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, overview_of
 from cedarscope.reports.overview_tables import tables_of
 
 MAX_FINDINGS = 50
@@ -34,9 +35,9 @@ class Card(NamedTuple):
     histories: list[history.History]
 
 
-def render(analysis: Analysis, recorder: Recorder, title: str, left_out: int = 0) -> str:
-    """`recorder` must have been among the analysis's observers."""
-    overview = overview_of(analysis, left_out)
+def render(analysis: Analysis, details: DetailKeeper, title: str, omitted: Omitted = NOTHING_OMITTED) -> str:
+    """`details` must have been among the analysis's observers."""
+    overview = overview_of(analysis, omitted)
     findings = analysis.findings[:MAX_FINDINGS]
     style = (files(_PACKAGE) / "templates" / "page.css").read_text(encoding="utf-8")
     return (
@@ -50,24 +51,24 @@ def render(analysis: Analysis, recorder: Recorder, title: str, left_out: int = 0
             overview=overview,
             inferred_note=words.INFERRED_NOTE,
             directory=analysis.pool.directory,
-            cards=[_card(finding, analysis, recorder) for finding in findings],
+            cards=[_card(finding, analysis, details) for finding in findings],
             more_findings=len(analysis.findings) - len(findings),
-            timeline=timeline.timeline_of(analysis, findings, recorder.activity),
+            timeline=timeline.timeline_of(analysis, findings, details.activity),
             lane_height=timeline.LANE_HEIGHT,
             census=history.census(analysis.pool),
-            histories=history.histories_of(recorder),
+            histories=history.histories_of(details),
             tables=tables_of(overview, analysis.pool),
         )
     )
 
 
-def _card(finding: Finding, analysis: Analysis, recorder: Recorder) -> Card:
+def _card(finding: Finding, analysis: Analysis, details: DetailKeeper) -> Card:
     directory = analysis.pool.directory
     troubled = [transfer for transfer in finding.transfers if is_troubled(transfer)]
     return Card(
         finding,
-        [directory.host(address) for address in finding.hosts],
-        ladder_of(finding, recorder.transcripts, directory),
+        list(dict.fromkeys(party.host() for party in finding.parties)),
+        ladder_of(finding, details.transcripts, directory),
         [chart_of(transfer, directory, analysis.capture.last) for transfer in troubled[:_MAX_CHARTS]],
         history.histories_in(finding),
     )
@@ -89,6 +90,7 @@ def _environment() -> Environment:
         consequences=words.consequences,
         counted=counted,
         evidence=words.evidence,
+        frame_in_file=frame_in_file,
         share=words.share,
         some=words.some,
         thousands="{:,}".format,

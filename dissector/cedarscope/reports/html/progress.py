@@ -1,10 +1,12 @@
 """One transfer's bytes over time, with its cut or stall marked."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from cedarscope.pool.directory import Directory
-from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, Transfer, TransferredFile
+from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED
+from cedarscope.records.transfer import FileRecord, TransferRecord
 from cedarscope.reports.html.axis import Axis, Tick
 from cedarscope.reports.text import byte_size, duration
 from cedarscope.reports.words import latency
@@ -22,7 +24,7 @@ class Stall(NamedTuple):
 
 
 class Chart(NamedTuple):
-    transfer: Transfer
+    transfer: TransferRecord
     title: str
     route: str
     curve: str  # an SVG path in a square of 100
@@ -30,17 +32,17 @@ class Chart(NamedTuple):
     sizes: list[Tick]
     stall: Stall | None
     end: Tick
-    files: list[TransferredFile]  # the last few
+    files: list[FileRecord]  # the last few
 
 
-def is_troubled(transfer: Transfer) -> bool:
+def is_troubled(transfer: TransferRecord) -> bool:
     start, end = _longest_pause(transfer.progress)
     return transfer.outcome != COMPLETE or end - start >= _STALL
 
 
-def chart_of(transfer: Transfer, directory: Directory, capture_end: float) -> Chart:
+def chart_of(transfer: TransferRecord, directory: Directory, capture_end: float) -> Chart:
     connection = transfer.connection
-    closed = connection.flow.closed_at if connection.flow is not None else 0.0
+    closed = connection.tcp.closed_at
     finished = transfer.ended if transfer.outcome in (COMPLETE, FAILED) else closed or capture_end
     last_time, sent = transfer.progress[-1]
     points = [*transfer.progress, (max(finished, last_time), sent)]
@@ -48,7 +50,7 @@ def chart_of(transfer: Transfer, directory: Directory, capture_end: float) -> Ch
     sizes = Axis(0, max(sent, 10) * _HEADROOM)
     # Steps, not slopes: between two samples nothing is known to have moved.
     curve = "M0 100" + "".join(f"H{times.percent(time)}V{100 - sizes.percent(size):.2f}" for time, size in points)
-    sender, receiver = (directory.describe(connection, side) for side in (transfer.sender, transfer.receiver))
+    sender, receiver = (directory.party(connection, side).describe() for side in (transfer.sender, transfer.receiver))
     return Chart(
         transfer,
         f"{transfer.direction.capitalize()} transfer" + (f" of job {transfer.job}" if transfer.job else ""),
@@ -58,11 +60,11 @@ def chart_of(transfer: Transfer, directory: Directory, capture_end: float) -> Ch
         sizes.ticks(byte_size),
         _stall(points, times),
         Tick(times.percent(points[-1][0]), _ending(transfer, directory)),
-        transfer.files[-MAX_FILES:],
+        list(transfer.files[-MAX_FILES:]),
     )
 
 
-def _longest_pause(points: list[tuple[float, int]]) -> tuple[float, float]:
+def _longest_pause(points: Sequence[tuple[float, int]]) -> tuple[float, float]:
     return max(pairwise(time for time, _ in points), key=lambda span: span[1] - span[0], default=(0, 0))
 
 
@@ -73,13 +75,13 @@ def _stall(points: list[tuple[float, int]], axis: Axis) -> Stall | None:
     return Stall(axis.percent(start), axis.percent(end), f"no data for {duration(end - start)}")
 
 
-def _ending(transfer: Transfer, directory: Directory) -> str:
+def _ending(transfer: TransferRecord, directory: Directory) -> str:
     connection = transfer.connection
     if transfer.outcome == COMPLETE:
         return "complete"
     if transfer.outcome == FAILED and transfer.failed_side != NOBODY:
-        return f"{directory.name(connection.address(transfer.failed_side))} reports failure"
+        return f"{directory.party(connection, transfer.failed_side).name()} reports failure"
     if connection.closed_by() == NOBODY:
         return "the capture ends"
-    closer = directory.name(connection.address(connection.closed_by()))
+    closer = directory.party(connection, connection.closed_by()).name()
     return f"cut by {closer}" if transfer.outcome == CUT else f"closed by {closer}"

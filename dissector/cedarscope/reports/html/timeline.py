@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import counted
-from cedarscope.pipeline.analysis import Analysis
-from cedarscope.protocol.connection import Connection
+from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.records.connection import ConnectionRecord
 from cedarscope.reports.html.axis import Axis, Tick
 from cedarscope.reports.text import clock_time
 
@@ -42,12 +42,12 @@ class Activity:
         self.bucket_seconds = 1 / 64
         self.hosts: dict[str, Tally] = {}
 
-    def count(self, connection: Connection, time: float) -> None:
+    def count(self, connection: ConnectionRecord, time: float) -> None:
         bucket = self._bucket(time)
         for address in {connection.client, connection.server}:
             self._tally(address).messages[bucket] += 1
 
-    def cover(self, connection: Connection, first: float, last: float) -> None:
+    def cover(self, connection: ConnectionRecord, first: float, last: float) -> None:
         end = self._bucket(last)
         for address in (connection.client, connection.server):
             self._tally(address).transferring.update(range(self._bucket(first), end + 1))
@@ -122,7 +122,7 @@ def _lane_hosts(findings: Sequence[Finding], activity: Activity) -> list[str]:
 
 
 def _roles(analysis: Analysis, addresses: set[str]) -> str:
-    kinds = {daemon.kind for daemon in analysis.pool.traffic.daemons.values() if daemon.address in addresses}
+    kinds = {daemon.kind for daemon in analysis.pool.traffic.daemons.items.values() if daemon.address in addresses}
     roles = (("collector", "central manager"), ("schedd", "access point"), ("startd", "execute host"))
     return ", ".join(role for kind, role in roles if kind in kinds)
 

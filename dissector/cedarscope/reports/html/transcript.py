@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from cedarscope.findings.words import clipped
 from cedarscope.protocol.commands import CLIENT, INVALIDATE, QUERY, UPDATE
-from cedarscope.protocol.events import LostFragments, Message
 from cedarscope.protocol.layout import SELECTORS
 from cedarscope.protocol.masking import shown_fields
 from cedarscope.protocol.messages import METHODS
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.events import BrokenUdpMessage
+from cedarscope.records.message import MessageRecord
+from cedarscope.records.update import Invalidation, Update
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.secrets import mask_attribute
 
@@ -49,7 +52,8 @@ class Note:
 
 
 class Transcript:
-    def __init__(self) -> None:
+    def __init__(self, connection: ConnectionRecord) -> None:
+        self.connection = connection  # its latest record
         self._head: list[Note] = []
         self._tail: deque[Note] = deque()
 
@@ -73,13 +77,18 @@ class Transcript:
         return [*self._head, *self._tail]
 
 
-def note_of(message: Message) -> Note:
+def note_of(message: MessageRecord) -> Note:
     time, frame = message.time, message.frame
     return Note(time, frame, message.side, message.type, _detail(message), message.size, message.sealed, frame)
 
 
-def note_of_loss(event: LostFragments) -> Note:
-    detail = f"{event.seen:,} of {event.count or 'its'} fragments arrived"
+def note_of_update(update: Update | Invalidation) -> Note:
+    detail = " · ".join(_telling(update.ad, _TELLING[UPDATE])) if isinstance(update, Update) and update.ad else ""
+    return Note(update.time, update.frame, CLIENT, update.type, detail, update.size, False, update.frame)
+
+
+def note_of_loss(event: BrokenUdpMessage) -> Note:
+    detail = f"{event.seen:,} of {event.total or 'its'} fragments arrived"
     return Note(event.time, event.frame, CLIENT, "Incomplete UDP message", detail, 0, False, event.frame)
 
 
@@ -89,7 +98,7 @@ def _repeats(note: Note, last: Note) -> bool:
     return alike and note.time - last.time < 1
 
 
-def _detail(message: Message) -> str:
+def _detail(message: MessageRecord) -> str:
     fields = {name: value for name, value in message.fields.items() if name not in _UNTELLING}
     plain = {name: value for name, value in fields.items() if isinstance(value, int | float | str)}
     shown = shown_fields(message.layout, plain, show_secrets=False) if plain else {}

@@ -1,0 +1,119 @@
+"""What the capture itself lacks. None of it is the pool's fault."""
+
+from typing import Final
+
+from cedarscope.findings.kind import NETWORK_OR_DAEMON, Kind
+from cedarscope.findings.occurrence import NOTE, Occurrence
+from cedarscope.findings.rule import Rule, RuleSetting
+from cedarscope.findings.words import CAPTURE_COMMAND, counted, quote, span
+from cedarscope.pool.sight import Hole
+from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.events import CaptureEnd, ConnectionClosed, Limit, Second
+
+_FEW: Final = 3  # packets; so many may be stragglers, or the capture's first or last
+_MAX_FRAMES: Final = 50
+_LARGER_BUFFER: Final = "Give tcpdump a larger buffer (-B 65536), write to a local disk, and use a filter."
+_ADVICE: Final = {
+    "snap-length": "Capture whole packets: tcpdump -s 0.",
+    "dropped": _LARGER_BUFFER,
+    "missing-packets": _LARGER_BUFFER,
+    "hole": "Check that no file of a rotated set is missing, and that the capturing host's clock was not set.",
+    "one-direction": "Capture on one of the two hosts, with no src or dst in the filter; or mirror both directions.",
+    "cut-file": "Stop tcpdump with Ctrl-C before copying its file.",
+    "damage": "Copy the file again, or repair it with pcapfix.",
+    "link-type": "Capture on an Ethernet interface, or with -i any.",
+    "limit": "Results may be incomplete. Capture fewer hosts, or a shorter time.",
+}
+
+KIND: Final = Kind(
+    name="capture-incomplete",
+    family=NETWORK_OR_DAEMON,
+    severity=NOTE,
+    rule="A short snap length, missing packets or spans, one direction only, a cut file, or one of "
+    "cedarscope's own limits",
+    keyless="yes",
+    log_line="",
+    advice=f"Capture on one of the pool's hosts with: {CAPTURE_COMMAND}",
+)
+
+
+class CaptureIncomplete(Rule):
+    """Each reason has one occurrence, whose words keep up with the totals."""
+
+    def __init__(self, setting: RuleSetting) -> None:
+        super().__init__(setting)
+        self._notes: dict[str, Occurrence] = {}  # by reason
+        self._connections: dict[str, int] = {}  # how many, by reason
+        self._hole_seconds = 0.0
+        self.bus.subscribe(ConnectionClosed, self._closed)
+        self.bus.subscribe(Hole, self._hole)
+        self.bus.subscribe(Limit, self._limit)
+        self.bus.subscribe(Second, lambda second: self._review(second.time))
+        self.bus.subscribe(CaptureEnd, lambda end: self._review(end.time))
+
+    def _closed(self, event: ConnectionClosed) -> None:
+        connection = event.connection
+        if connection.is_whole() or not self.sight.is_condors(connection):
+            return
+        if not connection.is_two_way():
+            if connection.end(CLIENT).packets + connection.end(SERVER).packets > _FEW:
+                summary = "Only one direction of {} was captured, so replies, refusals and closes cannot be judged."
+                self._note_on(connection, "one-direction", summary)
+        elif not self.sight.capture.truncated:
+            summary = f"The capture lacks {counted(self.sight.missed, 'byte')} that the hosts did exchange, on {{}}."
+            self._note_on(connection, "missing-packets", summary)
+
+    def _hole(self, hole: Hole) -> None:
+        if not self.sight.capture.dropped:
+            self._hole_seconds += hole.end - hole.start
+            summary = (
+                f"For {span(self._hole_seconds)} in all the capture was not watching, or its clock was set forward. "
+                "Nothing that seems to be absent from that time is held against the pool."
+            )
+            self._note("hole", summary, hole.start).last = hole.end
+
+    def _limit(self, limit: Limit) -> None:
+        summary = f"One of cedarscope's limits was reached: {limit.detail}."
+        occurrence = self._draft("limit", summary, limit.time, limit.frame)
+        occurrence.variant, occurrence.evidence["limit"] = f"limit {limit.name}", limit.name
+        self.store.report(occurrence)
+
+    def _review(self, time: float) -> None:
+        capture = self.sight.capture
+        if capture.truncated:
+            cut = f"{counted(capture.truncated, 'packet')} to {capture.snap_length:,} bytes"
+            self._note("snap-length", f"The snap length cut {cut}, so their messages cannot be read.", time)
+        if capture.dropped:
+            self._note("dropped", f"The capturing program dropped {counted(capture.dropped, 'packet')}.", time)
+        if capture.cut_short:
+            self._note("cut-file", "The capture ends part-way through a packet.", time)
+        if capture.damage:
+            self._note("damage", f"The capture is damaged: {quote(capture.damage)}.", time)
+        if capture.unsupported:
+            links = ", ".join([str(link) for link in sorted(capture.unsupported)[:10]])
+            self._note("link-type", f"Packets of link type {links} cannot be decoded.", time)
+
+    def _note_on(self, connection: ConnectionRecord, reason: str, summary: str) -> None:
+        count = self._connections[reason] = self._connections.get(reason, 0) + 1
+        note = self._note(reason, summary.format(counted(count, "connection")), connection.tcp.started)
+        note.first, note.last = min(note.first, connection.tcp.started), max(note.last, connection.tcp.started)
+        note.count = count
+        if count <= _MAX_FRAMES:
+            note.frames.append(connection.tcp.first_frame)
+            note.cite(connection)
+        self.store.revise(note)
+
+    def _note(self, reason: str, summary: str, time: float) -> Occurrence:
+        note = self._notes.get(reason)
+        if note is None:
+            note = self._notes[reason] = self.store.report(self._draft(reason, summary, time, 0))
+        elif note.summary != summary:
+            note.summary = summary
+            self.store.revise(note)
+        return note
+
+    def _draft(self, reason: str, summary: str, time: float, frame: int) -> Occurrence:
+        occurrence = self.draft(summary, time, frame)
+        occurrence.advice, occurrence.variant, occurrence.evidence = _ADVICE[reason], reason, {"reason": reason}
+        return occurrence

@@ -1,0 +1,148 @@
+"""Claims, activations and reconnects that a startd refuses."""
+
+from typing import Final
+
+from cedarscope.capture.bounded import Bounded
+from cedarscope.findings.kind import TRANSFERS, Kind, Threshold
+from cedarscope.findings.occurrence import INFERRED, OBSERVED, WARNING
+from cedarscope.findings.rule import Rule, RuleSetting
+from cedarscope.findings.words import quote, sentence, span
+from cedarscope.pool.claims import BARE_ANSWER
+from cedarscope.pool.runs import RunBegan, RunEnded
+from cedarscope.protocol.commands import CLIENT, RELEASE_CLAIM, REQUEST_CLAIM, SERVER
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.events import ConnectionOpened
+from cedarscope.records.excerpt import Excerpt
+
+_ONE_CYCLE: Final = 0.9  # seconds; refusals this close come from one stale view of the machine
+_ACTIVATES_WITHIN: Final = 3.0  # seconds after a granted claim
+_RETRIES_LAST: Final = 18.0  # seconds that a shadow tries again while the last starter cleans up
+_FORGOTTEN: Final = 1200.0  # seconds after which a refusal is no longer part of a row
+_SETTLE: Final = 0.5  # seconds for an unreadable connection between the same hosts to show
+
+KIND: Final = Kind(
+    name="claim-failed",
+    family=TRANSFERS,
+    severity=WARNING,
+    rule="A startd refuses `claim_refusals` claims or activations in a row, or a shadow cannot reconnect to its job",
+    keyless="inferred",
+    log_line="Request was NOT accepted for claim",
+    advice="Compare START on the machine with its ad in the collector, which may be stale; the StartLog says why.",
+    thresholds=(Threshold("claim_refusals", 3.0, "refusals in a row between one schedd and one host"),),
+)
+
+
+class _Row:
+    """Refusals with no success between them."""
+
+    count: int = 0
+
+    def __init__(self, time: float) -> None:
+        self.first = time
+        self.last = 0.0
+        self.frames: list[int] = []
+
+
+class ClaimFailed(Rule):
+    def __init__(self, setting: RuleSetting) -> None:
+        super().__init__(setting)
+        self._rows: Bounded[tuple[str, str, str], _Row] = self.bus.table()  # by what was refused, and the two machines
+        self._unproven: Bounded[str, Excerpt] = self.bus.table()  # by session: sealed answers that what follows tells
+        self.bus.read("REQUEST_CLAIM_REPLY", "code", self._claim_answered)
+        self.bus.read("CA_CMD_REPLY", "reply.Result reply.ErrorString", self._reconnect_answered)
+        self.bus.subscribe(ConnectionOpened, self._opened)
+        self.bus.subscribe(RunBegan, self._run_began)
+        self.bus.subscribe(RunEnded, self._run_ended)
+
+    def _key(self, what: str, connection: ConnectionRecord) -> tuple[str, str, str]:
+        return what, self.party(connection, CLIENT).name(), self.party(connection, SERVER).name()
+
+    def _opened(self, event: ConnectionOpened) -> None:
+        connection = event.connection
+        if not self._unproven.items or connection.command == REQUEST_CLAIM:
+            return
+        answer = self._unproven.pop(connection.session.removeprefix("filetrans."))
+        if answer is None:
+            return
+        if answer.connection.command == REQUEST_CLAIM:
+            self._rows.pop(self._key("claim", answer.connection))
+        elif connection.command == RELEASE_CLAIM and event.time - answer.time < _ACTIVATES_WITHIN:
+            self.bus.later(event.time + _SETTLE, lambda: self._gave_up(answer, event))
+
+    def _claim_answered(self, answer: Excerpt) -> None:
+        connection, code = answer.connection, answer.integer("code")
+        if code == 0:
+            self._refused("claim", connection, OBSERVED, answer.time, answer.frame)
+        elif code is None and answer.size <= BARE_ANSWER:  # a refusal, or a bare acceptance
+            self._unproven.put(connection.session, answer)
+            self.bus.timeout(answer.time + _ACTIVATES_WITHIN, lambda: self._never_used(answer))
+        else:
+            self._rows.pop(self._key("claim", connection))
+
+    def _never_used(self, answer: Excerpt) -> None:
+        connection = answer.connection
+        unused = self._unproven.get(connection.session) is not None
+        if unused and not self.sight.is_blind(connection, answer.time):
+            self._refused("claim", connection, INFERRED, answer.time, answer.frame)
+
+    def _run_began(self, began: RunBegan) -> None:
+        if began.run.connection is not None:
+            self._rows.pop(self._key("claim", began.run.connection))
+            self._unproven.pop("")
+
+    def _run_ended(self, ended: RunEnded) -> None:
+        run, control = ended.run, ended.control
+        if run.accepted:
+            self._rows.pop(self._key("activation", control))
+        elif run.accepted is False and control.server_messages and control.is_whole():
+            patience = 0.0 if any(step.event == "activation-refused" for step in run.steps) else _RETRIES_LAST
+            time, frame = control.closing()
+            self._refused("activation", control, INFERRED if control.sealed else OBSERVED, time, frame, patience)
+
+    def _refused(
+        self, what: str, connection: ConnectionRecord, certainty: str, time: float, frame: int, patience: float = 0.0
+    ) -> None:
+        key = self._key(what, connection)
+        row = self._rows.get(key)
+        if row is None or time - row.last > _FORGOTTEN:
+            row = self._rows.put(key, _Row(time))
+        if time - row.last < _ONE_CYCLE:
+            return
+        row.count, row.last, row.frames = row.count + 1, time, [*row.frames[:20], frame]
+        if row.count < self.thresholds["claim_refusals"] or time - row.first < patience:
+            return
+        verb = "refused" if certainty == OBSERVED else "apparently refused"
+        summary = (
+            f"{sentence(self.who(connection, SERVER))} {verb} {what}s from {self.who(connection, CLIENT)} again and "
+            f"again ({row.count} times in {span(time - row.first)}): jobs match that machine and do not start."
+        )
+        occurrence = self.draft_on(connection, SERVER, summary, row.first, 0)
+        occurrence.certainty, occurrence.variant, occurrence.last = certainty, what, time
+        occurrence.frames, occurrence.evidence = row.frames, {"refused": what, "refusals": row.count}
+        self.store.report(occurrence)
+
+    def _reconnect_answered(self, answer: Excerpt) -> None:
+        connection, directory = answer.connection, self.pool.directory
+        if directory.daemon(connection, CLIENT) != "shadow":
+            return
+        if answer.string("reply.Result") not in ("Success", ""):
+            self._not_reconnected(connection, quote(answer.string("reply.ErrorString")), answer.time, answer.frame)
+        elif answer.sealed and connection.session and directory.daemon(connection, SERVER) == "startd":
+            self._unproven.put(connection.session, answer)
+
+    def _gave_up(self, answer: Excerpt, release: ConnectionOpened) -> None:
+        if not self.sight.is_blind(answer.connection, answer.time):
+            self._not_reconnected(answer.connection, None, release.time, release.frame)
+
+    def _not_reconnected(self, connection: ConnectionRecord, reason: str | None, time: float, frame: int) -> None:
+        summary = (
+            f"{sentence(self.who(connection, CLIENT))} could not reconnect to its job on "
+            f"{self.party(connection, SERVER).host()}, so the job starts over"
+        )
+        summary += ": it asked for the starter, and then gave up the claim." if reason is None else f': "{reason}"'
+        occurrence = self.draft_on(connection, SERVER, summary, time, frame)
+        occurrence.certainty, occurrence.variant = INFERRED if reason is None else OBSERVED, "reconnect"
+        occurrence.evidence = {"refused": "reconnect", "reason": reason}
+        occurrence.log_line = "Job reconnection failed"
+        occurrence.advice = "See in the StartLog why the starter ended. If the lease ran out, raise job_lease_duration."
+        self.store.report(occurrence)

@@ -1,0 +1,74 @@
+"""A daemon that does not know the session that a client resumes."""
+
+from typing import Final
+
+from cedarscope.capture.bounded import Bounded
+from cedarscope.findings.handshakes import BROKEN_OTHERWISE, is_unfinished
+from cedarscope.findings.kind import SECURITY, Kind, Threshold
+from cedarscope.findings.occurrence import INFERRED, NOTE, OBSERVED, WARNING
+from cedarscope.findings.rule import Rule, RuleSetting
+from cedarscope.findings.words import quote, sentence
+from cedarscope.pool.connections import IrregularClose
+from cedarscope.pool.party import Party
+from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.connection import RESUMING
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.excerpt import Excerpt
+
+_ONE_OCCASION: Final = 3.0  # seconds; a burst of commands meets one stale session together
+
+KIND: Final = Kind(
+    name="stale-session",
+    family=SECURITY,
+    severity=NOTE,
+    rule="A server does not know a client's session. A warning once one client meets it `stale_repeats` times",
+    keyless="yes",
+    log_line="Server rejected our session id",
+    advice="Harmless just after a restart. If it goes on, look for a crashing daemon, or two behind one address.",
+    thresholds=(Threshold("stale_repeats", 3.0, "one daemon has its session rejected on this many occasions"),),
+    explained_by=(BROKEN_OTHERWISE,),
+)
+
+
+class StaleSession(Rule):
+    def __init__(self, setting: RuleSetting) -> None:
+        super().__init__(setting)
+        # By the two parties and the client's address: on how many occasions, and the last.
+        self._rejections: Bounded[tuple[Party, Party, str], tuple[int, float]] = self.bus.table()
+        self.bus.subscribe(IrregularClose, self._closed)
+        self.bus.read("DC_INVALIDATE_KEY", "session", self._key_invalidated)
+
+    def _closed(self, irregular: IrregularClose) -> None:
+        connection = irregular.closed.connection
+        time, frame = connection.closing()
+        if connection.return_code == "SID_NOT_FOUND":
+            self._stale(connection, SERVER, connection.session, OBSERVED, time, frame)
+        elif is_unfinished(connection, RESUMING) and connection.was_read_then_closed():
+            self._stale(connection, SERVER, connection.session, INFERRED, time, frame)
+
+    def _key_invalidated(self, message: Excerpt) -> None:
+        self._stale(message.connection, CLIENT, message.string("session"), OBSERVED, message.time, message.frame)
+
+    def _stale(
+        self, connection: ConnectionRecord, side: int, session: str, certainty: str, time: float, frame: int
+    ) -> None:
+        """`side` is the one that does not know the session."""
+        server, client = self.party(connection, side), self.party(connection, 1 - side)
+        summary = (
+            f"{sentence(server.describe())} did not know the security session that {client.describe()} tried to resume"
+        )
+        occurrence = self.draft_on(connection, side, summary, time, frame)
+        occurrence.certainty, occurrence.folds_on = certainty, [server.as_daemon("")]
+        occurrence.evidence = {"session": quote(session.partition("\n")[0])}
+        key = (server, client, connection.client_sinful[:200] if side == SERVER else str(connection.server_port))
+        count, last = self._rejections.get(key) or (0, 0.0)
+        # A claim's session ends with the claim, so those are rejected now and then in any pool.
+        if time - last > _ONE_OCCASION and "<" not in session:
+            count = count + 1 if time - last < self.thresholds["fold_seconds"] else 1
+            self._rejections.put(key, (count, time))
+        if count >= self.thresholds["stale_repeats"]:
+            occurrence.severity = WARNING
+            occurrence.summary += f", on {count} occasions. It keeps restarting, or two daemons share its address."
+        else:
+            occurrence.summary += ". That is normal after a restart: the client makes a new one."
+        self.store.report(occurrence)

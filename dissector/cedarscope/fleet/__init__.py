@@ -1,1 +1,0 @@
-"""Decodes each host's capture in another process, and judges the events of all as one. See docs/scale.md."""

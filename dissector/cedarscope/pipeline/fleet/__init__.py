@@ -1,0 +1,1 @@
+"""Decodes each host's capture in another process, and judges the records of all as one. See docs/scale.md."""

@@ -1,0 +1,134 @@
+"""Ties each transfer to its job's run, and says how it ended once its connection has settled."""
+
+from typing import Final, NamedTuple
+
+from cedarscope.pool.bus import Bus
+from cedarscope.pool.run import Run
+from cedarscope.pool.runs import Runs
+from cedarscope.pool.sight import Sight
+from cedarscope.protocol.commands import CLIENT, FILETRANS_UPLOAD, SERVER, DialogueKind
+from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, INPUT, OUTPUT, UNKNOWN_OUTCOME
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.events import ConnectionClosed, Wait
+from cedarscope.records.transfer import TransferRecord
+from cedarscope.streams.flow import NOBODY
+from cedarscope.wire.ciphers import AES
+
+_SETTLE: Final = 0.5  # seconds for the job's other connections to show why
+_HANDSHAKE: Final = 4000  # bytes; a side that sent more has got as far as the files
+
+
+class TransferEnded(NamedTuple):
+    """A transfer is over, however it went. It is published at once."""
+
+    transfer: TransferRecord
+    run: Run | None
+
+
+class TransferBroke(NamedTuple):
+    """A transfer failed, was cut, or is suspect. It is published with its connection settled."""
+
+    transfer: TransferRecord
+    run: Run | None
+
+    def is_cut(self) -> bool:
+        """Whether a side left before the end, as against reporting a failure in its turn."""
+        transfer = self.transfer
+        if transfer.suspect or (transfer.outcome == FAILED and not transfer.out_of_turn):
+            return False
+        return transfer.connection.is_two_way() and not transfer.connection.is_reset_by_stranger()
+
+    def closer(self) -> int:
+        return self.transfer.receiver if self.transfer.out_of_turn else self.transfer.connection.closed_by()
+
+    def left_file_short(self) -> bool:
+        """Whether it was the sender that left, in the middle of a file."""
+        transfer, file = self.transfer, self.transfer.current
+        unfinished = transfer.outcome == UNKNOWN_OUTCOME or (file is not None and not file.complete)
+        return unfinished and self.closer() == transfer.sender
+
+
+class Transfers:
+    def __init__(self, bus: Bus, runs: Runs, sight: Sight) -> None:
+        self._bus = bus
+        self._runs = runs
+        self._sight = sight
+        self._latest: dict[int, tuple[TransferRecord, Run | None]] = {}  # by connection, until it closes
+        bus.subscribe(TransferRecord, self._transfer)
+        bus.subscribe(ConnectionClosed, self._closed)
+
+    def on(self, connection: int) -> TransferRecord | None:
+        """The latest transfer of an open connection, with its job."""
+        latest = self._latest.get(connection)
+        return None if latest is None else latest[0]
+
+    def run_of(self, connection: ConnectionRecord) -> Run | None:
+        latest = self._latest.get(connection.id)
+        return None if latest is None else latest[1]
+
+    def waiting_in(self, wait: Wait) -> TransferRecord | None:
+        """The transfer whose data a wait holds up, if it does."""
+        connection, transfer = wait.connection, wait.transfer
+        if transfer is None and connection.dialogue() == DialogueKind.TRANSFER:
+            transfer = _unread_transfer(connection)
+        if transfer is None or not connection.is_two_way():
+            return None
+        # Past a hole in the capture the file may be long over, so then only TCP's own word counts.
+        if connection.end(transfer.receiver).zero_window_since or (wait.in_file and not transfer.has_holes):
+            return _of_run(transfer, self.run_of(connection))
+        return None
+
+    def _transfer(self, transfer: TransferRecord) -> None:
+        connection = transfer.connection
+        run = self.run_of(connection) if transfer.over else self._runs.owner_of(transfer)
+        transfer = _of_run(transfer, run)
+        self._latest[connection.id] = (transfer, run)
+        if run is not None:
+            run.add_transfer(transfer)
+        elif transfer.direction == OUTPUT and not transfer.over:
+            self._sight.note_blind_spot(connection, transfer.time)
+        if transfer.over:
+            self._bus.publish(TransferEnded(transfer, run))
+            if _is_stated(transfer):
+                self._broke(transfer, run, transfer.time)
+
+    def _closed(self, event: ConnectionClosed) -> None:
+        connection = event.connection
+        latest = self._latest.pop(connection.id, None)
+        if latest is None and connection.dialogue() != DialogueKind.TRANSFER:
+            return
+        transfer, run = latest or (_unread_transfer(connection), None)
+        transfer = transfer._replace(connection=connection)
+        if run is not None:
+            run.settle_transfer(transfer)
+        if _is_stated(transfer) or transfer.outcome == COMPLETE or connection.closed_by() == NOBODY:
+            return
+        if transfer.outcome == FAILED or (transfer.outcome == CUT and not transfer.has_holes) or _lacks_ack(transfer):
+            self._broke(transfer, run, connection.closing()[0])
+
+    def _broke(self, transfer: TransferRecord, run: Run | None, time: float) -> None:
+        self._bus.later(time + _SETTLE, lambda: self._bus.publish(TransferBroke(transfer, run)))
+
+
+def _is_stated(transfer: TransferRecord) -> bool:
+    """Whether its messages alone tell of trouble, whatever becomes of its connection."""
+    return transfer.suspect or (transfer.outcome == FAILED and not transfer.out_of_turn)
+
+
+def _lacks_ack(transfer: TransferRecord) -> bool:
+    """However little could be read, a transfer that runs to its end has the receiver's ack as its last bytes."""
+    connection = transfer.connection
+    sender, receiver = connection.end(transfer.sender), connection.end(transfer.receiver)
+    has_acks = transfer.has_acks or transfer.sealed or connection.cipher == AES
+    return has_acks and sender.last_data > receiver.last_data and sender.sent > _HANDSHAKE
+
+
+def _of_run(transfer: TransferRecord, run: Run | None) -> TransferRecord:
+    return transfer if run is None or run.job is None else transfer._replace(job=run.job)
+
+
+def _unread_transfer(connection: ConnectionRecord) -> TransferRecord:
+    """Stands for a transfer of which the capture shows only the command."""
+    direction, sender = (INPUT, SERVER) if connection.command == FILETRANS_UPLOAD else (OUTPUT, CLIENT)
+    time, frame = connection.tcp.started, connection.tcp.first_frame
+    return TransferRecord(time, frame, False, connection, direction, sender, 1 - sender, time, frame, UNKNOWN_OUTCOME)

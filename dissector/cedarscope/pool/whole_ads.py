@@ -1,0 +1,31 @@
+"""What a collector does to the text of an ad, for the readers that ask for whole ads."""
+
+from typing import Final
+
+from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items, ad_from_lines
+
+# What the collector makes of a hibernating slot's ad.
+OFFLINE_ITEMS: Final = (("Offline", "true"), ("State", '"Unclaimed"'), ("Activity", '"Idle"'))
+
+
+def overlaid(ad: Ad, added: dict[str, int], offline: bool) -> Ad:
+    items = [(name, str(value)) for name, value in added.items()]
+    top = ad_from_items([*items, *OFFLINE_ITEMS] if offline else items)
+    return _with_lines(ad, ad.lines() + top.lines())
+
+
+def merged(ad: Ad, top: Ad) -> Ad:
+    """Drops the lines that later ones override, so that merge after merge does not grow an ad."""
+    latest: dict[bytes, list[bytes]] = {}
+    marker: list[bytes] = []
+    for line in ad.lines() + top.lines():
+        if line != SECRET_MARKER:
+            latest[line.partition(b"=")[0].strip().lower()] = [*marker, line]
+        marker = [line] if line == SECRET_MARKER else []
+    return _with_lines(ad, [line for lines in latest.values() for line in lines])
+
+
+def _with_lines(ad: Ad, lines: list[bytes]) -> Ad:
+    changed = ad_from_lines(lines)
+    changed.my_type, changed.target_type = ad.my_type, ad.target_type
+    return changed

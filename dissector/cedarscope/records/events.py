@@ -1,0 +1,117 @@
+"""The records of time passing, and of connections opening, waiting and closing."""
+
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.transfer import TransferRecord
+
+
+@runtime_checkable
+class Record(Protocol):
+    """What every record has. `frame` is 0 in those that no one packet brought about."""
+
+    @property
+    def time(self) -> float: ...
+
+    @property
+    def frame(self) -> int: ...
+
+
+class Second(NamedTuple):
+    """Time has passed. It comes at most once a second, after that second's `Wait` and `WaitOver` records."""
+
+    time: float
+    frame: int = 0
+
+
+class CaptureEnd(NamedTuple):
+    """The last record. Every connection has closed before it."""
+
+    time: float
+    frame: int = 0
+
+
+class Lapse(NamedTuple):
+    """The capture may not have been watching at some time since `start`. `streams.listener` lists the signs."""
+
+    time: float
+    start: float
+    sign: str
+    frame: int = 0
+
+
+class Limit(NamedTuple):
+    """One of cedarscope's own limits made it give something up."""
+
+    time: float
+    frame: int
+    name: str
+    detail: str
+
+
+class ConnectionOpened(NamedTuple):
+    """A TCP connection's handshake is over, as far as can be seen. Queries are too many and too brief to get one."""
+
+    time: float
+    frame: int
+    connection: ConnectionRecord
+
+
+class ConnectionClosed(NamedTuple):
+    """A TCP connection, CEDAR or not, has settled: closed, aged out, or at the capture's end. It comes once for each.
+
+    If a message was still owed, `awaited` is its type and `awaited_from` its sender.
+    """
+
+    time: float
+    frame: int
+    connection: ConnectionRecord
+    awaited: str
+    awaited_from: int
+    mid_message: bool
+
+
+class Wait(NamedTuple):
+    """A connection has been stuck for a second: a message is owed, or a SYN or data goes unanswered.
+
+    It comes again in each second in which the connection has a packet, until its `WaitOver`.
+    """
+
+    time: float
+    frame: int
+    connection: ConnectionRecord
+    since: float  # when new bytes last arrived
+    awaited: str
+    awaited_from: int
+    prompt: bool  # a healthy peer would have sent it at once
+    transfer: TransferRecord | None
+    in_file: bool
+
+
+class WaitOver(NamedTuple):
+    """The connection has moved on, closed, or reached the capture's end."""
+
+    time: float
+    frame: int
+    connection: ConnectionRecord
+
+
+class UdpMessage(NamedTuple):
+    """A whole UDP message. The records of what it says follow."""
+
+    time: float
+    frame: int
+    connection: ConnectionRecord
+    size: int
+    sealed: bool
+
+
+class BrokenUdpMessage(NamedTuple):
+    """A UDP message never became whole. It is timed by its last fragment, though reported later."""
+
+    time: float
+    frame: int
+    connection: ConnectionRecord
+    seen: int  # fragments
+    total: int  # 0 if the last fragment is among the missing
+    cut_off: bool  # the capture ended before the receiver would have given up

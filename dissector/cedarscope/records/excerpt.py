@@ -1,0 +1,106 @@
+"""The few values of a message that the pool or a rule reads, with secrets masked.
+
+A reader declares them by the message's type, as paths with spaces between them:
+
+    {"job_exit": "status reason ad.ExitCode", "ACTIVATE_CLAIM": "claim_id #claim_id job.Owner"}
+
+A path names a field, or an attribute of a field that is an ad. A leading `#` asks for a digest of the unmasked
+value, which joins messages that share a secret and does not reveal it. A repeated field gives a tuple. A claim is an id
+and an ad, so `slots` gives the ids and `slots.Name` the names.
+"""
+
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from cedarscope.protocol.events import Message
+from cedarscope.protocol.masking import shown_fields
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.wire.classad import Ad
+from cedarscope.wire.literals import value_of
+from cedarscope.wire.primitives import untext
+from cedarscope.wire.secrets import mask_attribute, mask_secret
+
+Paths = dict[str, list[str]]  # by the message's type
+
+
+class Excerpt(NamedTuple):
+    time: float
+    frame: int
+    connection: ConnectionRecord
+    type: str
+    side: int  # the sender's
+    size: int
+    sealed: bool
+    values: dict[str, Any]  # by path; None where the message lacks it
+
+    @property
+    def src(self) -> str:
+        return self.connection.address(self.side)
+
+    @property
+    def dst(self) -> str:
+        return self.connection.address(1 - self.side)
+
+    def integer(self, path: str) -> int | None:
+        value = self.values[path]
+        return int(value) if isinstance(value, int) else None
+
+    def boolean(self, path: str) -> bool | None:
+        value = self.values[path]
+        return bool(value) if isinstance(value, int) else None
+
+    def string(self, path: str) -> str:
+        value = self.values[path]
+        return value if isinstance(value, str) else ""
+
+    def job_id(self, field: str) -> str | None:
+        """Such as "12.0", from the paths `FIELD.ClusterId` and `FIELD.ProcId`."""
+        cluster, proc = self.integer(f"{field}.ClusterId"), self.integer(f"{field}.ProcId")
+        return None if cluster is None or proc is None else f"{cluster}.{proc}"
+
+
+def merge_paths(declarations: Iterable[Mapping[str, str]]) -> Paths:
+    merged: Paths = {}
+    for declared in declarations:
+        for name, paths in declared.items():
+            merged[name] = sorted({*merged.get(name, []), *paths.split()})
+    return merged
+
+
+def record_excerpt(message: Message, connection: ConnectionRecord, paths: list[str]) -> Excerpt:
+    values = {path: _read(message, path) for path in paths}
+    return Excerpt(
+        message.time, message.frame, connection, message.type, message.side, message.size, message.sealed, values
+    )
+
+
+def digest(secret: str) -> str:
+    """Of the first word, since a match may bring further claim ids after its own."""
+    return blake2b(untext(secret.partition(" ")[0]), digest_size=8).hexdigest() if secret else ""
+
+
+def _read(message: Message, path: str) -> object:
+    wants_digest = path.startswith("#")
+    field, _, attribute = path.removeprefix("#").partition(".")
+    value = message.fields.get(field)
+    if isinstance(value, list):
+        return tuple([_pick(item, attribute, wants_digest) for item in value])
+    if isinstance(value, str) and not wants_digest:
+        # Whether a string is secret can depend on the other fields, such as the name of the attribute that it sets.
+        strings = {name: other for name, other in message.fields.items() if isinstance(other, str)}
+        return shown_fields(message.layout, strings, False)[field]
+    return _pick(value, attribute, wants_digest)
+
+
+def _pick(value: Any, attribute: str, wants_digest: bool) -> object:
+    if isinstance(value, tuple):
+        value = value[1] if attribute else value[0]
+    if isinstance(value, Ad):
+        if wants_digest:
+            return digest(value.string(attribute))
+        expression = value.expression(attribute)
+        return None if expression is None else value_of(mask_attribute(attribute, expression))
+    if isinstance(value, str):
+        return digest(value) if wants_digest else mask_secret(value)
+    return len(value) if isinstance(value, bytes) else value

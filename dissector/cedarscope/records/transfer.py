@@ -1,0 +1,117 @@
+"""A sandbox transfer as it stood at one moment."""
+
+from typing import NamedTuple
+
+from cedarscope.protocol.sandbox import Transfer, TransferredFile
+from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.excerpt import digest
+from cedarscope.wire.secrets import mask_text
+
+
+class FileRecord(NamedTuple):
+    """One item of a transfer, as in `protocol.sandbox.TransferredFile`."""
+
+    name: str | None
+    kind: str
+    announced: int | None
+    delivered: int | None
+    missed: int
+    complete: bool
+    url: str
+
+
+class UrlRecord(NamedTuple):
+    """What a plug-in said of one URL."""
+
+    url: str
+    succeeded: bool
+    error: str
+    http_status: int | None
+
+
+class TransferRecord(NamedTuple):
+    """Comes when a transfer begins, and when it is `over`. `protocol.sandbox.Transfer` explains the other fields."""
+
+    time: float
+    frame: int
+    over: bool
+    connection: ConnectionRecord
+    direction: str
+    sender: int
+    receiver: int
+    started: float
+    first_frame: int  # also tells it from every other transfer
+    outcome: str
+    job: str | None = None  # the pool fills it in, unless the connection names it
+    key_digest: str = ""
+    final: bool | None = None
+    sealed: bool = False
+    has_acks: bool = False
+    has_holes: bool = False
+    ended: float = 0.0
+    last_frame: int = 0
+    waited: float = 0.0
+    waiting_for_go_ahead: bool = False
+    failed_side: int = -1
+    hold_code: int | None = None
+    hold_subcode: int | None = None
+    reason: str = ""
+    try_again: bool = False
+    out_of_turn: bool = False
+    suspect: bool = False
+    unclear_ack: bool = False
+    joined_late: bool = False
+    delegation_failed: bool = False
+    url_results: tuple[UrlRecord, ...] = ()
+    current: FileRecord | None = None
+    files: tuple[FileRecord, ...] = ()
+    progress: tuple[tuple[float, int], ...] = ()
+
+    def delivered(self) -> int:
+        return sum([file.delivered or 0 for file in self.files])
+
+
+def record_transfer(
+    transfer: Transfer, connection: ConnectionRecord, over: bool, time: float, frame: int
+) -> TransferRecord:
+    return TransferRecord(
+        time=time,
+        frame=frame,
+        over=over,
+        connection=connection,
+        direction=transfer.direction,
+        sender=transfer.sender,
+        receiver=transfer.receiver,
+        started=transfer.started,
+        first_frame=transfer.first_frame,
+        outcome=transfer.outcome,
+        job=transfer.job,
+        key_digest=digest(transfer.key),
+        final=transfer.final,
+        sealed=transfer.sealed,
+        has_acks=transfer.has_acks,
+        has_holes=transfer.has_holes,
+        ended=transfer.ended,
+        last_frame=transfer.last_frame,
+        waited=transfer.waited,
+        waiting_for_go_ahead=transfer.waiting_for_go_ahead,
+        failed_side=transfer.failed_side,
+        hold_code=transfer.hold_code,
+        hold_subcode=transfer.hold_subcode,
+        reason=transfer.reason,
+        try_again=transfer.try_again,
+        out_of_turn=transfer.out_of_turn,
+        suspect=transfer.suspect,
+        unclear_ack=transfer.unclear_ack,
+        joined_late=transfer.joined_late,
+        delegation_failed=transfer.delegation_failed,
+        url_results=tuple([UrlRecord(r.url, r.succeeded, r.error, r.http_status) for r in transfer.url_results]),
+        current=None if transfer.current is None else _record_file(transfer.current),
+        files=tuple([_record_file(file) for file in transfer.files]),
+        progress=tuple(transfer.progress),
+    )
+
+
+def _record_file(file: TransferredFile) -> FileRecord:
+    name = None if file.name is None else mask_text(file.name)
+    return FileRecord(name, file.kind, file.announced, file.delivered, file.missed, file.complete, file.url)
