@@ -175,6 +175,27 @@ def test_holes_within_the_file_are_passed_over(kind, keys):
     assert transfer.files[0].missed == 27_000
 
 
+@pytest.mark.parametrize("kind", [Plain, Aes])
+def test_no_loss_of_packets_makes_a_complete_transfer_a_cut(kind, keys):
+    frames, chance = finished(kind), random.Random(2)
+    outcomes = set()
+    for _ in range(40):
+        kept = [frame for frame in frames[:-12] if chance.random() > 0.01]
+        kept += [frame for frame in frames[-12:] if chance.random() > 0.3]
+        outcomes |= {transfer.outcome for transfer in Decoded(kept, chance.choice([[], keys])).transfers}
+    assert outcomes == {"complete", "unknown"}
+
+
+def test_a_transfer_that_was_still_queued_can_be_cut():
+    ours, theirs, wire = Aes(), Aes(), Conversation(mss=9000)
+    wire.send(STARTER, theirs.message({"Result": 2}) + theirs.message(300))
+    wire.send(
+        SHADOW, ours.message({"Result": 2}) + ours.message(0o644) + ours.size(10**9) + ours.data(DATA[: 2 * CHUNK])
+    )
+    (transfer,) = Decoded(wire.reset(SHADOW).frames).transfers
+    assert (transfer.outcome, transfer.sender) == ("cut", SHADOW)
+
+
 def test_on_another_port_only_the_files_end_shows_unframed_data_to_be_a_transfer():
     assert Decoded(joined(Plain, SHADOW, port=8080)[0].close().frames).transfers == []
     (transfer,) = Decoded(finished(Plain, port=8080)).transfers

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Final
 
 from cedarscope.protocol import exported
-from cedarscope.protocol.commands import FILETRANS_DOWNLOAD, FILETRANS_UPLOAD
+from cedarscope.protocol.commands import CLIENT, FILETRANS_DOWNLOAD, FILETRANS_UPLOAD
 from cedarscope.protocol.events import Fragment, Message
 from cedarscope.protocol.expectations import EVENTUALLY, Closed, Dialogue, OutOfStep, allow, number, peek, tentative
 from cedarscope.protocol.layout import FirstOf, Shape
@@ -33,9 +33,23 @@ def follow(link: Link, signs: TransferSigns) -> Dialogue[None]:
         connection.cipher = AES
     # If the decoder loses its place, what is left must not be taken for a second transfer.
     with suppress(OutOfStep):
-        yield from reported(link, transfer, _from_first_sign(link, transfer, signs))
+        yield from reported(link, transfer, _to_its_end(link, transfer, signs))
         if transfer.outcome == COMPLETE:
             yield from further_sandboxes(link, signs.sender)
+
+
+def _to_its_end(link: Link, transfer: Transfer, signs: TransferSigns) -> Dialogue[None]:
+    connection, receiver = link.connection, link.connection.end(transfer.receiver)
+    has_spoken = connection.client_messages if transfer.receiver == CLIENT else connection.server_messages
+    go_aheads = receiver.sent if has_spoken else 0  # `sent` can be ahead of the bytes that have been read
+    try:
+        yield from _from_first_sign(link, transfer, signs)
+    except Closed:
+        # This late in a transfer, all that a receiver sends is its ack. One that is too short to hold an error shows
+        # that the stream did end, in a part that the capture lacks.
+        if 0 < receiver.sent - go_aheads < SHORTEST_FAILED_ACK and transfer.outcome != FAILED:
+            transfer.has_holes, transfer.current = True, None
+        raise
 
 
 def _from_first_sign(link: Link, transfer: Transfer, signs: TransferSigns) -> Dialogue[None]:
@@ -48,7 +62,7 @@ def _from_first_sign(link: Link, transfer: Transfer, signs: TransferSigns) -> Di
         first.close(complete=True)
     elif (item := (yield from first.read_to_end(signs.framed))) is None:
         if link.has_unread(transfer.receiver):
-            yield from _last_words(link, transfer)
+            Upload(link, transfer).note_giving_up((yield allow(transfer.receiver, TRANSFER_ACK)))
         raise Closed
     link.context.report(item)
     transfer.sealed = item.sealed
@@ -58,16 +72,6 @@ def _from_first_sign(link: Link, transfer: Transfer, signs: TransferSigns) -> Di
         yield from Upload(link, transfer).resume(number(item, "item"), signs.after_item)
     elif signs.framed:  # the older ciphers send data unframed, after a size that cannot be read
         yield from SealedUpload(link, transfer).resume(item)
-
-
-def _last_words(link: Link, transfer: Transfer) -> Dialogue[None]:
-    """The receiver spoke within the file: either it gave up, or the end of the stream lies in a hole."""
-    ack = yield allow(transfer.receiver, TRANSFER_ACK)
-    if not ack.sealed:
-        Upload(link, transfer).note_giving_up(ack)
-    gave_up = ack.size >= SHORTEST_FAILED_ACK if ack.sealed else transfer.outcome == FAILED
-    if not gave_up:
-        transfer.has_holes, transfer.current = True, None
 
 
 class _UnsizedFile:
@@ -124,8 +128,6 @@ class _UnsizedFile:
         file.delivered, file.complete = self._size + file.missed, complete
         if complete:
             transfer.current = None
-        elif link.connection.end(transfer.receiver).missed:  # that may be its ack, of an end that is missing too
-            transfer.has_holes, transfer.current = True, None
         if self._captured:
             time = link.time if complete else transfer.progress[-1][0]
             message = Message(link.connection, transfer.sender, file.delivered, time, link.frame)
