@@ -24,6 +24,7 @@ from realpool.test_keylog_pool import ROOTS, children
 
 LIVE = [sys.executable, "-m", "cedarscope", "live"]
 NOBODY = pwd.getpwnam("nobody").pw_uid
+RECORDING_USER = 65533  # the unused id that --record decodes under
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "SUDO_UID"}
 METRICS_PORT = 9718  # inside the host's own network
 
@@ -156,7 +157,7 @@ def test_a_denied_host_is_reported_on_the_central_manager(pool, tmp_path):
     assert finding["certainty"] == "observed"
     assert_same_as_analyze(process, tmp_path)
     files = sorted(saved.glob("*.pcapng"))
-    assert {(file.stat().st_uid, stat.S_IMODE(file.stat().st_mode)) for file in files} == {(NOBODY, 0o600)}
+    assert {(file.stat().st_uid, stat.S_IMODE(file.stat().st_mode)) for file in files} == {(RECORDING_USER, 0o600)}
     assert "permission-denied" in {again.name for file in files for again in analyze(file).findings}
 
 
@@ -223,6 +224,6 @@ def test_the_capabilities_of_the_systemd_unit_are_enough(pool, tmp_path):
     unit = (Path(__file__).parents[2] / "packaging/cedarscope.service").read_text()
     granted = re.findall(r"CAP_(\w+)", "".join(re.findall(r"^CapabilityBoundingSet=.*\n", unit, re.MULTILINE)))
     confined = ["setpriv", "--no-new-privs", f"--bounding-set=-all,+{',+'.join(granted).lower()}"]
-    os.chown(tmp_path, NOBODY, -1)  # as StateDirectory= does
+    os.chown(tmp_path, RECORDING_USER, -1)  # as StateDirectory= does
     with live(pool, "cm", *keylog(pool), "--metrics", METRICS_PORT, "--record", tmp_path, under=confined):
         until(lambda: metric(pool, 'cedarscope_ads{type="slot"}'), "a decrypted ad", 30)
