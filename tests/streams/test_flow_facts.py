@@ -80,6 +80,18 @@ def test_icmp_errors(ends, router, kind, code, name):
     assert (flow.icmp, flow.icmp_from) == (name, router)
 
 
+def test_an_icmp_error_counts_though_its_syn_never_left_the_host():
+    (syn,) = Conversation(*IPV4).segment(CALLER, flags=SYN).frames
+    error = icmp_error(syn, IPV4[0][0], 3, 1)
+    flow = only_stream([error, error]).flow
+    assert (flow.syns, flow.icmp, flow.ends[CALLER].port) == (1, "no-route", IPV4[0][1])
+
+
+def test_an_icmp_error_about_any_other_unseen_segment_opens_no_connection():
+    (segment,) = Conversation(*IPV4).segment(CALLER, b"data").frames
+    assert transcribe([icmp_error(segment, IPV4[0][0], 3, 1)]).streams == []
+
+
 @pytest.mark.parametrize("ends", [IPV4, IPV6])
 class TestSameFacts:
     def test_real_resends_count(self, ends):

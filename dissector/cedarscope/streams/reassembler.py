@@ -30,6 +30,10 @@ def _keys(packet: Packet) -> tuple[int, int]:
     return packet.source << 16 | source_port, packet.destination << 16 | destination_port
 
 
+def _is_first_syn(packet: Packet) -> bool:
+    return packet.start + 14 <= packet.stop and packet.block[packet.start + 13] & (SYN | ACK | RST) == SYN
+
+
 class _DoubtedFrame:
     """A frame that is stamped well after the one before it. Only the next one tells whether its stamp is right."""
 
@@ -239,6 +243,11 @@ class Reassembler(PacketSink):
         if quoted.protocol == TCP and quoted.start + 4 <= quoted.stop:
             sender, receiver = _keys(quoted)
             connection = self._table.find(sender, receiver)
+            if (connection is None or connection.closed) and _is_first_syn(quoted):
+                # A SYN to a neighbour that does not answer ARP never leaves its host, so this is its only trace.
+                quoted.view = packet.view
+                self._tcp(quoted)
+                connection = self._table.find(sender, receiver)
             if connection is not None and not connection.closed:
                 connection.flow.icmp = name
                 connection.flow.icmp_from = address_text(packet.source)
