@@ -30,6 +30,7 @@ class Occurrence:
     log_line: str = ""  # what the admin has probably seen in a daemon's log
     fix_by: str = ADMIN
     job: str | None = None
+    owner: str = ""  # of the job
     count: int = 1  # more where like occurrences were only counted
 
     # For folding and explaining.

@@ -54,3 +54,4 @@ def concern(occurrence: Occurrence, run: Run | None) -> None:
     """Marks an occurrence as being about a job's run."""
     if run is not None:
         occurrence.run, occurrence.job = run.id, run.job or occurrence.job
+        occurrence.owner = run.owner or occurrence.owner

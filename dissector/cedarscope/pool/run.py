@@ -80,6 +80,7 @@ class Claim:
 class Run:
     job: str | None = None
     global_job: str = ""
+    owner: str = ""  # such as "alice"
     key_digest: str = ""  # of its transfer key
     accepted: bool | None = None
     executing: float = 0.0  # when the job began to run
@@ -127,6 +128,10 @@ class Run:
     def was_told_to_stop(self, before: float) -> bool:
         """A request to stop proves nothing if it came after a failure, since a shadow sends one after any."""
         return any(step.event in ("deactivate", "release") and step.time < before for step in self.steps)
+
+    def was_stopped_on_purpose(self, time: float) -> bool:
+        """Whether what broke off at this time did so because a person or a policy ended the run."""
+        return self.was_told_to_stop(time)
 
     def _was_cut(self) -> bool:
         connection = self.connection

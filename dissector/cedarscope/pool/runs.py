@@ -143,6 +143,7 @@ class Runs:
     def _read_job(self, run: Run, message: Excerpt, field: str) -> None:
         if (job := message.job_id(field)) is not None:
             run.job, run.global_job = job, message.string(f"{field}.GlobalJobId")
+            run.owner = message.string(f"{field}.Owner")
         if digest := message.string(f"#{field}.TransferKey"):
             self._by_key_digest.pop(run.key_digest, None)
             run.key_digest = digest
@@ -193,4 +194,4 @@ class Runs:
 
 
 def _job_paths(field: str) -> str:
-    return f"{field}.ClusterId {field}.ProcId {field}.GlobalJobId #{field}.TransferKey"
+    return f"{field}.ClusterId {field}.ProcId {field}.GlobalJobId {field}.Owner #{field}.TransferKey"
