@@ -1,15 +1,33 @@
-"""Compiles the stages that see every packet, from the same source. With no C compiler they run as plain Python."""
+"""Compiles the stages that see every packet, from the same source. With no C compiler they run as plain Python.
+
+Python 3.6 must be able to parse this file, to get as far as the message that it is too old.
+"""
 
 import os
 import shlex
 import subprocess
 import sys
 import sysconfig
+from contextlib import suppress
 from pathlib import Path
 
-from setuptools import setup
-
 HOT = ("capture", "streams", "wire", "protocol", "records", "pool", "findings", "findings/rules")
+TOO_OLD = f"""
+cedarscope needs Python 3.11 or later, and this is Python {sys.version.split()[0]}.
+Install its RPM, deb or tarball, which bring their own Python (see docs/install.md), or use a newer one:
+    sudo dnf install python3.12 python3.12-devel gcc && python3.12 -m venv .venv && .venv/bin/pip install .
+"""
+NOT_COMPILED = """
+cedarscope: WARNING: found no C compiler with Python's headers, so this build is plain Python and many times slower.
+Install gcc and python3-devel (python3-dev on Debian) and install again, or use a package: see docs/install.md.
+"""
+
+
+def warn(text):
+    """pip hides the output of a build that succeeds, so this also goes straight to the terminal."""
+    print(text, file=sys.stderr)
+    with suppress(OSError), open("/dev/tty", "w") as terminal:
+        print(text, file=terminal)
 
 
 def can_compile():
@@ -23,7 +41,11 @@ def can_compile():
 
 def extensions():
     # In an editable install, compiled modules would hide each later edit.
-    if os.environ.get("CEDARSCOPE_PURE") or "editable_wheel" in sys.argv or not can_compile():
+    if os.environ.get("CEDARSCOPE_PURE") or "editable_wheel" in sys.argv:
+        return []
+    if not can_compile():
+        if "bdist_wheel" in sys.argv:  # pip also runs this file twice to ask about it
+            warn(NOT_COMPILED)
         return []
     from mypyc.build import mypycify
 
@@ -37,4 +59,12 @@ def extensions():
     return modules
 
 
-setup(ext_modules=extensions())
+def main():
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(TOO_OLD)
+    from setuptools import setup
+
+    setup(ext_modules=extensions())
+
+
+main()

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cedarscope import __version__
+from cedarscope.cli.version import version_line
 from cedarscope.errors import CedarscopeError
 from cedarscope.reports.text import safe
 
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         description="Reads HTCondor's network traffic and says what went wrong.",
         epilog="Start with: sudo cedarscope capture -o incident, and then: cedarscope analyze incident",
     )
-    parser.add_argument("--version", action="version", version=f"cedarscope {__version__}")
+    parser.add_argument("--version", action="version", version=version_line())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary)

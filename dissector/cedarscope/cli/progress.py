@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.cli import UNUSABLE, complain
 from cedarscope.cli.options import Selection
+from cedarscope.cli.version import is_compiled
 from cedarscope.findings.words import CAPTURE_COMMAND
 from cedarscope.pipeline.reading import Reading
 
+_SLOW_WHEN_PLAIN = 20 << 20  # bytes of input
 _PATIENCE = 1.0  # seconds before a bar is worth its import
 
 
@@ -21,6 +23,8 @@ def follow(reading: Reading, bar: bool = True) -> Iterator[None]:
     ring.on_progress = lambda: complain(
         f"searching {ring.size:,} keys: {ring.found:,} sessions opened in {ring.trials:,} trials so far"
     )
+    if reading.capture.size > _SLOW_WHEN_PLAIN and not is_compiled():
+        complain("this is the plain Python build, many times slower; install a package, or reinstall with a C compiler")
     blocks, started, told = reading.blocks(), time.monotonic(), len(reading.notes)
     for _ in blocks:
         yield
