@@ -1,6 +1,7 @@
 """Output files are whole or absent, however the writing ends."""
 
 import errno
+import gzip
 import os
 import resource
 import signal
@@ -88,9 +89,10 @@ def test_a_full_disk_leaves_no_cut_recording(tmp_path):
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_export_leaves_nothing(tmp_path, ending):
-    os.mkfifo(tmp_path / "in")
-    export = subprocess.Popen([*CEDARSCOPE, "export", tmp_path / "in", "-o", tmp_path / "out.pcapng"])
-    with (tmp_path / "in").open("wb"):  # returns once the export reads its input, which is after it opens its output
+    with subprocess.Popen([*CEDARSCOPE, "export", "-", "-o", tmp_path / "out.pcapng"], stdin=subprocess.PIPE) as export:
+        # This is more than a pipe holds, so the export has begun to read, and it opens its output before that.
+        export.stdin.write(gzip.decompress(CUT.capture.read_bytes()))
+        export.stdin.flush()
         export.send_signal(ending)
         assert export.wait() == -ending
-    assert os.listdir(tmp_path) == ["in"]
+    assert os.listdir(tmp_path) == []
