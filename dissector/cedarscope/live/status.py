@@ -122,10 +122,11 @@ def _busiest(pool: Pool, before: _Counts, now: _Counts, seconds: float) -> list[
     for daemon, (commands, size) in now.clients.items():
         commands_before, size_before = before.clients.get(daemon, (0, 0))
         if size > size_before or commands > commands_before:
-            lately.append((commands - commands_before, size - size_before, daemon.kind, daemon.address))
+            name = pool.traffic.party(daemon).name()
+            lately.append((commands - commands_before, size - size_before, daemon.kind, name))
     return [
-        Client(kind, pool.directory.name(address), commands / seconds, size / seconds)
-        for commands, size, kind, address in heapq.nlargest(LISTED, lately)
+        Client(kind, name, commands / seconds, size / seconds)
+        for commands, size, kind, name in heapq.nlargest(LISTED, lately)
     ]
 
 

@@ -64,6 +64,9 @@ class Directory:
 
     def daemon(self, connection: ConnectionRecord, side: int) -> str:
         """Such as "startd" or "tool", or nothing if the connection does not say."""
+        late = self._late.get((connection.id, side))
+        if late is not None:
+            return late.daemon
         if side == CLIENT:
             stated = (connection.subsystem or connection.client_name.partition(" ")[0]).lower()
             named = stated[:_MAX_NAME] if stated.isalpha() else self.sinful(connection.client_sinful).daemon

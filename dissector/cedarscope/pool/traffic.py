@@ -5,6 +5,7 @@ from typing import Final
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
 from cedarscope.pool.directory import Directory
+from cedarscope.pool.party import Party
 from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
 from cedarscope.protocol.connection import NEW, PAYLOAD, RAW, UNSEEN
 from cedarscope.records.connection import ConnectionRecord
@@ -19,15 +20,16 @@ UNNAMED: Final = "(unknown)"  # a command that is encrypted, or whose start the 
 
 
 class DaemonUse:
-    """The traffic of one kind of daemon, or of the tools, at one address."""
+    """The traffic of one kind of daemon, or of the tools, on one machine."""
 
     version: str = ""
     commands: int = 0  # that it issued
     bytes: int = 0  # of those conversations, both ways
 
-    def __init__(self, address: str, kind: str) -> None:
+    def __init__(self, address: str, kind: str, behind: str) -> None:
         self.address = address
         self.kind = kind
+        self.behind = behind  # the machine's name, where its address alone does not say which it is
         self.methods: set[str] = set()
         self.ciphers: set[str] = set()
 
@@ -50,6 +52,7 @@ class _Account:
 
     bytes: int = 0
     prepaid: bool = False  # the command that opened it is counted, and its first message is still to come
+    is_identified: bool = False  # an update has said who the client is
 
     def __init__(self, client: DaemonUse, use: CommandUse) -> None:
         self.client = client
@@ -67,7 +70,7 @@ class _Account:
 
 class Traffic:
     def __init__(self, bus: Bus, directory: Directory) -> None:
-        self.daemons: Bounded[tuple[str, str], DaemonUse] = bus.table("daemons", "daemons", MAX_ROWS)
+        self.daemons: Bounded[tuple[str, str, str], DaemonUse] = bus.table("daemons", "daemons", MAX_ROWS)
         self.commands: Bounded[str, CommandUse] = bus.table("daemons", "commands", MAX_ROWS)
         # How many connections and UDP messages each address took part in.
         self.parties: Bounded[str, int] = bus.table("daemons", "addresses", MAX_ROWS)
@@ -93,8 +96,23 @@ class Traffic:
         account = self._accounts[connection.id] = self._open(connection)
         account.prepaid = connection.stage != UNSEEN
 
+    def party(self, daemon: DaemonUse) -> Party:
+        return Party(daemon.behind or self._directory.machine_at(daemon.address), daemon.address, daemon.kind)
+
     def _update(self, update: Update) -> None:
+        account = self._accounts.get(update.connection.id)
+        if account is not None and not account.is_identified:
+            self._identify(account, update.connection)
         self._count_update(update.connection, update.type, update.size)
+
+    def _identify(self, account: _Account, connection: ConnectionRecord) -> None:
+        """Only its first ad may show which machine behind a NAT a client is, or that it is a forwarding collector."""
+        guessed, account.client = account.client, self._daemon(connection, CLIENT)
+        account.is_identified = True
+        guessed.commands -= account.prepaid
+        account.client.commands += account.prepaid
+        if guessed is not account.client and not (guessed.commands or guessed.bytes or guessed.version):
+            self.daemons.pop((guessed.address, guessed.kind, guessed.behind))
 
     def _invalidation(self, query: Invalidation) -> None:
         self._count_update(query.connection, query.type, query.size)
@@ -157,8 +175,10 @@ class Traffic:
             self.parties.put(connection.server, (self.parties.get(connection.server) or 0) + 1)
 
     def _daemon(self, connection: ConnectionRecord, side: int) -> DaemonUse:
-        address, kind = connection.address(side), self._directory.daemon(connection, side)
-        return self.daemons.get((address, kind)) or self.daemons.put((address, kind), DaemonUse(address, kind))
+        address, directory = connection.address(side), self._directory
+        behind = directory.party(connection, side).machine if directory.is_shared(address) else ""
+        key = (address, directory.daemon(connection, side), behind)
+        return self.daemons.get(key) or self.daemons.put(key, DaemonUse(*key))
 
     def _use(self, name: str) -> CommandUse:
         return self.commands.get(name) or self.commands.put(name, CommandUse(name))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from cedarscope.findings.occurrence import ERROR, NOTE, WARNING
 from cedarscope.findings.words import CAPTURE_COMMAND, counted
 from cedarscope.pipeline.pipeline import Analysis
-from cedarscope.pool.pool import Pool
-from cedarscope.pool.traffic import CommandUse, DaemonUse
+from cedarscope.pool.party import Party
+from cedarscope.pool.traffic import CommandUse, DaemonUse, Traffic
 from cedarscope.reports.overview_limits import unread, unseen
 from cedarscope.reports.text import duration, iso_time
 from cedarscope.reports.words import some
@@ -37,6 +37,7 @@ class DaemonGroup(NamedTuple):
     authentication: list[str]
     ciphers: list[str]
     hosts: list[str]  # addresses
+    machines: list[str]  # their names, or the address again where none is known
 
 
 class Client(NamedTuple):
@@ -44,6 +45,7 @@ class Client(NamedTuple):
     host: str
     commands: int
     bytes: int
+    machine: str  # its name, or nothing
 
 
 class Command(NamedTuple):
@@ -79,8 +81,8 @@ def overview_of(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> Overv
         verdict,
         level,
         _extent(analysis),
-        _daemon_groups(daemons),
-        _clients(daemons),
+        _daemon_groups(traffic, daemons),
+        _clients(traffic, daemons),
         [_command(use) for use in _notable(list(traffic.commands.items.values()))],
         unread(analysis),
         blind_spots,
@@ -88,9 +90,9 @@ def overview_of(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> Overv
     )
 
 
-def host_names(pool: Pool, addresses: Sequence[str]) -> str:
+def host_names(machines: Sequence[str]) -> str:
     """Such as "ep1.pool.example, ep2.pool.example", or "ep1.pool.example and 9,999 more"."""
-    names = sorted({pool.directory.name(address) for address in addresses})
+    names = sorted(machines)
     return some(names, len(names) if len(", ".join(names)) <= _HOSTS_WIDTH else 1)
 
 
@@ -135,29 +137,40 @@ def _extent(analysis: Analysis) -> str:
     return f"{text}: {', '.join(counted(count, noun) for count, noun in amounts if count)}."
 
 
-def _daemon_groups(daemons: list[DaemonUse]) -> list[DaemonGroup]:
+def _daemon_groups(traffic: Traffic, daemons: list[DaemonUse]) -> list[DaemonGroup]:
     named = {daemon.address for daemon in daemons if daemon.kind}
-    groups: dict[tuple[str, str, tuple[str, ...], tuple[str, ...]], list[str]] = {}
+    alike: dict[tuple[str, str, tuple[str, ...], tuple[str, ...]], list[Party]] = {}
     for daemon in daemons:
         if daemon.kind or daemon.address not in named:
             security = tuple(sorted(daemon.methods)), tuple(sorted(daemon.ciphers))
-            groups.setdefault((daemon.kind or "unknown", daemon.version, *security), []).append(daemon.address)
-    return sorted(
-        (DaemonGroup(key[0], key[1], list(key[2]), list(key[3]), hosts) for key, hosts in groups.items()),
-        key=lambda group: (_rank(group.daemon), group.daemon, -len(group.hosts), group.version),
-    )
+            alike.setdefault((daemon.kind or "unknown", daemon.version, *security), []).append(traffic.party(daemon))
+    groups = [
+        DaemonGroup(
+            kind,
+            version,
+            list(methods),
+            list(ciphers),
+            list(dict.fromkeys(party.address for party in parties)),
+            list(dict.fromkeys(party.name() for party in parties)),
+        )
+        for (kind, version, methods, ciphers), parties in alike.items()
+    ]
+    return sorted(groups, key=lambda group: (_rank(group.daemon), group.daemon, -len(group.machines), group.version))
 
 
 def _rank(daemon: str) -> int:
     return _DAEMON_ORDER.index(daemon) if daemon in _DAEMON_ORDER else len(_DAEMON_ORDER)
 
 
-def _clients(daemons: list[DaemonUse]) -> list[Client]:
+def _clients(traffic: Traffic, daemons: list[DaemonUse]) -> list[Client]:
     """Those with the most commands, and the one with the most bytes."""
     askers = [daemon for daemon in daemons if daemon.commands]
     busiest = heapq.nlargest(BUSIEST, askers, key=lambda daemon: (daemon.commands, daemon.bytes))
     busiest += heapq.nlargest(1, askers, key=lambda daemon: daemon.bytes)
-    return [Client(one.kind or "unknown", one.address, one.commands, one.bytes) for one in dict.fromkeys(busiest)]
+    return [
+        Client(one.kind or "unknown", one.address, one.commands, one.bytes, traffic.party(one).machine)
+        for one in dict.fromkeys(busiest)
+    ]
 
 
 def _notable(uses: list[CommandUse]) -> list[CommandUse]:

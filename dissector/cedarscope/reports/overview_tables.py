@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cedarscope.pool.pool import Pool
+from cedarscope.pool.party import Party
 from cedarscope.reports.overview import Command, DaemonGroup, Overview, host_names
 from cedarscope.reports.text import byte_size
 from cedarscope.reports.words import latency
@@ -18,28 +18,28 @@ class Table(NamedTuple):
     note: str
 
 
-def tables_of(overview: Overview, pool: Pool) -> list[Table]:
+def tables_of(overview: Overview) -> list[Table]:
     clients: list[tuple[str, ...]] = [
-        (client.daemon, pool.directory.host(client.host), f"{client.commands:,}", byte_size(client.bytes))
+        (client.daemon, Party(client.machine, client.host).host(), f"{client.commands:,}", byte_size(client.bytes))
         for client in overview.clients
     ]
     tables = [
-        _daemons(overview.daemons, pool),
+        _daemons(overview.daemons),
         Table("Busiest clients", ("daemon", "host", ">commands", ">bytes"), clients, ""),
         _commands(overview.commands),
     ]
     return [table for table in tables if table.rows]
 
 
-def _daemons(groups: list[DaemonGroup], pool: Pool) -> Table:
-    largest = sorted(range(len(groups)), key=lambda index: -len(groups[index].hosts))[:_MAX_GROUPS]
+def _daemons(groups: list[DaemonGroup]) -> Table:
+    largest = sorted(range(len(groups)), key=lambda index: -len(groups[index].machines))[:_MAX_GROUPS]
     rows: list[tuple[str, ...]] = [
         (
             group.daemon,
             group.version or _NOT_SEEN,
             ", ".join(group.authentication) or _NOT_SEEN,
             ", ".join(group.ciphers) or _NOT_SEEN,
-            host_names(pool, group.hosts),
+            host_names(group.machines),
         )
         for group in (groups[index] for index in sorted(largest))
     ]

@@ -32,7 +32,7 @@ def summary_lines(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> lis
             *_wrapped(f"... and {counted(more, 'more finding')}. Narrow with --host, or list all with --json."),
         ]
     lines += _section("Capture", [overview.extent, *overview.unread])
-    for part in tables_of(overview, analysis.pool):
+    for part in tables_of(overview):
         lines += ["", paint(part.title, "bold"), *_table_lines(part)]
         lines += [paint(line, "dim") for line in _wrapped(part.note, _INDENT)]
     if overview.unseen:

@@ -85,6 +85,8 @@ class ClockSkew(Rule):
         witness = self._witness
         if witness is None or witness.party.shares_machine(reading.party):
             return False
+        if not witness.exact and reading.offset < 0:
+            return False  # a start in the past fits a capture whose clock is ahead just as well
         start, end = sorted((witness.time, reading.time))
         return end - start <= 2 * _RECHECK and self.sight.longest_silence(start, end) < abs(reading.offset) / 2
 

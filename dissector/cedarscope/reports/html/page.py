@@ -57,7 +57,7 @@ def render(analysis: Analysis, details: DetailKeeper, title: str, omitted: Omitt
             lane_height=timeline.LANE_HEIGHT,
             census=history.census(analysis.pool),
             histories=history.histories_of(details),
-            tables=tables_of(overview, analysis.pool),
+            tables=tables_of(overview),
         )
     )
 
