@@ -37,6 +37,9 @@ def test_a_fault_is_found_on_the_right_host_with_keys_and_without(found):
         assert host(want["host"]) in due.hosts
         assert (due.severity == NOTE) == bool(want.get("note"))
         assert due.frames and due.advice
+        if "machine" in want and readable:
+            assert due.machines[0] == want["machine"]
+        assert not any(want.get("innocent_machine") in finding.machines for finding in alarms(findings))
         if "closed_by" in want:
             assert due.evidence["closed_by"] == host(want["closed_by"])
         if readable:

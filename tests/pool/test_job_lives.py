@@ -13,6 +13,8 @@ from support.recordings import recording, recordings
 
 def terminated(found):
     """Each job's exit code, from the job log that HTCondor wrote."""
+    if "attached late" in found.truth["story"]:
+        return {}  # the log holds jobs that the capture does not
     log = "\n".join(found.truth.get("job_log", []))
     ends = re.findall(r"005 \(0*(\d+)\.(\d+)\.000\).*\n.*return value (\d+)", log)
     return {f"{cluster}.{int(proc)}": int(code) for cluster, proc, code in ends}

@@ -218,7 +218,9 @@ def _shows_timer(advertiser: Advertiser, survey: _Survey) -> bool:
     if party.daemon and _keeps_timer(advertiser):
         return True
     peers = survey.timers.get((party.daemon, round(advertiser.interval)), [])
-    return any(not peer.party.shares_machine(party) for peer in peers)
+    # One machine's daemons may be in step for a while. Behind a NAT, the neighbours go on at that pace without it.
+    goes_on = advertiser.heard + 2 * advertiser.interval if _keeps_timer(advertiser) else float("inf")
+    return any(not peer.party.shares_machine(party) or peer.heard > goes_on for peer in peers)
 
 
 def _successor(advertiser: Advertiser, survey: _Survey) -> Advertiser | None:
