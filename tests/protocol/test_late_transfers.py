@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from cedarscope.protocol.events import TransferEvent
+from cedarscope.records.transfer import TransferRecord
 from support import packets
 from support.cedar import Decoded, message, values
 from support.command import run
@@ -102,7 +102,7 @@ def test_the_rest_of_the_transfer_is_read(kind, sender, keys):
     assert (transfer.joined_late, transfer.direction, transfer.sender) == (True, "unknown", sender)
     assert len(DATA) - 10_000 < transfer.files[0].delivered <= len(DATA)
     assert decoded.coverage.unknown == 0
-    assert [event.over for event in decoded.events if isinstance(event, TransferEvent)] == [False, True]
+    assert [event.over for event in decoded.events if isinstance(event, TransferRecord)] == [False, True]
 
 
 def test_with_no_key_it_is_read_from_lengths():

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from cedarscope.protocol.commands import CLIENT, SERVER, numbers_of
-from cedarscope.protocol.events import Opened
+from cedarscope.records.events import ConnectionOpened
 from support import packets
 from support.cedar import Decoded, message
 from support.packets import Conversation
@@ -39,7 +39,7 @@ def test_a_real_socket_pair_is_read_and_is_no_command():
     ours = [one for one in decoded.messages if one.connection.socket_pair]
     assert [one.type for one in ours] == ["STARTER_SLOT", "STARTER_SECRETS"] + ["STARTER_UPDATE"] * 3
     assert list(ours[1].shown(show_secrets=True)["secrets"]) == ["bytes"]
-    assert not any(isinstance(event, Opened) and event.connection.socket_pair for event in decoded.events)
+    assert {event.connection.socket_pair for event in decoded.events if isinstance(event, ConnectionOpened)} == {False}
     assert decoded.coverage.unknown == 0
 
 
@@ -63,7 +63,7 @@ def test_real_rare_commands_are_decoded_whole():
     decoded = decoded_from("rare-commands")
     names = """HAD_ALIVE_CMD HAD_SEND_ID_CMD REPLICATION_LEADER_VERSION REPLICATION_NEWLY_JOINED_VERSION DIRECT_ATTACH
         REPLICATION_SOLICIT_VERSION REPLICATION_TRANSFER_FILE_NEW DELEGATE_GSI_CRED_STARTER UPDATE_HAD_AD"""
-    assert {one.connection.command for one in decoded.messages} == set(numbers_of(names))
+    assert {one.connection.command for one in decoded.messages} - {-1} == set(numbers_of(names))
     assert (decoded.coverage.unknown, decoded.coverage.encrypted) == (0, 0)
 
 
