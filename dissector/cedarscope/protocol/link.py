@@ -143,7 +143,7 @@ class Link(StreamListener):
             self._drain()
 
     def finish(self, end: int, time: float, frame: int) -> None:
-        if self._dialogue is not None and not self._ignoring:
+        if self._dialogue is not None and not self._ignoring and not self._finished[end]:
             self._backlog.add(end, b"", FIN, time, frame)
             self._drain()
 
@@ -207,15 +207,16 @@ class Link(StreamListener):
             self.transfer.advance(time, size)
 
     def _expects(self, end: int) -> bool:
-        return self._expected.shape(end ^ self.connection.flipped) is not None
+        expected = self._expected
+        return (expected.client if end ^ self.connection.flipped == CLIENT else expected.server) is not None
 
     def _drain(self) -> None:
         while self._dialogue is not None:
-            ready = [end for end in (CALLER, CALLEE) if self._backlog.queues[end] and self._expects(end)]
+            end = self._next_to_read()
             if self._can_never_come():
                 self._close_dialogue()
-            elif ready and (not self._expected.peek or self._peek(ready[0])):
-                self._step(ready[0] if len(ready) == 1 else self._backlog.earlier_end())
+            elif end != NOBODY and (not self._expected.peek or self._peek(end)):
+                self._step(end)
             elif self._backlog.size > MAX_BACKLOG:
                 detail = f"{MAX_BACKLOG >> 20} MiB came while the other side's message was due"
                 self.context.observer.event(LimitReached("backlog", detail, self.time, self.frame))
@@ -224,6 +225,14 @@ class Link(StreamListener):
                 break
         if self._cut is not None:
             self._end(self._cut)
+
+    def _next_to_read(self) -> int:
+        """The end whose bytes are in the backlog and expected, or NOBODY."""
+        queues = self._backlog.queues
+        callee_is_ready = bool(queues[CALLEE]) and self._expects(CALLEE)
+        if queues[CALLER] and self._expects(CALLER):
+            return self._backlog.earlier_end() if callee_is_ready else CALLER
+        return CALLEE if callee_is_ready else NOBODY
 
     def _step(self, end: int) -> None:
         if not self._expects(end) or self._expected.peek:  # a peek has just moved the dialogue on
