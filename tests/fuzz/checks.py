@@ -18,6 +18,7 @@ from cedarscope.records.update import WHOLE_AD
 from cedarscope.reports import ads, jobs, messages, transfers
 from cedarscope.reports.summary import summary_lines
 from cedarscope.reports.summary_json import analysis_json
+from cedarscope.zone import Zone
 
 
 class ByteCounter(Observer):
@@ -57,25 +58,25 @@ class Printer(PoolObserver):
     def event(self, event):
         self.has_udp |= isinstance(event, UdpMessage | BrokenUdpMessage)
         if isinstance(event, MessageRecord):
-            self.lines += [messages.message_line(event), *messages.field_lines(event)]
+            self.lines += [messages.message_line(event, Zone()), *messages.field_lines(event)]
             self.objects.append(messages.message_json(event))
         elif isinstance(event, TransferRecord):
             self.open_transfers += -1 if event.over else 1
             if event.over:
-                self.lines += transfers.transfer_lines(event, self.directory)
+                self.lines += transfers.transfer_lines(event, self.directory, Zone())
                 self.objects.append(transfers.transfer_json(event))
 
     def ad_changed(self, change):
-        self.lines += ads.change_lines(change, self.directory, False, False)
+        self.lines += ads.change_lines(change, self.directory, Zone(), False, False)
         self.objects.append(ads.change_json(change, False))
 
     def conclude(self, analysis):
         pool = analysis.pool
-        self.lines += [*summary_lines(analysis), *jobs.table_lines(self.lives.jobs())]
+        self.lines += [*summary_lines(analysis, Zone()), *jobs.table_lines(self.lives.jobs(), Zone())]
         self.lines += ads.table_lines(pool.ads.entries(pool.time), pool.time)
         self.objects.append(analysis_json(analysis))
         for job in self.lives.jobs():
-            self.lines += jobs.ladder_lines(job)
+            self.lines += jobs.ladder_lines(job, Zone())
             self.objects.append(jobs.job_json(job))
 
     def output(self):

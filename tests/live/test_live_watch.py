@@ -25,6 +25,7 @@ from cedarscope.reports.summary_json import finding_json
 from cedarscope.streams.connection import SYN
 from cedarscope.wire.keybudget import FIRST_CREDITS, FREE_TRIALS, RECOVERY_TRIAL
 from cedarscope.wire.keyring import KeyRing, Search
+from cedarscope.zone import Zone
 from support import packets
 from support.recordings import recording, recordings
 
@@ -195,7 +196,7 @@ def status_of(source, with_keys=True):
 def rendered(status, width, height, notes=()):
     console = Console(width=width, height=height, color_system=None)
     with console.capture() as capture:
-        console.print(screen(console, status, notes))
+        console.print(screen(console, status, notes, Zone()))
     return capture.get()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from cedarscope.cli import complain, options
 from cedarscope.cli.constraint import compile_constraint
+from cedarscope.cli.moment import Moment
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
 from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.ads import AdChange, Entry
@@ -14,6 +15,7 @@ from cedarscope.records.events import Second
 from cedarscope.records.update import WHOLE_AD
 from cedarscope.reports import ads as report
 from cedarscope.reports.text import json_line
+from cedarscope.zone import Zone
 
 _VANTAGE = "the central manager"
 
@@ -21,7 +23,7 @@ _VANTAGE = "the central manager"
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser)
     options.add_listing(parser)
-    parser.add_argument("--at", dest="until", type=options.Moment, metavar="TIME", help="the table at this time")
+    parser.add_argument("--at", dest="until", type=Moment, metavar="TIME", help="the table at this time")
     parser.add_argument("--long", action="store_true", help="every attribute; with --history, every change")
     parser.add_argument(
         "--af", "-af", nargs="+", type=_attribute, metavar="ATTR", help="only these attributes' values, an ad a line"
@@ -40,8 +42,9 @@ def _attribute(text: str) -> str:
 class _Replay(PoolObserver):
     """Asks for whole ads, stops the pool at the moment asked for, and collects the changes to the ad of one name."""
 
-    def __init__(self, moment: options.Moment | None, name: str) -> None:
+    def __init__(self, moment: Moment | None, zone: Zone, name: str) -> None:
         self._moment = moment
+        self._zone = zone
         self._name = name.lower()
         self.changes: list[AdChange] = []
 
@@ -52,7 +55,7 @@ class _Replay(PoolObserver):
         if (moment := self._moment) is not None:
 
             def stop(_: Second) -> None:  # the moment may count from the capture's start, which is known only now
-                pool.stop_at = moment.at(pool.sight.capture.first)
+                pool.stop_at = moment.end(pool.sight.capture.first, self._zone)
 
             pool.bus.subscribe(Second, stop)
 
@@ -63,7 +66,7 @@ class _Replay(PoolObserver):
 
 
 def run(args: argparse.Namespace) -> int:
-    replay = _Replay(args.until, args.history or "")
+    replay = _Replay(args.until, args.zone, args.history or "")
     reading = Reading(args.capture, args.keys, [replay])
     pool = reading.pool
     selection = options.Selection(args, reading.capture, pool.directory)
@@ -115,7 +118,9 @@ def _print_history(args: argparse.Namespace, reading: Reading, history: _Replay,
                 if args.json:
                     print(json_line(report.change_json(change, args.show_secrets)))
                 else:
-                    print("\n".join(report.change_lines(change, pool.directory, args.show_secrets, args.long)))
+                    print(
+                        "\n".join(report.change_lines(change, pool.directory, args.zone, args.show_secrets, args.long))
+                    )
         history.changes.clear()
     if not count and pool.ads.entries(pool.time):
         complain(f"no ad named {args.history} was updated; without --history, this command lists the names")

@@ -52,12 +52,12 @@ def run(args: argparse.Namespace) -> int:
         if args.json:
             print(json.dumps(analysis_json(analysis, omitted), indent=2), flush=True)
         else:
-            print("\n".join(summary_lines(analysis, omitted)), flush=True)
+            print("\n".join(summary_lines(analysis, args.zone, omitted)), flush=True)
     finally:  # neither output is lost if the other fails, as it does under `| head`
         if report:
             report.write(analysis, omitted)
-    if args.fail_on and omitted.never_seen:
-        complain(omitted.never_seen[0])
+    if args.fail_on and (unseen := selection.hosts_never_seen()):
+        complain(unseen[0])
         return UNUSABLE
     return status_of(analysis.capture) or _status(analysis.findings, args.fail_on)
 

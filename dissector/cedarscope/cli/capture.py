@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from cedarscope.api import analyze
 from cedarscope.capture.source import STDIN
 from cedarscope.cli import complain
+from cedarscope.cli.options import add_zone
 from cedarscope.cli.progress import status_of
 from cedarscope.cli.tapping import add_buffer, catch_stop_signals, drop_privileges, mebibytes, release_stop_signals
 from cedarscope.errors import CedarscopeError
@@ -46,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="delete the oldest packets to stay under this (default: %(default)s MiB)",
     )
     add_buffer(parser)
+    add_zone(parser)
     keys = parser.add_mutually_exclusive_group()
     keys.add_argument(
         "--pid",
@@ -121,7 +123,7 @@ def _print_verdict(args: argparse.Namespace) -> int:
     _note(f"saved {args.output}; now analyzing it, which Ctrl-C skips")
     try:
         analysis = analyze(".")
-        print("\n".join(summary_lines(analysis)) if analysis.capture.packets else _NO_TRAFFIC)
+        print("\n".join(summary_lines(analysis, args.zone)) if analysis.capture.packets else _NO_TRAFFIC)
     finally:
         print(f"\nNext: cedarscope analyze {safe(shlex.quote(path))}", flush=True)
     return status_of(analysis.capture)

@@ -2,7 +2,6 @@
 File contents are left out, and findings become packet comments."""
 
 import argparse
-import math
 import re
 import sqlite3
 import sys
@@ -91,9 +90,11 @@ def _scope(args: argparse.Namespace, analysis: Analysis, spool: Spool, watcher: 
         if absent := [name for name in args.finding if name not in names]:
             raise CedarscopeError(f"the capture has no finding {absent[0]}; it has {', '.join(names) or 'none'}")
         subjects.append(conversations_of(spool, [each for each in analysis.findings if each.name in args.finding]))
-    start = analysis.capture.first
-    since, until = args.since.at(start) if args.since else 0.0, args.until.at(start) if args.until else math.inf
-    return Scope(Selection(args, analysis.capture, analysis.pool.directory).has_host, subjects, since, until)
+    selection = Selection(args, analysis.capture, analysis.pool.directory)
+    for line in selection.never_seen():
+        complain(line)
+    since, until = selection.span()
+    return Scope(selection.has_host, subjects, max(since, 0.0), until)
 
 
 def _input_files(args: argparse.Namespace) -> list[Path]:

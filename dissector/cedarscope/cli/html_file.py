@@ -14,6 +14,7 @@ from cedarscope.reports.html.details import DetailKeeper
 from cedarscope.reports.html.page import render
 from cedarscope.reports.overview import Omitted
 from cedarscope.reports.words import some
+from cedarscope.zone import Zone
 
 _DOCTYPE = b"<!doctype html"
 
@@ -22,11 +23,12 @@ class HtmlFile:
     def __init__(self, args: argparse.Namespace) -> None:
         self._path = Path(args.html)
         self._title = some([_short_name(path) for path in args.capture], 2)
+        self._zone: Zone = args.zone
         self.details = DetailKeeper()
         _check(self._path, input_paths(args))
 
     def write(self, analysis: Analysis, omitted: Omitted) -> None:
-        page = render(analysis, self.details, self._title, omitted)
+        page = render(analysis, self.details, self._title, self._zone, omitted)
         with write_whole(self._path, PUBLIC) as file:
             file.write(page.encode())
         complain(f"wrote {self._path}")

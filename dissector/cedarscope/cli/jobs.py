@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         for job in jobs:
             print(json_line(job_json(job)))
     elif args.job:
-        print("\n\n".join("\n".join(ladder_lines(job)) for job in jobs))
+        print("\n\n".join("\n".join(ladder_lines(job, args.zone)) for job in jobs))
     else:
-        print("\n".join(table_lines(jobs)))
+        print("\n".join(table_lines(jobs, args.zone)))
     return status_of_listing(reading, selection)

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from cedarscope.capture.source import STDIN
 from cedarscope.cli import complain
-from cedarscope.cli.options import add_keys
+from cedarscope.cli.options import add_keys, add_zone
 from cedarscope.cli.progress import status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.cli.tapping import add_buffer, catch_stop_signals, drop_privileges, mebibytes
@@ -57,6 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="with --keylog, probe only the HTCondor library that this process has loaded (repeatable)",
     )
     add_keys(parser)
+    add_zone(parser)
     add("--json", action="store_true", help="print one JSON object for each finding; the summary goes to stderr")
     add("--metrics", type=_endpoint, metavar="[ADDR:]PORT", help="serve Prometheus metrics, by default on 127.0.0.1")
     add("--record", metavar="DIR", help="save the packets around each finding in this folder")
@@ -72,7 +73,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-    output = Output(args.json, complain)
+    output = Output(args.json, args.zone, complain)
     with ExitStack() as stack:
         watch, views = _open(args, output, stack)
         stopped = catch_stop_signals()
@@ -85,7 +86,7 @@ def run(args: argparse.Namespace) -> int:
         output.announce(watch.finish())
     output.release()
     with redirect_stdout(sys.stderr if args.json else sys.stdout):
-        print("\n" * output.has_lines + "\n".join(closing_lines(watch.analysis())))
+        print("\n" * output.has_lines + "\n".join(closing_lines(watch.analysis(), args.zone)))
     if watch.failure:
         sys.stdout.flush()
         raise CedarscopeError(watch.failure)
@@ -142,7 +143,7 @@ def _open_views(args: argparse.Namespace, output: Output, stack: ExitStack) -> l
     if output.on_screen:
         from cedarscope.live.dashboard import Dashboard
 
-        views.append(stack.enter_context(closing(Dashboard(output.notes))))
+        views.append(stack.enter_context(closing(Dashboard(output.notes, args.zone))))
     return views
 
 

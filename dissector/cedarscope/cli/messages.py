@@ -1,4 +1,4 @@
-"""List every decoded message, one line each. Times are UTC, and #N is Wireshark's tcp.stream."""
+"""List every decoded message, one line each. #N is Wireshark's tcp.stream."""
 
 import argparse
 import math
@@ -94,7 +94,9 @@ def run(args: argparse.Namespace) -> int:
 def _render(message: MessageRecord, args: argparse.Namespace) -> str:
     if args.json:
         return json_line(message_json(message, args.show_secrets))
-    return "\n".join([message_line(message), *(field_lines(message, args.show_secrets) if args.verbose else ())])
+    return "\n".join(
+        [message_line(message, args.zone), *(field_lines(message, args.show_secrets) if args.verbose else ())]
+    )
 
 
 def _command_of(message: MessageRecord) -> str:

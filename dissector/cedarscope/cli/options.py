@@ -1,18 +1,18 @@
 """The options that several commands share."""
 
 import argparse
-import re
-from datetime import UTC, datetime, time, timedelta
+import math
+from datetime import UTC
 from ipaddress import ip_address
 from pathlib import Path
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.capture.source import STDIN
+from cedarscope.cli.moment import TIME_HELP, Moment
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.party import Party
 from cedarscope.records.connection import ConnectionRecord
-
-_TIME_HELP = "2027-01-02T07:47:16, 07:47:16 (UTC unless it has an offset), or +30 for seconds into the capture"
+from cedarscope.zone import Zone
 
 
 def add_input(parser: argparse.ArgumentParser) -> None:
@@ -50,48 +50,24 @@ def add_listing(parser: argparse.ArgumentParser) -> None:
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", action="append", default=[], help="only what involves this address or name")
-    parser.add_argument("--since", type=Moment, metavar="TIME", help=f"only from this time: {_TIME_HELP}")
+    parser.add_argument("--since", type=Moment, metavar="TIME", help=f"only from this time: {TIME_HELP}")
     parser.add_argument("--until", type=Moment, metavar="TIME", help="only up to this time")
+    add_zone(parser)
+
+
+def add_zone(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--utc",
+        dest="zone",
+        action="store_const",
+        const=Zone(UTC),
+        default=Zone(),
+        help="show and take times in UTC, not in your own zone (TZ)",
+    )
 
 
 def add_show_secrets(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show-secrets", action="store_true", help="do not mask claim ids, keys and job environments")
-
-
-class Moment:
-    """A time as the user gave it, which may depend on when the capture starts."""
-
-    def __init__(self, text: str) -> None:
-        self._value: float | datetime | time
-        try:
-            if re.fullmatch(r"\+\d+(\.\d+)?", text):
-                self._value = float(text)
-            elif re.fullmatch(r"\d{9,10}(\.\d+)?", text):
-                self._value = datetime.fromtimestamp(float(text), UTC)
-            elif re.match(r"\d\d?:", text):
-                self._value = time.fromisoformat(text if text[2] == ":" else f"0{text}")
-            else:
-                self._value = datetime.fromisoformat(text)
-        except (ValueError, IndexError):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a time; write {_TIME_HELP}") from None
-        self._resolved: tuple[float, float] = (-1, 0)
-
-    def at(self, start: float) -> float:
-        if self._resolved[0] != start:
-            self._resolved = (start, self._resolve(start))
-        return self._resolved[1]
-
-    def _resolve(self, start: float) -> float:
-        value = self._value
-        if isinstance(value, float):
-            return start + value
-        value = value.replace(tzinfo=value.tzinfo or UTC)
-        if isinstance(value, datetime):
-            return value.timestamp()
-        # A time of day is its first occurrence from six hours before the capture starts.
-        earliest = datetime.fromtimestamp(max(0, start - 6 * 3600), value.tzinfo)
-        moment = datetime.combine(earliest.date(), value)
-        return (moment if moment >= earliest else moment + timedelta(days=1)).timestamp()
 
 
 class Selection:
@@ -101,6 +77,7 @@ class Selection:
         self._hosts = {_canonical(host) for host in args.host}
         self._since: Moment | None = args.since
         self._until: Moment | None = args.until
+        self._zone: Zone = args.zone
         self._capture = capture
         self._directory = directory
 
@@ -114,7 +91,24 @@ class Selection:
         return not self._hosts or any(not self._hosts.isdisjoint(self._names_of(party)) for party in parties)
 
     def never_seen(self) -> list[str]:
-        """A line on each host asked for that the capture does not show. Call it once the capture has been read."""
+        """A line on each host or span asked for that the capture does not show. Call it once that has been read."""
+        return self.hosts_never_seen() + self._span_never_seen()
+
+    def _span_never_seen(self) -> list[str]:
+        (since, until), capture, dated = self.span(), self._capture, self._zone.dated
+        if not capture.packets:
+            return []
+        if until < capture.first:
+            return [f"{dated(until)} is before the capture, which starts at {dated(capture.first)}"]
+        if since > until:
+            return [f"--since, {dated(since)}, is after --until, {dated(until)}"]
+        if since > capture.last:
+            return [
+                f"{dated(since)} is after the capture, which runs from {dated(capture.first)} to {dated(capture.last)}"
+            ]
+        return []
+
+    def hosts_never_seen(self) -> list[str]:
         if not self._hosts:
             return []
         directory = self._directory
@@ -127,12 +121,15 @@ class Selection:
         name = (party.machine or self._directory.machine_at(party.address)).lower()
         return (party.address, name, name.partition(".")[0]) if name else (party.address,)
 
-    def has_time(self, first: float, last: float) -> bool:
-        """Whether any of the span is within the window."""
+    def span(self) -> tuple[float, float]:
         start = self._capture.first
-        if self._since is not None and last < self._since.at(start):
-            return False
-        return self._until is None or first <= self._until.at(start)
+        since = -math.inf if self._since is None else self._since.at(start, self._zone)
+        return since, math.inf if self._until is None else self._until.end(start, self._zone)
+
+    def has_time(self, first: float, last: float) -> bool:
+        """Whether any of this time is within the span."""
+        since, until = self.span()
+        return since <= last and first <= until
 
 
 def _never_seen(host: str, names: set[str]) -> str:

@@ -53,7 +53,7 @@ class _Listing(PoolObserver):
         if self._args.json:
             print(json_line(transfer_json(transfer) | ({"folder": str(folder)} if folder else {})))
         else:
-            print("\n".join(transfer_lines(transfer, self.reading.pool.directory)))
+            print("\n".join(transfer_lines(transfer, self.reading.pool.directory, self._args.zone)))
 
     def _wanted_on(self, connection: int) -> TransferRecord | None:
         transfer = self.reading.pool.transfers.on(connection)

@@ -18,7 +18,8 @@ from cedarscope.findings.words import counted
 from cedarscope.live.status import LISTED, Status
 from cedarscope.protocol.commands import QUERY, UPDATE
 from cedarscope.records.update import SLOT
-from cedarscope.reports.text import byte_size, clock_time, duration, safe
+from cedarscope.reports.text import byte_size, duration, safe
+from cedarscope.zone import Zone
 
 _COLOURS: Final = {ERROR: "bold red", WARNING: "bold yellow", NOTE: "cyan"}
 _RECENT_SECONDS: Final = 900  # an older finding gives way to any that is still going on
@@ -42,9 +43,9 @@ def _rate(value: float) -> str:
     return f"{value:.2f}" if 0 < value < 0.1 else f"{value:.1f}"
 
 
-def _header(status: Status) -> list[Text]:
+def _header(status: Status, zone: Zone) -> list[Text]:
     title = _line(f"cedarscope live on {status.source}", "bold")
-    title.append(f"   {clock_time(status.time)[:8]} UTC" if status.time else "   waiting for packets", "not bold")
+    title.append(f"   {zone.second(status.time)}" if status.time else "   waiting for packets", "not bold")
     title.append("   Ctrl-C ends with the summary", "not bold dim")
     rates = status.command_rates
     traffic = _line(
@@ -60,9 +61,9 @@ def _header(status: Status) -> list[Text]:
     return [title, traffic, totals]
 
 
-def _finding(console: Console, finding: Finding, advise: bool) -> list[Text]:
+def _finding(console: Console, finding: Finding, zone: Zone, advise: bool) -> list[Text]:
     head = _line(f"{finding.severity.upper()} {finding.name}", _COLOURS[finding.severity])
-    facts = [clock_time(finding.last)[:8]]
+    facts = [zone.clock(finding.last)[:8]]
     if finding.count > 1:
         facts.append(f"{finding.count:,} times")
     if finding.certainty == INFERRED:
@@ -77,7 +78,7 @@ def _paragraph(console: Console, text: str, style: str = "") -> list[Text]:
     return [_line(f"  {line}", style) for line in lines]
 
 
-def _findings(console: Console, status: Status, height: int) -> list[Text]:
+def _findings(console: Console, status: Status, zone: Zone, height: int) -> list[Text]:
     """As many as fit, with their advice if there is room for all of it."""
     if not status.findings:
         return [_line("Nothing wrong so far.", "green")]
@@ -85,12 +86,12 @@ def _findings(console: Console, status: Status, height: int) -> list[Text]:
         status.findings,
         key=lambda one: (status.time - one.last > _RECENT_SECONDS, SEVERITIES.index(one.severity), -one.last),
     )
-    lines = [line for finding in findings[:height] for line in _finding(console, finding, advise=True)]
+    lines = [line for finding in findings[:height] for line in _finding(console, finding, zone, advise=True)]
     if len(lines) <= height:
         return lines
     lines = []
     for shown, finding in enumerate(findings):
-        more = _finding(console, finding, advise=False)
+        more = _finding(console, finding, zone, advise=False)
         if lines and len(lines) + len(more) >= height:
             return [*lines, _line(f"... and {counted(len(findings) - shown, 'more finding')}", "dim")]
         lines += more
@@ -128,7 +129,7 @@ def _tables(status: Status, rows: int) -> list[Group]:
     ]
 
 
-def screen(console: Console, status: Status, notes: Sequence[str]) -> RenderableType:
+def screen(console: Console, status: Status, notes: Sequence[str], zone: Zone) -> RenderableType:
     """The findings get whatever height the tables leave."""
     wide = console.width >= _SIDE_BY_SIDE
     clients, slots, quiet = _tables(status, min(max(console.height // (5 if wide else 12), 1), LISTED))
@@ -138,9 +139,9 @@ def screen(console: Console, status: Status, notes: Sequence[str]) -> Renderable
         grid.add_row(clients, slots)
         below = [grid]
     bottom = Group(*below, quiet, *(_line(note, "dim") for note in notes[-_NOTES:]))
-    header = _header(status)
+    header = _header(status, zone)
     free = console.height - len(header) - 1 - len(console.render_lines(bottom, console.options.reset_height()))
-    findings = _findings(console, status, max(free, 2))
+    findings = _findings(console, status, zone, max(free, 2))
     padding = [Text()] * (free - len(findings))
     return Group(*header, _rule(f"Findings: {len(status.findings):,}"), *findings, *padding, bottom)
 
@@ -148,7 +149,8 @@ def screen(console: Console, status: Status, notes: Sequence[str]) -> Renderable
 class Dashboard:
     """Takes over the terminal from the first `show` until `close`."""
 
-    def __init__(self, notes: deque[str]) -> None:
+    def __init__(self, notes: deque[str], zone: Zone) -> None:
+        self._zone = zone
         self._notes = notes
         self._console = Console()
         self._live = Live(console=self._console, screen=True, auto_refresh=False)
@@ -157,7 +159,7 @@ class Dashboard:
 
     def show(self, status: Status) -> None:
         self._live.start()
-        self._live.update(screen(self._console, status, list(self._notes)), refresh=True)
+        self._live.update(screen(self._console, status, list(self._notes), self._zone), refresh=True)
 
     def close(self) -> None:
         self._live.stop()

@@ -8,9 +8,10 @@ from cedarscope.pool.directory import Directory
 from cedarscope.pool.whole_ads import OFFLINE_ITEMS
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.records.update import Update
-from cedarscope.reports.text import clock_time, duration, iso_time, paint, safe, table
+from cedarscope.reports.text import duration, iso_time, paint, safe, table
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value, value_of
+from cedarscope.zone import Zone
 
 # These differ in every update, and would bury the changes that matter.
 _ROUTINE = ("MyCurrentTime", "UpdateSequenceNumber", "ClockMin", "ClockDay", "LastHeardFrom")
@@ -79,13 +80,13 @@ def change_json(change: AdChange, show_secrets: bool) -> dict[str, object]:
     }
 
 
-def change_lines(change: AdChange, directory: Directory, show_secrets: bool, everything: bool) -> list[str]:
+def change_lines(change: AdChange, directory: Directory, zone: Zone, show_secrets: bool, everything: bool) -> list[str]:
     cause, after, kind = change.cause, change.after, _type_of(change.entry)
     if cause is None:
-        return [safe(f"{clock_time(change.time)}  {EXPIRED}: the {kind} ad outlived its lifetime with no update")]
+        return [safe(f"{zone.stamp(change.time)}  {EXPIRED}: the {kind} ad outlived its lifetime with no update")]
     origin = f"from {directory.party(cause.connection, CLIENT).host()}, frame {cause.frame}"
     origin += f", seq {cause.sequence}" if isinstance(cause, Update) and cause.sequence >= 0 else ""
-    lines = [f"{clock_time(change.time)}  {paint(cause.type, 'bold')} {safe(origin)}"]
+    lines = [f"{zone.stamp(change.time)}  {paint(cause.type, 'bold')} {safe(origin)}"]
     if after is None:
         what = f"the {'offline ' if change.was_offline() else ''}{safe(kind)} ad"
         return [*lines, paint(f"    removes {what}, or makes it Absent under EXPIRE_INVALIDATED_ADS", "red")]

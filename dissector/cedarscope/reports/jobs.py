@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from cedarscope.pool.jobs import Job
 from cedarscope.pool.run import Step
-from cedarscope.reports.text import clock_time, duration, iso_time, paint, safe, table
+from cedarscope.reports.text import duration, iso_time, paint, safe, table
+from cedarscope.zone import Zone
 
 _LANES = ("negotiator", "schedd", "shadow", "startd", "starter")
 _LANE_WIDTH = 9
@@ -38,17 +39,17 @@ def job_json(job: Job) -> dict[str, object]:
     }
 
 
-def table_lines(jobs: Sequence[Job]) -> list[str]:
+def table_lines(jobs: Sequence[Job], zone: Zone) -> list[str]:
     header = (">#", "Job", "Start", "Where", ">Input", ">Running", ">Output", "Outcome")
-    return table(header, [_row(job) for job in jobs])
+    return table(header, [_row(job, zone) for job in jobs])
 
 
-def _row(job: Job) -> list[str]:
+def _row(job: Job, zone: Zone) -> list[str]:
     phases = job.phases()
     return [
         str(job.number),
         job.job or f"claim #{(job.claim or '?').rpartition('#')[2]}",
-        clock_time(job.steps[0].time)[:8],
+        zone.second(job.steps[0].time),
         job.slot.partition(".")[0] if job.slot else job.startd.name(),
         *(duration(phases[name]) if name in phases else "-" for name in _SHOWN_PHASES),
         _outcome(job),
@@ -61,16 +62,17 @@ def _outcome(job: Job) -> str:
     return job.outcome if job.exit_code is None else f"{job.outcome}, code {job.exit_code}"
 
 
-def ladder_lines(job: Job) -> list[str]:
+def ladder_lines(job: Job, zone: Zone) -> list[str]:
     hosts = f"from {job.schedd.host() or '?'} on {job.slot or job.startd.host() or '?'}"
     title = f"Job {job.job}" if job.job else f"Activation {job.number}"
     lines = [f"{paint(title, 'bold')} {safe(hosts)}: {_outcome(job)}", safe(f"Claim {job.claim or 'hidden'}"), ""]
-    lines.append(paint(f"{'UTC':<12} {'after':>8} negotiator " + "".join(map(_heading, _LANES[1:])).rstrip(), "dim"))
+    names = zone.names(job.steps[0].time, job.steps[-1].time)
+    lines.append(paint(f"{names:<12} {'after':>8} negotiator " + "".join(map(_heading, _LANES[1:])).rstrip(), "dim"))
     previous = job.steps[0].time
     for step in job.steps:
         label = safe(f"{step.event}  {step.detail}".rstrip())
         label = paint(label, "red") if step.event.endswith(_TROUBLE) else label
-        lines.append(f"{clock_time(step.time)} {duration(step.time - previous):>8}      {_arrow(step)}  {label}")
+        lines.append(f"{zone.clock(step.time)} {duration(step.time - previous):>8}      {_arrow(step)}  {label}")
         previous = step.time
     if phases := job.phases():
         lines += ["", "Time spent: " + ", ".join(f"{name} {duration(seconds)}" for name, seconds in phases.items())]

@@ -6,11 +6,12 @@ from cedarscope.protocol.layout import SELECTORS, UNKNOWN
 from cedarscope.protocol.masking import masked_fields
 from cedarscope.protocol.messages import METHODS
 from cedarscope.records.message import MessageRecord
-from cedarscope.reports.text import clock_time, iso_time, paint, safe
+from cedarscope.reports.text import iso_time, paint, safe
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value
 from cedarscope.wire.primitives import text
 from cedarscope.wire.secrets import mask_text
+from cedarscope.zone import Zone
 
 _BRIEF = 100  # characters of detail on a message's line
 # What tells the ads of a type of message apart.
@@ -44,11 +45,11 @@ def message_json(message: MessageRecord, show_secrets: bool = False) -> dict[str
     }
 
 
-def message_line(message: MessageRecord) -> str:
+def message_line(message: MessageRecord, zone: Zone) -> str:
     connection = message.connection
     number = connection.number()
     route = f"{connection.endpoint(message.side)} > {connection.endpoint(1 - message.side)}"
-    where = f"{message.frame:>6} {clock_time(message.time)} {'udp' if number is None else f'#{number}':<5} {route:<37}"
+    where = f"{message.frame:>6} {zone.stamp(message.time)} {'udp' if number is None else f'#{number}':<5} {route:<37}"
     brief = clipped(_brief(message), _BRIEF)
     return f"{where} {paint(message.type, 'bold')} {safe(brief)}".rstrip()
 

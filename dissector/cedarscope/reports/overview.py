@@ -11,8 +11,9 @@ from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.party import Party
 from cedarscope.pool.traffic import CommandUse, DaemonUse, Traffic
 from cedarscope.reports.overview_limits import unread, unseen
-from cedarscope.reports.text import duration, iso_time
+from cedarscope.reports.text import duration
 from cedarscope.reports.words import some
+from cedarscope.zone import Zone
 
 BUSIEST = 8
 _DAEMON_ORDER = ("collector", "negotiator", "schedd", "shadow", "startd", "starter", "master")
@@ -23,7 +24,7 @@ class Omitted(NamedTuple):
     """What the user's choice of hosts and times did."""
 
     findings: int = 0  # how many it left out
-    never_seen: Sequence[str] = ()  # a line on each host that the capture does not show
+    never_seen: Sequence[str] = ()  # a line on each host or span that the capture does not show
 
 
 NOTHING_OMITTED = Omitted()
@@ -63,7 +64,6 @@ class Command(NamedTuple):
 class Overview(NamedTuple):
     verdict: str
     level: str  # the worst severity, or "healthy", or "empty" if there was nothing to judge
-    extent: str  # how much was captured, and when
     daemons: list[DaemonGroup]
     clients: list[Client]
     commands: list[Command]
@@ -80,7 +80,6 @@ def overview_of(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> Overv
     return Overview(
         verdict,
         level,
-        _extent(analysis),
         _daemon_groups(traffic, daemons),
         _clients(traffic, daemons),
         [_command(use) for use in _notable(list(traffic.commands.items.values()))],
@@ -119,12 +118,13 @@ def _verdict(analysis: Analysis, omitted: Omitted) -> tuple[str, str]:
     return "No faults found in this capture's HTCondor traffic.", "healthy"
 
 
-def _extent(analysis: Analysis) -> str:
+def extent(analysis: Analysis, zone: Zone) -> str:
+    """How much was captured, and when."""
     capture, traffic = analysis.capture, analysis.pool.traffic
     if not capture.packets:
         return "The capture holds no packets."
-    start = iso_time(capture.first)[:19].replace("T", " ")
-    text = f"{counted(capture.packets, 'packet')} in {duration(capture.last - capture.first)} from {start} UTC"
+    start = zone.dated(capture.first)
+    text = f"{counted(capture.packets, 'packet')} in {duration(capture.last - capture.first)} from {start}"
     if not traffic.conversations():
         return f"{text}."
     hosts = analysis.pool.directory.hosts_at(traffic.parties.items)

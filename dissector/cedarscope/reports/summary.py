@@ -8,10 +8,11 @@ from cedarscope.findings.finding import Finding
 from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, WARNING
 from cedarscope.findings.words import counted
 from cedarscope.pipeline.pipeline import Analysis
-from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, overview_of
+from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, extent, overview_of
 from cedarscope.reports.overview_tables import Table, tables_of
 from cedarscope.reports.text import paint, safe, table
 from cedarscope.reports.words import INFERRED_NOTE, consequences, evidence, some, when
+from cedarscope.zone import Zone
 
 MAX_FINDINGS = 50
 _COLOURS = {ERROR: "red", WARNING: "yellow", NOTE: "cyan", "healthy": "green", "empty": "yellow"}
@@ -21,17 +22,17 @@ _NARROWEST, _WIDEST = 40, 110
 _MAX_LINES = 12  # of one paragraph; text from the wire can be of any length
 
 
-def summary_lines(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> list[str]:
+def summary_lines(analysis: Analysis, zone: Zone, omitted: Omitted = NOTHING_OMITTED) -> list[str]:
     overview = overview_of(analysis, omitted)
     lines = [paint(line, "bold", _COLOURS[overview.level]) for line in _wrapped(overview.verdict)]
     for finding in analysis.findings[:MAX_FINDINGS]:
-        lines += ["", *finding_lines(finding)]
+        lines += ["", *finding_lines(finding, zone)]
     if (more := len(analysis.findings) - MAX_FINDINGS) > 0:
         lines += [
             "",
             *_wrapped(f"... and {counted(more, 'more finding')}. Narrow with --host, or list all with --json."),
         ]
-    lines += _section("Capture", [overview.extent, *overview.unread])
+    lines += _section("Capture", [extent(analysis, zone), *overview.unread])
     for part in tables_of(overview):
         lines += ["", paint(part.title, "bold"), *_table_lines(part)]
         lines += [paint(line, "dim") for line in _wrapped(part.note, _INDENT)]
@@ -41,9 +42,9 @@ def summary_lines(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> lis
     return lines
 
 
-def finding_lines(finding: Finding) -> list[str]:
+def finding_lines(finding: Finding, zone: Zone) -> list[str]:
     label = paint(f"{finding.severity.upper()} {finding.name}", "bold", _COLOURS[finding.severity])
-    lines = [f"{label}  {paint(when(finding), 'dim')}", *_wrapped(finding.summary, _INDENT)]
+    lines = [f"{label}  {paint(when(finding, zone), 'dim')}", *_wrapped(finding.summary, _INDENT)]
     if finding.certainty == INFERRED:
         lines += _labelled("Inferred", INFERRED_NOTE)
     facts = [f"{name}: {value}" for name, value in evidence(finding)]

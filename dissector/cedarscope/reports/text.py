@@ -59,11 +59,6 @@ def _iso_second(second: int) -> str:
     return f"{datetime.fromtimestamp(second, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
-def clock_time(time: float) -> str:
-    """Such as 07:47:16.204, in UTC."""
-    return iso_time(time)[11:23]
-
-
 def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f} ms"

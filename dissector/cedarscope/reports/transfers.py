@@ -3,8 +3,9 @@
 from cedarscope.pool.directory import Directory
 from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, UNKNOWN_DIRECTION, UNKNOWN_OUTCOME
 from cedarscope.records.transfer import FileRecord, TransferRecord
-from cedarscope.reports.text import byte_size, clock_time, duration, iso_time, paint, safe, table
+from cedarscope.reports.text import byte_size, duration, iso_time, paint, safe, table
 from cedarscope.streams.flow import NOBODY
+from cedarscope.zone import Zone
 
 _STYLES = {COMPLETE: "green", FAILED: "red", CUT: "red", UNKNOWN_OUTCOME: "yellow"}
 
@@ -52,7 +53,7 @@ def _file_json(file: FileRecord) -> dict[str, object]:
     }
 
 
-def transfer_lines(transfer: TransferRecord, directory: Directory) -> list[str]:
+def transfer_lines(transfer: TransferRecord, directory: Directory, zone: Zone) -> list[str]:
     sender, receiver = (directory.party(transfer.connection, side) for side in (transfer.sender, transfer.receiver))
     title = f"{transfer.direction} of job {transfer.job}" if transfer.job else transfer.direction
     if transfer.joined_late:
@@ -61,7 +62,7 @@ def transfer_lines(transfer: TransferRecord, directory: Directory) -> list[str]:
     outcome = paint(transfer.outcome, _STYLES[transfer.outcome])
     pace = f"{byte_size(transfer.delivered())} in {duration(transfer.ended - transfer.started)}"
     lines = [
-        f"{clock_time(transfer.started)}  {paint(title, 'bold')}  {safe(route)}  {outcome}",
+        f"{zone.stamp(transfer.started)}  {paint(title, 'bold')}  {safe(route)}  {outcome}",
         f"    {pace} ({byte_size(_rate(transfer))}/s); waited {duration(transfer.waited)} for go-ahead",
     ]
     if story := _story(transfer, directory):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import MAX_QUOTE, clipped
-from cedarscope.reports.text import clock_time, duration
+from cedarscope.reports.text import duration
+from cedarscope.zone import Zone
 
 INFERRED_NOTE = "From the pattern of the traffic; the contents did not confirm it."
 _CONSEQUENCES = "consequences"
@@ -30,9 +31,8 @@ def latency(seconds: float) -> str:
     return f"{seconds * 1000:.2f} ms" if seconds < 0.001 else duration(seconds)
 
 
-def when(finding: Finding) -> str:
-    first, last = clock_time(finding.first)[:8], clock_time(finding.last)[:8]
-    span = f"{first} UTC" if first == last else f"{first} to {last} UTC"
+def when(finding: Finding, zone: Zone) -> str:
+    span = zone.span(finding.first, finding.last)
     span += ", now over" if finding.over else ""
     return span if finding.count == 1 else f"{finding.count:,} times, {span}"
 

@@ -1,7 +1,7 @@
 """Fills in the templates. All text passes through `_plain` and Jinja's escaping, so the wire can add no markup."""
 
 from base64 import b64encode
-from functools import cache
+from functools import partial
 from hashlib import sha256
 from importlib.resources import files
 from typing import NamedTuple
@@ -19,8 +19,9 @@ from cedarscope.reports.html import history, timeline
 from cedarscope.reports.html.details import DetailKeeper
 from cedarscope.reports.html.ladder import Ladder, ladder_of
 from cedarscope.reports.html.progress import Chart, chart_of, is_troubled
-from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, overview_of
+from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, extent, overview_of
 from cedarscope.reports.overview_tables import tables_of
+from cedarscope.zone import Zone
 
 MAX_FINDINGS = 50
 _MAX_CHARTS = 3  # of one finding
@@ -35,13 +36,15 @@ class Card(NamedTuple):
     histories: list[history.History]
 
 
-def render(analysis: Analysis, details: DetailKeeper, title: str, omitted: Omitted = NOTHING_OMITTED) -> str:
+def render(
+    analysis: Analysis, details: DetailKeeper, title: str, zone: Zone, omitted: Omitted = NOTHING_OMITTED
+) -> str:
     """`details` must have been among the analysis's observers."""
     overview = overview_of(analysis, omitted)
     findings = analysis.findings[:MAX_FINDINGS]
     style = (files(_PACKAGE) / "templates" / "page.css").read_text(encoding="utf-8")
     return (
-        _environment()
+        _environment(zone)
         .get_template("page.html")
         .render(
             title=title,
@@ -49,11 +52,13 @@ def render(analysis: Analysis, details: DetailKeeper, title: str, omitted: Omitt
             style=Markup(style),
             style_hash=Markup(b64encode(sha256(style.encode()).digest()).decode()),
             overview=overview,
+            extent=extent(analysis, zone),
+            zone_names=zone.names(analysis.capture.first, analysis.capture.last),
             inferred_note=words.INFERRED_NOTE,
             directory=analysis.pool.directory,
             cards=[_card(finding, analysis, details) for finding in findings],
             more_findings=len(analysis.findings) - len(findings),
-            timeline=timeline.timeline_of(analysis, findings, details.activity),
+            timeline=timeline.timeline_of(analysis, findings, details.activity, zone),
             lane_height=timeline.LANE_HEIGHT,
             census=history.census(analysis.pool),
             histories=history.histories_of(details),
@@ -74,8 +79,7 @@ def _card(finding: Finding, analysis: Analysis, details: DetailKeeper) -> Card:
     )
 
 
-@cache
-def _environment() -> Environment:
+def _environment(zone: Zone) -> Environment:
     environment = Environment(
         loader=PackageLoader(_PACKAGE),
         autoescape=True,
@@ -86,7 +90,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         clipped=clipped,
-        clock=text.clock_time,
+        clock=zone.clock,
         consequences=words.consequences,
         counted=counted,
         evidence=words.evidence,
@@ -94,7 +98,8 @@ def _environment() -> Environment:
         share=words.share,
         some=words.some,
         thousands="{:,}".format,
-        when=words.when,
+        when=partial(words.when, zone=zone),
+        zone_name=zone.name,
     )
     return environment
 

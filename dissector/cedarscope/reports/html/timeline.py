@@ -10,7 +10,7 @@ from cedarscope.findings.words import counted
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.reports.html.axis import Axis, Tick
-from cedarscope.reports.text import clock_time
+from cedarscope.zone import Zone
 
 BUCKETS = 240
 MAX_HOSTS = 20_000  # later ones are counted together
@@ -88,7 +88,7 @@ class Timeline(NamedTuple):
     ticks: list[Tick]
 
 
-def timeline_of(analysis: Analysis, findings: Sequence[Finding], activity: Activity) -> Timeline:
+def timeline_of(analysis: Analysis, findings: Sequence[Finding], activity: Activity, zone: Zone) -> Timeline:
     axis = Axis(analysis.capture.first, analysis.capture.last)
     shown = _lane_hosts(findings, activity)
     others = [address for address in activity.hosts if address not in shown]
@@ -110,7 +110,7 @@ def timeline_of(analysis: Analysis, findings: Sequence[Finding], activity: Activ
             _bars([(b, LANE_HEIGHT) for b in busy], activity, axis, 1),
         )
         lanes.append(Lane(name, _roles(analysis, set(addresses)), bars, transfers, _marks(findings, addresses, axis)))
-    return Timeline(lanes, _clock_ticks(axis))
+    return Timeline(lanes, _clock_ticks(axis, zone))
 
 
 def _lane_hosts(findings: Sequence[Finding], activity: Activity) -> list[str]:
@@ -146,8 +146,8 @@ def _marks(findings: Sequence[Finding], addresses: list[str], axis: Axis) -> lis
     return marks[::-1]  # the worst is drawn last, on top
 
 
-def _clock_ticks(axis: Axis) -> list[Tick]:
+def _clock_ticks(axis: Axis, zone: Zone) -> list[Tick]:
     step = next((step for step in _SECOND_STEPS if axis.span / step <= 6), 43200 * ceil(axis.span / 6 / 43200))
     digits = 12 if step < 1 else 8 if step < 60 else 5
     times = [index * step for index in range(ceil(axis.low / step), floor((axis.low + axis.span) / step) + 1)]
-    return [Tick(axis.percent(time), clock_time(time + 1e-4)[:digits]) for time in times]
+    return [Tick(axis.percent(time), zone.clock(time + 1e-4)[:digits]) for time in times]
