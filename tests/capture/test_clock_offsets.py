@@ -61,7 +61,9 @@ def patched(frame, at, data):
 
 def verdict(capture, keys):
     analysis = analyze(capture, keys)
-    return [(found.name, found.count) for found in analysis.findings], analysis.coverage.decoded
+    return [
+        (found.name, found.count) for found in analysis.findings if found.evidence.get("reason") != "clock-offset"
+    ], analysis.coverage.decoded
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -1,7 +1,6 @@
 """Hosts decoded apart give what one process gives."""
 
 import pytest
-from host_splits import Inline, by_host, report_of, write_hosts
 
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.fleet.packing import unpack
@@ -14,6 +13,7 @@ from cedarscope.records.transfer import TransferRecord
 from cedarscope.wire.classad import Ad
 from support import packets
 from support.command import run
+from support.host_splits import Inline, by_host, report_of, write_hosts
 from support.recordings import recording, recordings
 
 EXECUTE_HOST = "192.0.2.11"

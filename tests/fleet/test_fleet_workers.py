@@ -10,12 +10,12 @@ import time
 
 import pytest
 from distributed import Client, LocalCluster
-from host_splits import Inline, by_host, comparable, die_on, hold_one_task, report_of, write_hosts
 
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.fleet import task
 from cedarscope.pipeline.fleet.executors import ATTEMPTS, LocalWorkers
 from cedarscope.records.recorder import Needs
+from support.host_splits import Inline, by_host, comparable, die_on, hold_one_task, report_of, write_hosts
 from support.recordings import recording
 
 RECORDED = recording("partial-get.stock")

@@ -18,7 +18,7 @@ from cedarscope.capture.packet import LINK_TYPES
 from cedarscope.capture.writer import SNAP_LENGTH
 from cedarscope.errors import CedarscopeError
 from cedarscope.live import libpcap
-from cedarscope.pool.directory import WELL_KNOWN_PORT
+from cedarscope.protocol.signs import WELL_KNOWN_PORT
 
 # What a filter on ports misses: ICMP errors, and the fragments of an IP packet after its first.
 _PORTLESS: Final = (

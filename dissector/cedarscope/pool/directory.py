@@ -12,12 +12,12 @@ from cedarscope.pool.bus import Bus
 from cedarscope.pool.party import Party, daemon_of_command
 from cedarscope.pool.sinful import Sinful, daemon_of_sock, parse_sinful
 from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.signs import WELL_KNOWN_PORT
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, ConnectionOpened, UdpMessage
 from cedarscope.records.update import Update
 
 MAX_HOSTS: Final = 200_000
-WELL_KNOWN_PORT: Final = 9618
 _MAX_NAME: Final = 253  # DNS's limit
 
 

@@ -93,6 +93,8 @@ class Traffic:
 
     def _opened(self, event: ConnectionOpened) -> None:
         connection = event.connection
+        if connection.socket_pair:
+            return
         account = self._accounts[connection.id] = self._open(connection)
         account.prepaid = connection.stage != UNSEEN
 
@@ -144,6 +146,9 @@ class Traffic:
 
     def _closed(self, event: ConnectionClosed) -> None:
         connection = event.connection
+        if connection.socket_pair:  # a startd's talk with its own starter names no daemon and no command
+            self.connections += 1
+            return
         if not connection.cedar:
             self.other_connections += 1
             return

@@ -5,7 +5,7 @@ from typing import Final
 from cedarscope.findings.kind import NETWORK_OR_DAEMON, Kind
 from cedarscope.findings.occurrence import NOTE, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import CAPTURE_COMMAND, counted, quote, span
+from cedarscope.findings.words import CAPTURE_COMMAND, counted, listed, quote, span
 from cedarscope.pool.sight import Hole
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.records.connection import ConnectionRecord
@@ -13,12 +13,14 @@ from cedarscope.records.events import CaptureEnd, ConnectionClosed, Limit, Secon
 
 _FEW: Final = 3  # packets; so many may be stragglers, or the capture's first or last
 _MAX_FRAMES: Final = 50
+_NOTABLE_OFFSET: Final = 1.0  # seconds
 _LARGER_BUFFER: Final = "Give tcpdump a larger buffer (-B 65536), write to a local disk, and use a filter."
 _ADVICE: Final = {
     "snap-length": "Capture whole packets: tcpdump -s 0.",
     "dropped": _LARGER_BUFFER,
     "missing-packets": _LARGER_BUFFER,
     "hole": "Check that no file of a rotated set is missing, and that the capturing host's clock was not set.",
+    "clock-offset": "Check time synchronisation there (chronyc tracking), since its logs have the same clock.",
     "one-direction": "Capture on one of the two hosts, with no src or dst in the filter; or mirror both directions.",
     "cut-file": "Stop tcpdump with Ctrl-C before copying its file.",
     "damage": "Copy the file again, or repair it with pcapfix.",
@@ -30,7 +32,7 @@ KIND: Final = Kind(
     name="capture-incomplete",
     family=NETWORK_OR_DAEMON,
     severity=NOTE,
-    rule="A short snap length, missing packets or spans, one direction only, a cut file, or one of "
+    rule="A short snap length, missing packets or spans, one direction only, a cut file, clocks that differ, or one of "
     "cedarscope's own limits",
     keyless="yes",
     log_line="",
@@ -90,6 +92,11 @@ class CaptureIncomplete(Rule):
             self._note("cut-file", "The capture ends part-way through a packet.", time)
         if capture.damage:
             self._note("damage", f"The capture is damaged: {quote(capture.damage)}.", time)
+        far = [item for item in capture.clock_offsets.items() if abs(item[1]) >= _NOTABLE_OFFSET]
+        if far:
+            clocks = [f"{name} ({span(abs(added))} {'behind' if added > 0 else 'ahead'})" for name, added in far]
+            summary = f"Times were corrected, by the packets that inputs share, for the clock of {listed(clocks, 8)}."
+            self._note("clock-offset", summary, time)
         if capture.unsupported:
             links = ", ".join([str(link) for link in sorted(capture.unsupported)[:10]])
             self._note("link-type", f"Packets of link type {links} cannot be decoded.", time)

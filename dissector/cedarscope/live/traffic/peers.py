@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.live.traffic.verdict import MAX_REMEMBERED
-from cedarscope.pool.directory import WELL_KNOWN_PORT
+from cedarscope.protocol.signs import WELL_KNOWN_PORT
 
 
 class Peers:
