@@ -45,5 +45,11 @@ def verdicts(*words):
     return {finding["name"] for finding in findings(*words)}
 
 
+def told(*words):
+    """The findings in their own words."""
+    kept = ("name", "severity", "certainty", "count", "summary", "advice")
+    return sorted(tuple(finding[name] for name in kept) for finding in findings(*words))
+
+
 def _unchanged(value):
     return {name: item for name, item in value.items() if name not in CHANGED}

@@ -6,7 +6,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from exporting import export, findings, listing, run, verdicts
+from exporting import export, findings, listing, run, told
 
 from cedarscope.pipeline.reading import Reading
 from cedarscope.protocol.context import FileSink
@@ -14,8 +14,6 @@ from cedarscope.protocol.events import Observer
 from cedarscope.wire.classad import Ad
 from support.recordings import recording, recordings
 
-# These can rest on what an export lacks: windows, retransmissions, file data, or how a secret was sent.
-COMMENT_ONLY = {"transfer-stalled", "connection-dropped", "mtu-black-hole", "capture-incomplete", "cleartext-secret"}
 KEYLESS = r"/(healthy|healthy-midstream|healthy-udp|partial-get|reset-on-output|write-failure|denied|\w+-updates)\."
 
 
@@ -41,9 +39,7 @@ def assert_reads_back(path, *original):
     assert not before - after
     cut_files = [each for each in listing("transfers", path) if each["outcome"] != "complete"]
     assert [json.loads(line)["type"] for line in after - before] in ([], ["FILE_DATA"] * len(cut_files))
-    due, found = verdicts(*original), verdicts(path)
-    assert found <= due
-    assert due - found <= COMMENT_ONLY
+    assert told(path) == told(*original)
 
 
 @pytest.mark.parametrize("each", recordings(), ids=str)

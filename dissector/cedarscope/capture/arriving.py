@@ -49,6 +49,7 @@ class ArrivingCapture(Capture):
             if len(self._head) < pcap.FILE_HEADER:
                 return
             reader = self._reader = reader_for(self._pieces, self._head)
+            self.exports = reader.exports
         if not reader.damage and reader.advance():
             self._pour(reader, sink, NEVER)
         self.duplicates = sink.duplicates

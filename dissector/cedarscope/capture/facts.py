@@ -2,6 +2,8 @@
 
 from mypy_extensions import mypyc_attr
 
+from cedarscope.capture.export_notes import ExportNotes
+
 
 @mypyc_attr(allow_interpreted_subclasses=True, serializable=True)
 class CaptureFacts:
@@ -25,6 +27,7 @@ class CaptureFacts:
     def __init__(self) -> None:
         self.unsupported: set[int] = set()  # link types whose packets cannot be decoded
         self.clock_offsets: dict[str, float] = {}  # the seconds added to the times of a host's folder, or of a file
+        self.exports: list[ExportNotes] = []  # of the inputs that are exports, once they have been read
         self.stops: list[float] = []  # when each host's capture ended, though others may go on
         self.drop_spans: list[tuple[float, float]] = []  # when packets were dropped, where a manifest says so
         self.addresses: list[str] = []  # of the capturing hosts that have a manifest, without loopback addresses

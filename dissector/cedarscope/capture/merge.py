@@ -112,6 +112,7 @@ class Capture(CaptureFacts):
         reader = self._open.pop(index)
         self.position += reader.source.progress()
         self.dropped += reader.dropped()
+        self.exports += reader.exports
         self.cut_short = self.cut_short or reader.cut_short()
         self.damage = self.damage or reader.damage
         if self._last_starts[os.path.dirname(self.paths[index])] <= self.last:  # so no rotated file follows

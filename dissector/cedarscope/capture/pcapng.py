@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from cedarscope.capture.export_notes import MAX_NOTE_BYTES, TITLE, ExportNotes
 from cedarscope.capture.reader import Reader
 from cedarscope.capture.source import Source
 
@@ -20,6 +21,7 @@ ENHANCED_PACKET: Final = 6
 NUMBERED_AS_FRAMES: Final = (9, 0xBAD, 0x40000BAD)  # journal entries and custom blocks
 SMALLEST: Final = {SECTION: 28, INTERFACE: 20, SIMPLE_PACKET: 16, STATISTICS: 24}
 
+COMMENT: Final = 1
 IF_TSRESOL: Final = 9
 IF_TSOFFSET: Final = 14
 ISB_IFDROP: Final = 5
@@ -41,6 +43,8 @@ class PcapngReader(Reader):
         super().__init__(source, block)
         self._interfaces: list[Interface] = []  # of the current section
         self._dropped = 0
+        self._may_be_export = True  # until the section's first packet shows that it is not
+        self._export: ExportNotes | None = None
 
     def dropped(self) -> int:
         return self._dropped
@@ -79,7 +83,7 @@ class PcapngReader(Reader):
         if kind == SIMPLE_PACKET:
             return self._simple_packet(at, end)
         if kind == SECTION:
-            self._interfaces = []
+            self._interfaces, self._may_be_export, self._export = [], True, None
         elif kind == INTERFACE:
             self._interface(at, end)
         elif kind == STATISTICS:
@@ -105,7 +109,22 @@ class PcapngReader(Reader):
         self.start = start
         self.stop = start + self.u32(at + 20)
         self.length = max(self.u32(at + 24), self.stop - start)
+        if self._may_be_export:
+            self._note(end)
         return True
+
+    def _note(self, end: int) -> None:
+        """An export starts with its title, and a comment on it. No host on a captured network can forge a comment."""
+        options = self._all_options(self.start + (self.stop - self.start + 3 & ~3), end)
+        comments = [value for code, value in options if code == COMMENT]
+        if self._export is None:
+            room = self.exports[-1].room if self.exports else MAX_NOTE_BYTES
+            self._may_be_export = room > 0 and bool(comments) and self.block.startswith(TITLE, self.start, self.stop)
+            if not self._may_be_export:
+                return
+            self._export = ExportNotes(room)
+            self.exports.append(self._export)
+        self._export.add(self.block, self.start, self.stop, self.time, comments)
 
     def _simple_packet(self, at: int, end: int) -> bool:
         """It has no time of its own, so it keeps that of the packet before."""
@@ -140,10 +159,13 @@ class PcapngReader(Reader):
             interface.dropped = dropped
 
     def _options(self, at: int, end: int) -> dict[int, bytes]:
-        options: dict[int, bytes] = {}
+        return dict(self._all_options(at, end))
+
+    def _all_options(self, at: int, end: int) -> list[tuple[int, bytes]]:
+        options = []
         while at + 4 <= end and self.u16(at):
             size = self.u16(at + 2)
-            options[self.u16(at)] = self.block[at + 4 : min(end, at + 4 + size)]
+            options.append((self.u16(at), self.block[at + 4 : min(end, at + 4 + size)]))
             at += 4 + (size + 3 & ~3)
         return options
 

@@ -3,6 +3,7 @@
 from librt.strings import read_u16_be, read_u16_le, read_u32_be, read_u32_le
 from mypy_extensions import i64
 
+from cedarscope.capture.export_notes import ExportNotes
 from cedarscope.capture.source import Source
 
 
@@ -26,6 +27,7 @@ class Reader:
     def __init__(self, source: Source, block: bytes) -> None:
         self.source = source
         self.block = block
+        self.exports: list[ExportNotes] = []  # one for each section that cedarscope's `export` wrote
 
     def advance(self) -> bool:
         """Moves to the next packet. False if the block holds no whole one, or the input is damaged."""

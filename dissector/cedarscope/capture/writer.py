@@ -8,7 +8,6 @@ from cedarscope.capture import pcapng
 from cedarscope.capture.packet import ETHERNET
 
 SNAP_LENGTH: Final = 262144  # tcpdump's default
-COMMENT: Final = 1
 MAX_OPTION: Final = 0xFFFF
 
 
@@ -51,4 +50,4 @@ def _padded(data: bytes) -> bytes:
 
 def _comment(text: str) -> bytes:
     data = text.encode(errors="replace")[:MAX_OPTION].decode(errors="ignore").encode()
-    return struct.pack("<HH", COMMENT, len(data)) + _padded(data)
+    return struct.pack("<HH", pcapng.COMMENT, len(data)) + _padded(data)

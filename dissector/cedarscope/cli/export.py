@@ -6,6 +6,7 @@ import re
 import sqlite3
 import sys
 from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,10 +16,12 @@ from cedarscope.cli.options import Selection, add_input, add_selection, input_pa
 from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.errors import CedarscopeError
-from cedarscope.export.narrow import JobWatcher, Scope, conversations_of, narrow
+from cedarscope.export.narrow import JobWatcher, Scope, conversations_of, findings_in, narrow
 from cedarscope.export.spool import Spool
 from cedarscope.export.tap import ExportTap
 from cedarscope.export.write import Written, write
+from cedarscope.findings.catalogue import CATALOGUE
+from cedarscope.findings.occurrence import Occurrence
 from cedarscope.findings.words import counted
 from cedarscope.output.whole_file import PRIVATE, write_whole
 from cedarscope.pipeline.pipeline import Analysis
@@ -48,15 +51,19 @@ def run(args: argparse.Namespace) -> int:
     try:
         with _output(args.output) as file, closing(Spool()) as spool:
             watcher = JobWatcher(spool, args.job)
-            reading = Reading(args.capture, args.keys, [watcher], settings_of(args), tap=ExportTap(spool))
+            settings = settings_of(args)
+            reading = Reading(args.capture, args.keys, [watcher], settings, tap=ExportTap(spool))
             for _ in follow(reading):
                 pass
             analysis = reading.analysis()
             scope = _scope(args, analysis, spool, watcher)
-            if not narrow(spool, scope, analysis.pool.directory, analysis.findings):
+            kept = narrow(spool, scope, analysis.pool.directory, analysis.findings)
+            findings = findings_in(spool, scope, analysis.findings)
+            if not kept and not any(finding.parties or finding.name in args.finding for finding in findings):
                 status_of(analysis.capture)
                 raise CedarscopeError("nothing to export: the capture has no HTCondor traffic that fits the options")
-            written = write(file, spool, scope, analysis.capture, analysis.findings)
+            judged = [name for name in CATALOGUE if name not in settings.muted]
+            written = write(file, spool, scope, analysis.capture, findings, judged)
     except sqlite3.OperationalError as error:
         raise CedarscopeError(f"cannot use a temporary file: {error}; set TMPDIR to a folder with room") from None
     _report(args.output, written)
@@ -82,7 +89,7 @@ def _scope(args: argparse.Namespace, analysis: Analysis, spool: Spool, watcher: 
     subjects = []
     if args.job:
         subjects.append(watcher.conversations())
-        if not subjects[-1]:
+        if not subjects[-1] and not any(job in finding.jobs for finding in analysis.findings for job in args.job):
             hint = "; job ids may be encrypted, so give --keys" if analysis.coverage.encrypted else ""
             raise CedarscopeError(f"job {', '.join(args.job)} is not in the capture{hint}")
     if args.finding:
@@ -94,7 +101,18 @@ def _scope(args: argparse.Namespace, analysis: Analysis, spool: Spool, watcher: 
     for line in selection.never_seen():
         complain(line)
     since, until = selection.span()
-    return Scope(selection.has_host, subjects, max(since, 0.0), until)
+    return Scope(selection.has_host, partial(_is_about, args, selection), subjects, max(since, 0.0), until)
+
+
+def _is_about(args: argparse.Namespace, selection: Selection, occurrence: Occurrence) -> bool:
+    if not occurrence.parties:  # it is about the capture itself, and so concerns whatever is kept
+        return True
+    return (
+        selection.has_party(*occurrence.parties)
+        and selection.has_time(occurrence.first, occurrence.last)
+        and (not args.job or occurrence.job in args.job)
+        and (not args.finding or occurrence.name in args.finding)
+    )
 
 
 def _input_files(args: argparse.Namespace) -> list[Path]:

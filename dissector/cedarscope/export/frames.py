@@ -4,6 +4,7 @@ import struct
 from ipaddress import ip_address
 from typing import Final
 
+from cedarscope.capture.export_notes import LABEL
 from cedarscope.capture.packet import ICMP, ICMPV6, TCP, UDP
 
 DEFAULT_TTL: Final = 64
@@ -14,7 +15,6 @@ _IPV6: Final = struct.Struct(">14sIHBB32s")
 _TCP: Final = struct.Struct(">HHIIBBHHxx")
 _UDP: Final = struct.Struct(">HHHH")
 _DONT_FRAGMENT: Final = 0x4000
-_EXPERIMENTAL: Final = b"\x88\xb5"  # IEEE 802's EtherType for local use
 # The type and code that say each value of `Flow.icmp`, in ICMP and in ICMPv6.
 _ERRORS: Final = {
     "no-route": ((3, 1), (1, 0)),
@@ -70,4 +70,4 @@ class Path:
 
 def label(text: str) -> bytes:
     """A frame that belongs to no conversation."""
-    return _MACS + _EXPERIMENTAL + text.encode()
+    return LABEL + text.encode()

@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from cedarscope.export.spool import Record, Spool
+from cedarscope.export.spool import Kind, Record, Spool
 from cedarscope.findings.finding import Finding
+from cedarscope.findings.occurrence import Occurrence
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.pool.run import Run
@@ -20,6 +21,7 @@ class Scope(NamedTuple):
     """What the user asked for. A conversation must meet every condition."""
 
     has_host: Callable[[str, str], bool]
+    is_about: Callable[[Occurrence], bool]  # whether the options name it, whichever conversations are kept
     subjects: list[set[int]]  # the conversations of the chosen jobs, and of the chosen findings
     since: float = 0.0
     until: float = math.inf
@@ -84,6 +86,23 @@ def anchors(spool: Spool, finding: Finding) -> Iterator[tuple[int, Record]]:
         elif near := [found for number in sorted(named) if (found := spool.nearest(number, frame))]:
             closest = min(near, key=lambda found: abs(found[1].frame - frame))
             yield exact if exact is not None and closest[1].frame != frame else closest
+
+
+def findings_in(spool: Spool, scope: Scope, findings: list[Finding]) -> list[Finding]:
+    """Each finding, told for the occurrences that were asked for or that have a packet in the export."""
+
+    def is_wanted(occurrence: Occurrence) -> bool:
+        return scope.is_about(occurrence) or any(
+            spool.is_kept(record.conversation) and is_in_window(record, scope)
+            for _, record in anchors(spool, Finding([occurrence]))
+        )
+
+    return [kept for finding in findings if (kept := finding.narrowed(is_wanted))]
+
+
+def is_in_window(record: Record, scope: Scope) -> bool:
+    # A connection is kept from its start, which its later messages cannot be read without.
+    return record.time <= scope.until and (record.time >= scope.since or record.kind != Kind.DATAGRAM)
 
 
 def conversations_of(spool: Spool, findings: list[Finding]) -> set[int]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from cedarscope.capture.facts import CaptureFacts
+from cedarscope.export.read_back import with_carried
 from cedarscope.findings.catalogue import CATALOGUE, FOLD_SECONDS, RULES
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.rule import RuleSetting
@@ -36,7 +37,7 @@ class Pipeline:
     ) -> None:
         self.capture = capture
         self.pool = Pool(capture)
-        chosen = settings or Settings()
+        chosen = self._settings = settings or Settings()
         self.store = FindingStore(self.pool, CATALOGUE.values(), chosen.thresholds[FOLD_SECONDS.name], chosen.muted)
         for kind, rule in () if settings is None else RULES:
             rule(RuleSetting(kind, self.pool, self.store, chosen.thresholds))
@@ -47,7 +48,10 @@ class Pipeline:
         return recording_engine(self.pool.needs(), self.pool.take, ring, files, tap)
 
     def analysis(self, coverage: Coverage, has_keys: bool, notes: list[str]) -> Analysis:
-        return Analysis(self.store.findings(), self.capture, coverage, self.pool, has_keys, notes, self.store.muted())
+        findings, muted = self.store.findings(), self.store.muted()
+        if self.capture.exports:
+            findings, muted = with_carried(findings, muted, self.capture, self._settings)
+        return Analysis(findings, self.capture, coverage, self.pool, has_keys, notes, muted)
 
 
 def recording_engine(

@@ -119,3 +119,4 @@ def add_facts(total: CaptureFacts, facts: CaptureFacts) -> None:
     total.unsupported |= facts.unsupported
     total.clock_offsets |= facts.clock_offsets
     total.stops += facts.stops
+    total.exports += facts.exports
