@@ -111,7 +111,7 @@ def happening(name, time=START, machine="ep1"):
     return Occurrence(name, name, time, 1, [Party(machine, f"{machine} address")])
 
 
-@pytest.mark.parametrize("order", itertools.permutations(["root", "middle", "leaf"]), ids=" ".join)
+@pytest.mark.parametrize("order", list(itertools.permutations(["root", "middle", "leaf"])), ids=" ".join)
 def test_the_root_cause_stands_in_whichever_order_they_come(order):
     store = chain()
     reported = {name: store.report(happening(name)) for name in order}
