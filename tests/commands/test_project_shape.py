@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "dissector/cedarscope"
-STAGES = ["capture", "streams", "wire", "protocol", "records", "pool", "findings"]
+STAGES = ["capture", "streams", "wire", "protocol", "records", "pool", "findings", "pipeline"]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
