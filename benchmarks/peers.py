@@ -17,6 +17,7 @@ SESSION = (
     "import sys; from scapy.sendrecv import sniff; from cedarscope.layers import CedarSession; "
     "sniff(offline=sys.argv[1], session=CedarSession(keys=sys.argv[2:]), store=False)"
 )
+TSHARK = "tshark -n -q -z conv,tcp"
 # Its fastest form here: no rules, no checksums, no event log, one thread.
 SURICATA = "suricata --disable-detection -k none --set outputs.1.eve-log.enabled=no --runmode single -l /tmp"
 KEYS = "busy.stock/keys.log"
@@ -25,14 +26,16 @@ CASES = [
     ("`busy.stock`, no keys", "busy.stock.pcap", None, "analyze"),
     ("`busy.raw`", "busy.raw.pcap", None, "analyze"),
     ("`busy.stock`, keys", "busy.stock.pcap", KEYS, "analyze"),
-    ("`busy.stock` x10, no keys", "stock10.pcap", None, "analyze"),
-    ("`busy.raw` x10", "raw10.pcap", None, "analyze"),
-    ("`busy.stock` x10, keys", "stock10.pcap", "stock10.keys", "analyze"),
+    ("20,000 slots, 10 min", "pool.pcap", "pool.keys", "analyze"),
+    ("20,000 slots, 100 min", "pool-long.pcap", "pool.keys", "analyze"),
+    ("200,000 slots, 10 min", "pool-wide.pcap", "pool.keys", "analyze"),
+    ("5,000 of 10,000 hosts die", "outage.pcap", "pool.keys", "analyze"),
+    ("10,000 jobs", "jobs.pcap", None, "analyze"),
+    ("100,000 jobs", "jobs-long.pcap", None, "analyze"),
     ("A small capture, keys", "small.pcap", "small.keys", "analyze"),
     ("One 2.5 GB transfer, no keys", "transfer.pcap", None, "analyze"),
     ("One 2.5 GB transfer, key", "transfer.pcap", "transfer.keys", "analyze"),
     ("50,000 short connections", "storm.pcap", None, "analyze"),
-    ("50,000 slots", "slots.pcap", None, "analyze"),
     ("Mostly not HTCondor", "foreign.pcap", None, "analyze"),
     ("`busy.stock`, a million keys", "busy.stock.pcap", "million.keys", "analyze"),
     ("`busy.stock`, no key fits", "busy.stock.pcap", "wrong.keys", "analyze"),
@@ -45,7 +48,9 @@ CASES = [
         )
     ),
     ("`transfers --extract`, 2.5 GB", "transfer.pcap", "transfer.keys", "transfers --extract {out}"),
-    ("`ads --json`, 50,000 slots", "slots.pcap", None, "ads --json"),
+    ("`ads --json`, 20,000 slots", "pool.pcap", "pool.keys", "ads --json"),
+    ("`jobs`, 100,000 jobs", "jobs-long.pcap", None, "jobs"),
+    ("`analyze --html`, 100,000 jobs", "jobs-long.pcap", None, "analyze --html {out}"),
     ("`api.analyze`", "busy.stock.pcap", KEYS, LIBRARY.format("api.analyze(sys.argv[1], sys.argv[2:])")),
     ("`api.events`", "busy.stock.pcap", KEYS, LIBRARY.format("sum(1 for _ in api.events(sys.argv[1], sys.argv[2:]))")),
     ("`CedarSession`, a small capture", "small.pcap", "small.keys", SESSION),
@@ -81,47 +86,51 @@ def ours(folder, capture, keys, words):
     if words.startswith("import"):
         return [sys.executable, "-c", words, folder / capture, *keys]
     command, *options = words.split()
-    return [
-        Path(sys.executable).with_name("cedarscope"),
-        command,
-        folder / capture,
-        *options,
-        *(f"--keys={k}" for k in keys),
-    ]
+    return [sys.executable, "-m", "cedarscope", command, folder / capture, *options, *(f"--keys={k}" for k in keys)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("loads", type=lambda text: Path(text).resolve(), help="holds the lab's busy.stock and busy.raw")
-    parser.add_argument("--tshark", metavar="ROOT", required=True, help="a lab root with tshark 4.6")
-    parser.add_argument("--suricata", metavar="ROOT", required=True, help="a lab root with Suricata 7")
+    parser.add_argument("--tshark", metavar="ROOT", help="a lab root with tshark 4.6")
+    parser.add_argument("--suricata", metavar="ROOT", help="a lab root with Suricata 7")
     parser.add_argument("--only", default="", metavar="PATTERN", help="the cases whose names match")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scale", default="1", help="of the built loads, when they are first made")
     args = parser.parse_args()
     folder = args.loads
     (folder / "small.pcap").write_bytes(gzip.decompress((SMALL / "capture.pcap.gz").read_bytes()))
     shutil.copy(SMALL / "keys.log", folder / "small.keys")
     # In another process, since a child starts with its parent's peak memory.
-    subprocess.run([sys.executable, Path(__file__).with_name("loads.py"), folder], check=True)
+    subprocess.run([sys.executable, Path(__file__).with_name("loads.py"), folder, args.scale], check=True)
 
-    peers = {}
-    print("| Case | Seconds | Peak MB | Speed, tshark = 1 | Speed, Suricata = 1 |\n|---|--:|--:|--:|--:|")
+    peers = {"tshark": (args.tshark, TSHARK), "Suricata": (args.suricata, SURICATA)}
+    peers, theirs = {name: peer for name, peer in peers.items() if peer[0]}, {}
+    print_head("Case", "Seconds", "Peak MB", *(f"Speed, {name} = 1" for name in peers))
     for name, capture, keys, words in CASES:
         if not re.search(args.only, name):
             continue
         subprocess.run(["cat", folder / capture], stdout=subprocess.DEVNULL, check=True)  # into the page cache
-        if capture not in peers:
-            path = f"/mnt/{capture}"
-            tshark = inside(args.tshark, folder, "tshark", "-n", "-q", "-z", "conv,tcp", "-r", path)
-            suricata = inside(args.suricata, folder, *SURICATA.split(), "-r", path)
-            peers[capture] = measure(tshark, args.rounds), measure(suricata, args.rounds)
+        if capture not in theirs:
+            runs = [inside(root, folder, *line.split(), "-r", f"/mnt/{capture}") for root, line in peers.values()]
+            theirs[capture] = [measure(argv, args.rounds) for argv in runs]
         seconds, megabytes = measure(ours(folder, capture, keys, words), args.rounds)
-        ratios = " | ".join(f"{theirs / seconds:.2f}" for theirs, _ in peers[capture])
-        print(f"| {name} | {seconds:.2f} | {megabytes:.0f} | {ratios} |", flush=True)
-    print("\n| Load | MB | tshark: seconds | peak MB | Suricata: seconds | peak MB |\n|---|--:|--:|--:|--:|--:|")
-    for capture, results in peers.items():
-        figures = " | ".join(f"{seconds:.2f} | {megabytes:.0f}" for seconds, megabytes in results)
-        print(f"| {capture} | {(folder / capture).stat().st_size / 1e6:.1f} | {figures} |")
+        ratios = [f"{taken / seconds:.2f}" for taken, _ in theirs[capture]]
+        print_row(name, f"{seconds:.2f}", f"{megabytes:.0f}", *ratios)
+    print()
+    print_head("Load", "MB", *(title for name in peers for title in (f"{name}: seconds", "peak MB")))
+    for capture, results in theirs.items():
+        figures = [figure for seconds, megabytes in results for figure in (f"{seconds:.2f}", f"{megabytes:.0f}")]
+        print_row(capture, f"{(folder / capture).stat().st_size / 1e6:.1f}", *figures)
+
+
+def print_head(*titles):
+    print_row(*titles)
+    print("|---|" + "--:|" * (len(titles) - 1))
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
