@@ -9,7 +9,7 @@ from cedarscope.findings.settings import Settings
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pipeline.reading import Paths, Reading
-from cedarscope.pool.jobs import Job, JobLives
+from cedarscope.pool.jobs import Job, JobLives, totals_by_host, totals_by_user
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.pool.transfers import TransferEnded
 from cedarscope.records.events import Record as Event
@@ -35,6 +35,8 @@ __all__ = [
     "events",
     "jobs",
     "messages",
+    "totals_by_host",
+    "totals_by_user",
     "transfers",
 ]
 

@@ -86,6 +86,21 @@ def job(*transfers, reason=100, acknowledged=True):
     return until(10, (control.send(C, message(0)) if acknowledged else control).close(), *transfers)
 
 
+def held(code):
+    error = text(EventTypeNumber=21, ErrorMsg="no such file", HoldReasonCode=code, HoldReasonSubCode=2)
+    return until(10, activated().wait(2).send(S, message(284, error)).close(S))
+
+
+def evictions(code):
+    """Job 1.0 starts three times, and the startd ends each run for the reason that the code gives."""
+    runs = []
+    for n in range(3):
+        turns = [(C, message(444, CLAIM.replace("#3#", f"#{n}#"), 1, JOB)), (S, message(1))]
+        control = talk(AP, EP, *turns, at=10 * n, port=40000 + n).wait(5)
+        runs.append(control.send(S, message(-65, 15, 107, {"VacateReasonCode": code})).send(C, message(0)).close())
+    return until(30, *runs)
+
+
 def claims(*codes):
     request = message(442, CLAIM, JOB)
     return [
@@ -213,6 +228,9 @@ CASES = {
     "missing-output": (job(finished()), job(finished(), reason=107)),
     "transfer-stalled": (until(40, sending(5000, 3000)), until(29, sending(5000, 3000))),
     "claim-failed": (until(15, *claims(0, 0, 0)), until(20, *claims(0, 0, 1, 0))),
+    "job-disconnected": (until(10, activated().wait(5).close(S)), job(reason=107)),
+    "job-restarting": (evictions(1011), evictions(1010)),
+    "job-held": (held(6), held(1)),
     "reordered-update": (updates(1, 3, 2, 4), updates(1, 2, 2, 3)),
     "lost-update": (until(15, updates(1, 2, 7)), until(15, updates(5, 6, 7))),
     "offline-ad-lost": (hibernating(0, 13), hibernating(0)),

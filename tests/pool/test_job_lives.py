@@ -34,7 +34,7 @@ def events(name, keys=True):
 @pytest.mark.parametrize("name", ["healthy.stock", "healthy.raw", "healthy-ccb.stock", "25.14/healthy.stock"])
 def test_a_job_from_match_to_release(name):
     (life,) = events(name)
-    assert [event for event in life if event not in ("hang-up", "deactivate")] == [
+    assert [event for event in life if event not in ("submit", "offer", "hang-up", "deactivate")] == [
         *("match", "claim", "claimed", "activate", "activated", "input-start", "input-complete", "execute"),
         *("finish", "output-start", "output-complete", "exit", "release"),
     ]
@@ -43,10 +43,11 @@ def test_a_job_from_match_to_release(name):
 @pytest.mark.parametrize("keys", [True, False])
 def test_many_jobs_share_one_claim_and_each_has_its_own_transfers(keys):
     found = recording("healthy-many-jobs.stock")
-    jobs = [job for job in api.jobs(found.capture, [found.keys] * keys) if job.outcome != "refused"]
+    jobs = api.jobs(found.capture, [found.keys] * keys)
     assert [job.job for job in jobs] == (["1.0", "1.1", "1.2", "1.3"] if keys else [None] * 4)
     assert len({job.claim for job in jobs}) == 1
-    assert all([t.direction for t in job.runs[-1].transfers] == ["input", "output"] for job in jobs)
+    transfers = [[step.event for step in job.steps if step.event.endswith("-complete")] for job in jobs]
+    assert transfers == [["input-complete", "output-complete"]] * 4
 
 
 @pytest.mark.parametrize("keys", [True, False])
@@ -59,7 +60,7 @@ def test_a_reconnect_continues_the_activation(keys):
     ("name", "outcome"),
     [
         ("write-failure.stock", "held"),
-        ("healthy-evict.stock", "evicted"),
+        ("healthy-evict.stock", "stopped"),
         ("partial-get.stock", "disconnected"),
         ("firewall-drop.stock", "never activated"),
     ],

@@ -10,7 +10,8 @@ from cedarscope.findings.occurrence import Occurrence
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.pool.run import Run
-from cedarscope.pool.runs import RunBegan, RunEnded
+from cedarscope.pool.run_table import RunBegan
+from cedarscope.pool.runs import RunEnded
 from cedarscope.pool.transfers import TransferEnded
 from cedarscope.protocol.calls import QUEUE_CALLS
 from cedarscope.records.connection import ConnectionRecord

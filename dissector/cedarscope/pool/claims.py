@@ -1,12 +1,15 @@
 """The claims being followed, and their steps before any job runs: the match, the request and its answer."""
 
 from collections.abc import Callable
-from typing import Final
+from typing import Final, NamedTuple
 
+from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
 from cedarscope.pool.directory import Directory, claim_of_session
-from cedarscope.pool.run import Claim, step_of
+from cedarscope.pool.party import Party
+from cedarscope.pool.run import Claim, Step, step_of
 from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.connection import PAYLOAD
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import CaptureEnd, ConnectionClosed, Limit, Second
 from cedarscope.records.excerpt import Excerpt
@@ -18,6 +21,15 @@ CLAIM_ID: Final = "claim_id #claim_id"  # the paths that `Claims.named_in` reads
 BARE_ANSWER: Final = 8  # bytes: a code and nothing else
 _REFUSED: Final = 0
 _SWEEP_INTERVAL: Final = 60.0
+_DIALS_WITHIN: Final = 5.0  # seconds after a match
+_MAX_MATCHED: Final = 100  # claims between two hosts that wait for their request
+
+
+class MatchUnreachable(NamedTuple):
+    """The schedd dialled the startd that it was matched with, and found nobody there."""
+
+    claim: Claim
+    dial: ConnectionRecord
 
 
 class Claims:
@@ -29,10 +41,11 @@ class Claims:
         self._on_drop = on_drop
         self._by_key: dict[str, Claim] = {}  # oldest first
         self._requests: dict[int, Claim] = {}  # not yet answered, by connection
+        self._matched: Bounded[tuple[str, str], list[Claim]] = Bounded(MAX_CLAIMS)  # by the hosts of the dial to come
         self._swept = 0.0
         slot = "slot.Name slot._condor_RESOURCE_CLUSTER slot._condor_RESOURCE_PROC"
         bus.read("PERMISSION_AND_AD PERMISSION", f"{CLAIM_ID} {slot}", self._match)
-        bus.read("REQUEST_CLAIM", f"{CLAIM_ID} job.ClusterId job.ProcId job.GlobalJobId", self._request)
+        bus.read("REQUEST_CLAIM", f"{CLAIM_ID} job.ClusterId job.ProcId job.GlobalJobId job.Owner", self._request)
         bus.read("REQUEST_CLAIM_REPLY", "code slots #slots slots.Name", self._answer)
         bus.subscribe(ConnectionClosed, self._closed)
         bus.subscribe(Second, self._expire)
@@ -60,10 +73,14 @@ class Claims:
     def with_id(self, public_id: str) -> Claim | None:
         return self._by_key.get(public_id)
 
-    def set_parties(self, claim: Claim, connection: ConnectionRecord) -> None:
-        """From a connection that the submit side made to the execute side."""
-        claim.schedd = self._directory.party(connection, CLIENT).as_daemon("schedd")
-        startd = self._directory.party(connection, SERVER).as_daemon("startd")
+    def drop(self, claim: Claim) -> None:
+        if self._by_key.get(claim.public_id) is claim:
+            self._on_drop(self._by_key.pop(claim.public_id))
+
+    def set_parties(self, claim: Claim, connection: ConnectionRecord, submit_side: int = CLIENT) -> None:
+        """From a connection between the submit side and the execute side."""
+        claim.schedd = self._directory.party(connection, submit_side).as_daemon("schedd")
+        startd = self._directory.party(connection, 1 - submit_side).as_daemon("startd")
         claim.startd = startd._replace(machine=self._directory.sinful(claim.public_id).alias or startd.machine)
 
     def _match(self, message: Excerpt) -> None:
@@ -71,6 +88,10 @@ class Claims:
             return
         claim = self.named_in(message)
         claim.schedd = self._directory.party(message.connection, 1 - message.side).as_daemon("schedd")
+        startd = self._directory.sinful(claim.public_id)
+        claim.startd = Party(startd.alias, startd.host, "startd")
+        dial = (claim.schedd.address, startd.host)
+        self._matched.put(dial, [*(self._matched.get(dial) or [])[-_MAX_MATCHED:], claim])
         if message.type == "PERMISSION_AND_AD":
             claim.slot, cluster = message.string("slot.Name"), message.integer("slot._condor_RESOURCE_CLUSTER")
             claim.job = None if cluster is None else f"{cluster}.{message.integer('slot._condor_RESOURCE_PROC') or 0}"
@@ -81,8 +102,10 @@ class Claims:
             return
         claim = self._requests[message.connection.id] = self.named_in(message)
         self.set_parties(claim, message.connection)
+        self._matched.pop((message.src, message.dst))
         if (job := message.job_id("job")) is not None:
             claim.job, claim.global_job = job, message.string("job.GlobalJobId")
+            claim.owner = message.string("job.Owner")
         claim.add(step_of(message, "claim", "schedd", "startd"))
 
     def _answer(self, message: Excerpt) -> None:
@@ -97,19 +120,33 @@ class Claims:
             if granted is not claim:
                 granted.steps, claim.steps = claim.steps, []
                 granted.schedd, granted.startd = claim.schedd, claim.startd
+                granted.job, granted.global_job, granted.owner = claim.job, claim.global_job, claim.owner
+                self.drop(claim)
                 claim = granted
         claim.add(step_of(message, _verdict(message), "startd", "schedd", claim.slot))
 
     def _closed(self, event: ConnectionClosed) -> None:
         if self._requests:
             self._requests.pop(event.connection.id, None)
+        if self._matched.items and _met_nobody(event.connection):
+            self._unreachable(event.connection)
+
+    def _unreachable(self, dial: ConnectionRecord) -> None:
+        for claim in self._matched.get((dial.client, dial.server)) or []:
+            match = claim.steps[-1] if claim.steps else None
+            is_for_it = dial.server_port == self._directory.sinful(claim.public_id).port
+            if is_for_it and match and match.event == "match" and 0 <= dial.tcp.started - match.time <= _DIALS_WITHIN:
+                claim.add(Step(dial.tcp.started, dial.tcp.first_frame, "unreachable", "schedd", "startd"))
+                self._bus.publish(MatchUnreachable(claim, dial))
+                return
 
     def _expire(self, second: Second) -> None:
         if second.time - self._swept < _SWEEP_INTERVAL:
             return
         self._swept = second.time
         for key, claim in list(self._by_key.items()):
-            if second.time - claim.last_seen > CLAIM_LEASE and (claim.run is None or claim.run.ended):
+            run = claim.run
+            if second.time - claim.last_seen > CLAIM_LEASE and (run is None or run.ended or run.connection is None):
                 self._on_drop(self._by_key.pop(key))
 
     def _make_room(self, time: float) -> None:
@@ -121,6 +158,15 @@ class Claims:
     def _drop_all(self, _: CaptureEnd) -> None:
         for key in list(self._by_key):
             self._on_drop(self._by_key.pop(key))
+
+
+def _met_nobody(dial: ConnectionRecord) -> bool:
+    """A second SYN, a reset or an ICMP error shows that the capture did not merely end or miss the answer."""
+    tcp = dial.tcp
+    if dial.is_unanswered():
+        return tcp.reset_by == SERVER or bool(tcp.icmp) or (tcp.syns > 1 and not dial.end(SERVER).packets)
+    is_turned_away = tcp.closed_by == SERVER and not dial.end(SERVER).sent and dial.is_whole()
+    return is_turned_away and dial.shared_port_id.startswith("startd") and dial.stage != PAYLOAD
 
 
 def _verdict(answer: Excerpt) -> str:

@@ -11,6 +11,8 @@ from cedarscope.pool.advertisers import Advertisers
 from cedarscope.pool.bus import Bus
 from cedarscope.pool.connections import Connections
 from cedarscope.pool.directory import Directory
+from cedarscope.pool.ports import Ports
+from cedarscope.pool.queue import Queue
 from cedarscope.pool.runs import Runs
 from cedarscope.pool.sequences import Sequences
 from cedarscope.pool.sight import Sight
@@ -36,7 +38,9 @@ class Pool:
         self.traffic = Traffic(bus, self.directory)
         self.sequences = Sequences(bus)
         self.udp = UdpNumbers(bus, self.sight)
-        self.runs = Runs(bus, self.directory)
+        self.queue = Queue(bus, self.directory)
+        self.runs = Runs(bus, self.directory, self.queue)
+        self.ports = Ports(bus, self.directory, self.runs, capture)
         self.transfers = Transfers(bus, self.runs, self.sight)
         self.limits: dict[str, Limit] = {}  # the first of each name
         self._watchers: list[Callable[[Record], None]] = []

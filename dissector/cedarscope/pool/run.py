@@ -2,9 +2,10 @@
 
 from typing import Final, NamedTuple
 
+from cedarscope.pool.hold_codes import CLAIM_DEACTIVATED, is_eviction, is_hold, meaning_of
 from cedarscope.pool.party import Party
-from cedarscope.protocol.commands import CLIENT
-from cedarscope.protocol.sandbox import INPUT
+from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.sandbox import COMPLETE, INPUT, OUTPUT
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.excerpt import Excerpt
 from cedarscope.records.transfer import TransferRecord
@@ -38,7 +39,16 @@ _EXIT_REASONS: Final = {
     CLAIM_CLOSING: "exited, claim closing",
     116: "reconnect failed",
 }
-_FIRST_VACATE_CODE: Final = 1000  # from here on, a hold code gives the reason for a vacate and not for a hold
+_RAN_TO_ITS_END: Final = (EXITED, DUMPED_CORE, CLAIM_CLOSING)
+
+# How a reconnect went.
+TRYING: Final = "trying"
+SUCCEEDED: Final = "succeeded"
+FAILED: Final = "failed"
+
+_GRACEFUL_STOP: Final = "DEACTIVATE_CLAIM"  # the other forms also follow a good job or a failure
+_TOGETHER: Final = 2.0  # seconds within which the messages that end one run come
+_LAST_WORDS: Final = 1.0  # seconds between an evicted starter's last call and its close
 
 
 def exit_reason_name(reason: int) -> str:
@@ -60,18 +70,37 @@ def step_of(message: Excerpt, event: str, src: str, dst: str, detail: str = "") 
     return Step(message.time, message.frame, event, src, dst, detail)
 
 
+class Action(NamedTuple):
+    """A person's command, such as condor_rm."""
+
+    time: float
+    verb: str  # "removed", "held", "released" or "vacated"; nothing if the command was sealed
+    by: str
+    reason: str
+
+
+class Loss(NamedTuple):
+    """A control connection that ended with no exit, and not on purpose."""
+
+    side: str  # that went: "starter", "shadow", or "path" if neither closed it
+    control: ConnectionRecord
+
+
 class Claim:
     slot: str = ""
     job: str | None = None  # the job that it was matched or requested for; another may run
     global_job: str = ""
+    owner: str = ""
     last_seen: float = 0.0
+    has_run: bool = False
+    is_released: bool = False
 
     def __init__(self, public_id: str) -> None:
         self.public_id = public_id  # empty if it is hidden
         self.schedd = Party("", "")
         self.startd = Party("", "")
         self.steps: list[Step] = []  # those that no run has taken over yet
-        self.run: Run | None = None  # the latest
+        self.run: Run | None = None  # the latest, until it has settled
 
     def add(self, step: Step) -> None:
         self.steps = [*self.steps[-MAX_STEPS:], step]
@@ -82,12 +111,26 @@ class Run:
     global_job: str = ""
     owner: str = ""  # such as "alice"
     key_digest: str = ""  # of its transfer key
+    shadow_address: str = ""
+    earlier_starts: int = 0  # of the job, by its own ad
+    began_earlier: bool = False  # than the capture
+    is_parallel: bool = False  # its shadow has several starters
+    is_data_slot: bool = False  # it only holds the common files of other jobs, and never exits
     accepted: bool | None = None
     executing: float = 0.0  # when the job began to run
+    last_call: float = 0.0  # of the starter
+    process_end: Step | None = None  # of a process that may or may not be the job's own
+
     stopped_by: str = ""  # the command that asked for it to stop, if that came before its exit
+    action: Action | None = None
+    schedd_left: float = 0.0  # when its schedd said goodbye
     error: str = ""  # the starter's critical error
+    error_at: float = 0.0
     hold_code: int | None = None
     hold_subcode: int | None = None
+    hold_reason: str = ""
+    vacate_code: int | None = None
+    vacate_reason: str = ""
     exit_reason: int | None = None
     exit_code: int | None = None
     exit_signal: int | None = None
@@ -96,10 +139,22 @@ class Run:
     exit_acknowledged: float = 0.0
     ended: float = 0.0  # when its last control connection did; a reconnect clears it
 
-    def __init__(self, claim: Claim, connection: ConnectionRecord | None) -> None:
-        self.id = 0 if connection is None else connection.id
+    loss: Loss | None = None  # as of its last review
+    reconnect: str = ""
+    reconnect_at: float = 0.0
+    reconnect_error: str = ""
+    reconnected_by: str = ""  # the address of the shadow that tried
+    replaced: ConnectionRecord | None = None  # the control connection before a reconnect
+    successor: "Run | None" = None  # the next activation of the claim, if it came with this run unfinished
+
+    is_settled: bool = False
+    merged_into: "Run | None" = None
+
+    def __init__(self, number: int, claim: Claim, connection: ConnectionRecord | None) -> None:
+        self.id = number  # that of its first connection; 0 for a claim that was never activated
         self.claim = claim
-        self.connection = connection  # its control connection, as last recorded; None for a claim never activated
+        # Its control connection as last recorded, with the shadow as the client. None if the capture has none.
+        self.connection = connection
         self.steps: list[Step] = []
         self.transfers: list[TransferRecord] = []
 
@@ -115,7 +170,7 @@ class Run:
         self.steps.append(step)
 
     def add_transfer(self, transfer: TransferRecord) -> None:
-        if transfer.over:
+        if any(old.first_frame == transfer.first_frame for old in self.transfers):
             self.settle_transfer(transfer)
         else:
             self.transfers = [*self.transfers[-MAX_STEPS:], transfer]
@@ -125,35 +180,115 @@ class Run:
         """Puts a later record of one of its transfers in the earlier one's place."""
         self.transfers = [transfer if old.first_frame == transfer.first_frame else old for old in self.transfers]
 
+    def stop_from(self, sender: str) -> Step | None:
+        """The first request from this daemon to end the run or its claim."""
+        stops = [step for step in self.steps if step.src == sender and step.event in ("deactivate", "release")]
+        return stops[0] if stops else None
+
     def was_told_to_stop(self, before: float) -> bool:
         """A request to stop proves nothing if it came after a failure, since a shadow sends one after any."""
         return any(step.event in ("deactivate", "release") and step.time < before for step in self.steps)
 
     def was_stopped_on_purpose(self, time: float) -> bool:
         """Whether what broke off at this time did so because a person or a policy ended the run."""
-        return self.was_told_to_stop(time)
+        if self.was_told_to_stop(time) or (self.action is not None and self.action.time <= time):
+            return True
+        if self.schedd_left and abs(self.schedd_left - time) <= _TOGETHER:
+            return True
+        if self.error or (self.ended or self.exited or time) - time > _TOGETHER:
+            return False
+        if self.was_evicted():
+            return True
+        # A shadow cuts its transfers first, and only then asks the starter to stop.
+        stop = self.stop_from("shadow")
+        if stop is None or stop.time - time > _TOGETHER or self.reconnect:
+            return False
+        return self.is_parallel or self.is_data_slot or stop.detail == _GRACEFUL_STOP
+
+    def was_evicted(self) -> bool:
+        """Whether the startd ended it, by its policy or on a command."""
+        if self.vacate_code is not None:
+            return is_eviction(self.vacate_code)
+        control, release = self.connection, self.stop_from("startd")
+        if control is None or release is None or not self.ended or self.error or self.exited:
+            return False
+        # A startd also gives up an old claim after a crash, but then the starter has not said goodbye.
+        closed_at, last_call = control.closing()[0], control.end(SERVER).last_data
+        said_goodbye = closed_at - last_call <= _LAST_WORDS and control.end(CLIENT).last_data >= last_call
+        has_sent_output = any(each.direction == OUTPUT and each.outcome == COMPLETE for each in self.transfers)
+        has_input = any(each.direction == INPUT for each in self.transfers)
+        return said_goodbye and abs(release.time - closed_at) <= _TOGETHER and has_input and not has_sent_output
 
     def _was_cut(self) -> bool:
         connection = self.connection
         return connection is not None and connection.closed_by() == CLIENT and not connection.out_of_step
 
     def is_held(self) -> bool:
-        return bool(self.hold_code and self.hold_code < _FIRST_VACATE_CODE)
+        return is_hold(self.hold_code)
+
+    def has_finished(self) -> bool:
+        """Whether the job's process is known to have run to its end."""
+        return self.exit_reason in _RAN_TO_ITS_END
+
+    def is_over(self) -> bool:
+        """Whether it has ended for good, so that no reconnect will bring it back."""
+        is_given_up = self.claim.is_released or self.claim.run is not self or self.stop_from("shadow") is not None
+        return bool(self.ended) and (bool(self.exited) or is_given_up)
 
     def outcome(self) -> str:
         if self.is_held():
             return "held"
+        if self.action is not None and self.action.verb in ("removed", "held") and not self.has_finished():
+            return self.action.verb
         if self.exit_reason is not None and not self.exit_acknowledged and self._was_cut():
             return "exit not delivered"
-        if self.exit_reason is not None:
-            return "evicted" if self.exit_reason == KILLED and self.stopped_by else exit_reason_name(self.exit_reason)
-        if self.connection is None:
-            return "never activated"
+        if self.exit_reason is not None and self.exit_reason not in (KILLED, EVICTED):
+            return exit_reason_name(self.exit_reason)
         if self.accepted is False:
             return "refused"
-        if not self.ended or self.connection.closed_by() == NOBODY:
-            return "running"
-        return "ended" if self.connection.sealed or self.connection.out_of_step else "disconnected"
+        if not self.id:
+            is_tried = any(step.event in ("claim", "unreachable") for step in self.steps)
+            return "never activated" if is_tried else "matched"
+        if self.was_evicted() or (self.action is not None and self.action.verb == "vacated"):
+            return "evicted"
+        if self.error:
+            return "failed"
+        if self.reconnect in (TRYING, FAILED) or (self.loss is not None and self.ended):
+            return "disconnected"
+        if self.stopped_by == _GRACEFUL_STOP or (self.stopped_by and self.exit_reason is not None):
+            return "stopped"
+        if self.exit_reason is not None:
+            return exit_reason_name(self.exit_reason)
+        return self._outcome_with_no_exit()
+
+    def _outcome_with_no_exit(self) -> str:
+        control = self.connection
+        if control is None:
+            last = self.transfers[-1] if self.transfers else None
+            has_sent_output = last is not None and bool(last.final) and last.outcome == COMPLETE
+            return "ended" if self.ended or has_sent_output else "out of sight"
+        if not self.ended or control.closed_by() == NOBODY:
+            return "ended" if self.claim.is_released else "running"
+        is_expected = self.is_parallel or self.is_data_slot
+        return "ended" if control.sealed or control.out_of_step or is_expected else "disconnected"
+
+    def reason(self) -> str:
+        """Why it ended before the job did, in words, or nothing."""
+        if self.is_held():
+            return self.hold_reason or meaning_of(self.hold_code)
+        if self.has_finished():
+            return ""
+        if self.action is not None:
+            return self.action.reason or "a user's command"
+        if self.error:
+            return self.error
+        if self.loss is not None and self.ended:
+            return "the connection was lost" if self.loss.side == "path" else f"the {self.loss.side} went away"
+        if self.vacate_code not in (None, CLAIM_DEACTIVATED):
+            return self.vacate_reason or meaning_of(self.vacate_code)
+        if self.outcome() == "stopped":
+            return "the access point ended it, as for a removal, a hold or a vacate"
+        return "the startd took the slot back" if self.was_evicted() else ""
 
 
 def _transfer_step(transfer: TransferRecord) -> Step:

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from cedarscope.pool.hold_codes import is_eviction
 from cedarscope.pool.run import (
     CLAIM_CLOSING,
     DUMPED_CORE,
@@ -21,11 +22,13 @@ from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.excerpt import Excerpt
 from cedarscope.streams.flow import NOBODY
 
+_VACATE: Final = "ad.VacateReason ad.VacateReasonCode"
 # The messages that `note_message` reads, and their paths.
 CONTROL_MESSAGES: Final = {
     "ACTIVATE_CLAIM_REPLY": "code",
-    "SEALED get_job_info begin_execution job_exit_reply": "",
-    "job_exit": "status reason ad.ExitSignal ad.ExitCode",
+    "SEALED get_job_info begin_execution job_exit_reply dprintf_stats request_guidance": "",
+    "register_job_info job_termination": f"ad.JobState {_VACATE}",
+    "job_exit": f"status reason ad.ExitSignal ad.ExitCode {_VACATE}",
     "ulog event_notification": """event.EventType event.EventTypeNumber event.CriticalError event.ErrorMsg
         event.HoldReasonCode event.HoldReasonSubCode""",
 }
@@ -46,7 +49,10 @@ def note_message(run: Run, message: Excerpt) -> None:
     if kind == "begin_execution":
         run.executing = message.time
         run.add(_from_starter(message, "execute"))
+    elif kind in ("register_job_info", "job_termination"):
+        _note_state(run, message, kind == "job_termination" or message.string("ad.JobState") == "Exited")
     elif kind == "job_exit":
+        _note_state(run, message, True)
         _note_exit(run, message)
     elif kind == "job_exit_reply":
         run.exit_acknowledged = message.time
@@ -68,6 +74,15 @@ def note_hang_up(run: Run, connection: ConnectionRecord) -> None:
 
 def _from_starter(message: Excerpt, event: str, detail: str = "") -> Step:
     return step_of(message, event, "starter", "shadow", detail)
+
+
+def _note_state(run: Run, message: Excerpt, has_exited: bool) -> None:
+    if run.process_end is not None and has_exited:
+        run.add(run.process_end)
+    run.process_end = None
+    if (code := message.integer("ad.VacateReasonCode")) is not None and run.vacate_code is None:
+        run.vacate_code, run.vacate_reason = code, message.string("ad.VacateReason")
+        run.add(_from_starter(message, "vacate", run.vacate_reason))
 
 
 def _note_exit(run: Run, message: Excerpt) -> None:
@@ -97,17 +112,22 @@ def _code_or_signal(status: int, message: Excerpt) -> tuple[int | None, int | No
 
 
 def _note_event(run: Run, message: Excerpt) -> None:
-    """An event that the starter reports: the end of the job's process, or an error."""
+    """An event that the starter reports: the end of a process, or an error."""
     if message.string("event.EventType") == "ActivationExecutionExit":
-        run.add(_from_starter(message, "finish", "the job's process ended"))
+        # The sshd of condor_ssh_to_job ends with the same event, so it counts only once the job is said to be over.
+        run.process_end = _from_starter(message, "finish", "the job's process ended")
     elif (
         message.integer("event.EventTypeNumber") == _REMOTE_ERROR
         and message.boolean("event.CriticalError") is not False
     ):
-        run.error = message.string("event.ErrorMsg")
+        run.error, run.error_at = message.string("event.ErrorMsg"), message.time
         run.hold_code = message.integer("event.HoldReasonCode")
         run.hold_subcode = message.integer("event.HoldReasonSubCode")
-        if run.is_held():
+        if is_eviction(run.hold_code):
+            run.vacate_code, run.vacate_reason, run.error = run.hold_code, run.error, ""
+            run.add(_from_starter(message, "vacate", run.vacate_reason))
+        elif run.is_held():
+            run.hold_reason = run.error
             detail = f"code {run.hold_code}/{run.hold_subcode or 0}: {run.error}"
             run.add(_from_starter(message, "hold", detail))
         else:

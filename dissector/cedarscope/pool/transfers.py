@@ -15,11 +15,12 @@ from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.ciphers import AES
 
 _SETTLE: Final = 0.5  # seconds for the job's other connections to show why
+_FIND_RUN: Final = 2.5  # seconds for the run of a transfer that was joined in mid-file to show
 _HANDSHAKE: Final = 4000  # bytes; a side that sent more has got as far as the files
 
 
 class TransferEnded(NamedTuple):
-    """A transfer is over, however it went. It is published at once."""
+    """A transfer is over, however it went. It is published at once, unless it was joined in mid-file."""
 
     transfer: TransferRecord
     run: Run | None
@@ -88,7 +89,10 @@ class Transfers:
         elif transfer.direction == OUTPUT and not transfer.over:
             self._sight.note_blind_spot(connection, transfer.time)
         if transfer.over:
-            self._bus.publish(TransferEnded(transfer, run))
+            if run is None and transfer.joined_late:
+                self._bus.later(transfer.time + _FIND_RUN, lambda: self._late_ended(transfer))
+            else:
+                self._bus.publish(TransferEnded(transfer, run))
             if _is_stated(transfer):
                 self._broke(transfer, run, transfer.time)
 
@@ -107,7 +111,23 @@ class Transfers:
             self._broke(transfer, run, connection.closing()[0])
 
     def _broke(self, transfer: TransferRecord, run: Run | None, time: float) -> None:
-        self._bus.later(time + _SETTLE, lambda: self._bus.publish(TransferBroke(transfer, run)))
+        if run is None and transfer.joined_late:
+            self._bus.later(time + _FIND_RUN, lambda: self._bus.publish(TransferBroke(*self._with_late_run(transfer))))
+        else:
+            self._bus.later(time + _SETTLE, lambda: self._bus.publish(TransferBroke(transfer, run)))
+
+    def _late_ended(self, transfer: TransferRecord) -> None:
+        transfer, run = self._with_late_run(transfer)
+        if run is not None:
+            run.add_transfer(transfer)
+        self._bus.publish(TransferEnded(transfer, run))
+
+    def _with_late_run(self, transfer: TransferRecord) -> tuple[TransferRecord, Run | None]:
+        run = self._runs.owner_of_late(transfer)
+        if run is not None and run.shadow().address != run.starter().address:
+            is_input = transfer.connection.address(transfer.sender) == run.shadow().address
+            transfer = transfer._replace(direction=INPUT if is_input else OUTPUT)
+        return _of_run(transfer, run), run
 
 
 def _is_stated(transfer: TransferRecord) -> bool:

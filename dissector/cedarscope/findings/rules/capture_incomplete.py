@@ -6,6 +6,7 @@ from cedarscope.findings.kind import NETWORK_OR_DAEMON, Kind
 from cedarscope.findings.occurrence import NOTE, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.words import CAPTURE_COMMAND, counted, listed, quote, span
+from cedarscope.pool.ports import PortOutOfSight
 from cedarscope.pool.sight import Hole
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.records.connection import ConnectionRecord
@@ -22,6 +23,7 @@ _ADVICE: Final = {
     "hole": "Check that no file of a rotated set is missing, and that the capturing host's clock was not set.",
     "clock-offset": "Check time synchronisation there (chronyc tracking), since its logs have the same clock.",
     "one-direction": "Capture on one of the two hosts, with no src or dst in the filter; or mirror both directions.",
+    "filter": f"Add that port to the filter, or let this find HTCondor on any port: {CAPTURE_COMMAND}",
     "cut-file": "Stop tcpdump with Ctrl-C before copying its file.",
     "damage": "Copy the file again, or repair it with pcapfix.",
     "link-type": "Capture on an Ethernet interface, or with -i any.",
@@ -32,8 +34,8 @@ KIND: Final = Kind(
     name="capture-incomplete",
     family=NETWORK_OR_DAEMON,
     severity=NOTE,
-    rule="A short snap length, missing packets or spans, one direction only, a cut file, clocks that differ, or one of "
-    "cedarscope's own limits",
+    rule="A short snap length, missing packets or spans, one direction only, a port outside the filter, a cut file, "
+    "clocks that differ, or one of cedarscope's own limits",
     keyless="yes",
     log_line="",
     advice=f"Capture on one of the pool's hosts with: {CAPTURE_COMMAND}",
@@ -50,6 +52,7 @@ class CaptureIncomplete(Rule):
         self._hole_seconds = 0.0
         self.bus.subscribe(ConnectionClosed, self._closed)
         self.bus.subscribe(Hole, self._hole)
+        self.bus.subscribe(PortOutOfSight, self._port_unseen)
         self.bus.subscribe(Limit, self._limit)
         self.bus.subscribe(Second, lambda second: self._review(second.time))
         self.bus.subscribe(CaptureEnd, lambda end: self._review(end.time))
@@ -74,6 +77,15 @@ class CaptureIncomplete(Rule):
                 "Nothing that seems to be absent from that time is held against the pool."
             )
             self._note("hole", summary, hole.start).last = hole.end
+
+    def _port_unseen(self, unseen: PortOutOfSight) -> None:
+        summary = (
+            f"A job ran on {unseen.startd.host()}, but nothing to or from its startd's port, {unseen.port}, was "
+            "captured. That port seems to lie outside the capture's filter, so claims and exits there cannot be judged."
+        )
+        occurrence = self._draft("filter", summary, unseen.time, unseen.frame)
+        occurrence.parties, occurrence.evidence["port"] = [unseen.startd], unseen.port
+        self.store.report(occurrence)
 
     def _limit(self, limit: Limit) -> None:
         summary = f"One of cedarscope's limits was reached: {limit.detail}."

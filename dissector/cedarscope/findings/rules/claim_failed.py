@@ -3,13 +3,16 @@
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.findings.kind import TRANSFERS, Kind, Threshold
-from cedarscope.findings.occurrence import INFERRED, OBSERVED, WARNING
-from cedarscope.findings.rule import Rule, RuleSetting
+from cedarscope.findings.job_words import TRANSFER_OF_THE_RUN, UNREACHABLE, job_name
+from cedarscope.findings.kind import MACHINES, RUN, TRANSFERS, Cause, Kind, Threshold
+from cedarscope.findings.occurrence import INFERRED, OBSERVED, WARNING, Occurrence
+from cedarscope.findings.rule import Rule, RuleSetting, concern
 from cedarscope.findings.words import quote, sentence, span
-from cedarscope.pool.claims import BARE_ANSWER
-from cedarscope.pool.runs import RunBegan, RunEnded
-from cedarscope.protocol.commands import CLIENT, RELEASE_CLAIM, REQUEST_CLAIM, SERVER
+from cedarscope.pool.claims import BARE_ANSWER, MatchUnreachable
+from cedarscope.pool.run import FAILED, Run
+from cedarscope.pool.run_table import RunBegan, RunReviewed, RunSettled
+from cedarscope.pool.runs import RunEnded
+from cedarscope.protocol.commands import CLIENT, REQUEST_CLAIM, SERVER
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionOpened
 from cedarscope.records.excerpt import Excerpt
@@ -18,17 +21,23 @@ _ONE_CYCLE: Final = 0.9  # seconds; refusals this close come from one stale view
 _ACTIVATES_WITHIN: Final = 3.0  # seconds after a granted claim
 _RETRIES_LAST: Final = 18.0  # seconds that a shadow tries again while the last starter cleans up
 _FORGOTTEN: Final = 1200.0  # seconds after which a refusal is no longer part of a row
-_SETTLE: Final = 0.5  # seconds for an unreadable connection between the same hosts to show
+
+
+def _is_gone(_: Occurrence, effect: Occurrence) -> bool:
+    return effect.variant == "gone"
+
 
 KIND: Final = Kind(
     name="claim-failed",
     family=TRANSFERS,
     severity=WARNING,
-    rule="A startd refuses `claim_refusals` claims or activations in a row, or a shadow cannot reconnect to its job",
+    rule="A startd refuses `claim_refusals` claims or activations in a row, a job is matched to a machine that is "
+    "gone, or a new shadow cannot reconnect to its job",
     keyless="inferred",
     log_line="Request was NOT accepted for claim",
     advice="Compare START on the machine with its ad in the collector, which may be stale; the StartLog says why.",
     thresholds=(Threshold("claim_refusals", 3.0, "refusals in a row between one schedd and one host"),),
+    explained_by=(Cause("job-disconnected", RUN), TRANSFER_OF_THE_RUN, Cause(UNREACHABLE, MACHINES, 5.0, _is_gone)),
 )
 
 
@@ -48,8 +57,11 @@ class ClaimFailed(Rule):
         super().__init__(setting)
         self._rows: Bounded[tuple[str, str, str], _Row] = self.bus.table()  # by what was refused, and the two machines
         self._unproven: Bounded[str, Excerpt] = self.bus.table()  # by session: sealed answers that what follows tells
+        self._not_reconnected: set[int] = set()  # the runs for which that has been reported
         self.bus.read("REQUEST_CLAIM_REPLY", "code", self._claim_answered)
-        self.bus.read("CA_CMD_REPLY", "reply.Result reply.ErrorString", self._reconnect_answered)
+        self.bus.subscribe(RunReviewed, self._reviewed)
+        self.bus.subscribe(RunSettled, self._settled)
+        self.bus.subscribe(MatchUnreachable, self._unreachable)
         self.bus.subscribe(ConnectionOpened, self._opened)
         self.bus.subscribe(RunBegan, self._run_began)
         self.bus.subscribe(RunEnded, self._run_ended)
@@ -62,12 +74,8 @@ class ClaimFailed(Rule):
         if not self._unproven.items or connection.command == REQUEST_CLAIM:
             return
         answer = self._unproven.pop(connection.session.removeprefix("filetrans."))
-        if answer is None:
-            return
-        if answer.connection.command == REQUEST_CLAIM:
+        if answer is not None:
             self._rows.pop(self._key("claim", answer.connection))
-        elif connection.command == RELEASE_CLAIM and event.time - answer.time < _ACTIVATES_WITHIN:
-            self.bus.later(event.time + _SETTLE, lambda: self._gave_up(answer, event))
 
     def _claim_answered(self, answer: Excerpt) -> None:
         connection, code = answer.connection, answer.integer("code")
@@ -121,28 +129,47 @@ class ClaimFailed(Rule):
         occurrence.frames, occurrence.evidence = row.frames, {"refused": what, "refusals": row.count}
         self.store.report(occurrence)
 
-    def _reconnect_answered(self, answer: Excerpt) -> None:
-        connection, directory = answer.connection, self.pool.directory
-        if directory.daemon(connection, CLIENT) != "shadow":
+    def _unreachable(self, unreachable: MatchUnreachable) -> None:
+        claim, dial = unreachable.claim, unreachable.dial
+        matched = f"{f'job {claim.job}' if claim.job else 'a job'} was matched to {claim.slot or claim.startd.name()}"
+        summary = f"{sentence(matched)}, but {claim.schedd.describe()} found no startd at {dial.endpoint(SERVER)}."
+        occurrence = self.draft(summary, dial.tcp.started, dial.tcp.first_frame, claim.startd, claim.schedd)
+        occurrence.job, occurrence.variant = claim.job, "gone"
+        occurrence.brief = f"{matched}, which the collector still lists, and could not start"
+        occurrence.evidence = {"refused": "connection", "job": claim.job}
+        occurrence.log_line = "Failed to send REQUEST_CLAIM to startd"
+        occurrence.advice = "Check that the machine is up. The collector offers it until its ad expires."
+        self.store.report(occurrence)
+
+    def _settled(self, settled: RunSettled) -> None:
+        self._not_reconnected.discard(settled.run.id)
+
+    def _reviewed(self, reviewed: RunReviewed) -> None:
+        run = reviewed.run
+        if run.reconnect != FAILED or run.id in self._not_reconnected:
             return
-        if answer.string("reply.Result") not in ("Success", ""):
-            self._not_reconnected(connection, quote(answer.string("reply.ErrorString")), answer.time, answer.frame)
-        elif answer.sealed and connection.session and directory.daemon(connection, SERVER) == "startd":
-            self._unproven.put(connection.session, answer)
-
-    def _gave_up(self, answer: Excerpt, release: ConnectionOpened) -> None:
-        if not self.sight.is_blind(answer.connection, answer.time):
-            self._not_reconnected(answer.connection, None, release.time, release.frame)
-
-    def _not_reconnected(self, connection: ConnectionRecord, reason: str | None, time: float, frame: int) -> None:
+        if run.was_stopped_on_purpose(run.reconnect_at) or run.stopped_by == "DEACTIVATE_CLAIM":
+            return
+        reason = quote(run.reconnect_error) or None
+        if reason is None and not _gave_up_at_once(run):
+            return
+        self._not_reconnected.add(run.id)
         summary = (
-            f"{sentence(self.who(connection, CLIENT))} could not reconnect to its job on "
-            f"{self.party(connection, SERVER).host()}, so the job starts over"
+            f"{sentence(run.shadow().describe())} could not reconnect to {job_name(run)} on "
+            f"{run.claim.startd.host()}, so the job starts over"
         )
         summary += ": it asked for the starter, and then gave up the claim." if reason is None else f': "{reason}"'
-        occurrence = self.draft_on(connection, SERVER, summary, time, frame)
+        asked = [step.frame for step in run.steps if step.event.startswith("locate")]
+        occurrence = self.draft(summary, run.reconnect_at, asked[-1] if asked else 0, run.claim.startd, run.shadow())
+        concern(occurrence, run)
         occurrence.certainty, occurrence.variant = INFERRED if reason is None else OBSERVED, "reconnect"
         occurrence.evidence = {"refused": "reconnect", "reason": reason}
         occurrence.log_line = "Job reconnection failed"
         occurrence.advice = "See in the StartLog why the starter ended. If the lease ran out, raise job_lease_duration."
         self.store.report(occurrence)
+
+
+def _gave_up_at_once(run: Run) -> bool:
+    """With the answer sealed, a later request to stop may follow a reconnect that the capture missed."""
+    stop = run.stop_from("shadow") or run.stop_from("schedd")
+    return stop is not None and 0 <= stop.time - run.reconnect_at < _ACTIVATES_WITHIN

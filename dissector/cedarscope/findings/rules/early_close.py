@@ -17,7 +17,7 @@ from cedarscope.pool.connections import IrregularClose
 from cedarscope.pool.run import Run
 from cedarscope.pool.runs import RunEnded
 from cedarscope.pool.transfers import TransferBroke
-from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
+from cedarscope.protocol.commands import CLIENT, RELEASE_CLAIM, SERVER, DialogueKind
 from cedarscope.protocol.connection import PAYLOAD, UNSEEN
 from cedarscope.records.connection import ConnectionRecord
 
@@ -67,6 +67,8 @@ class EarlyClose(Rule):
         if not event.awaited or closer != event.awaited_from or not connection.is_whole():
             return
         if connection.dialogue() in _TRANSFER_DIALOGUES and connection.stage == PAYLOAD:
+            return
+        if connection.command == RELEASE_CLAIM:  # both sides release a claim, and one may exit as the other does
             return
         if event.mid_message:
             self._early(connection, event.awaited, "in the middle of a message", None)

@@ -75,6 +75,8 @@ class MissingOutput(Rule):
             )
             self.store.report(self._draft(run, control, SERVER, summary, "never-sent"))
         elif control.sealed and not run.exited and run.stopped_by in _AFTER_A_GOOD_JOB:
+            if run.reconnect or run.is_parallel or run.was_evicted():
+                return
             summary = (
                 f"{sentence(starter)} fetched a job's input from {shadow}, and the job ended with no output transfer. "
                 "That is normal if it was removed or evicted; with keys, its exit would tell."

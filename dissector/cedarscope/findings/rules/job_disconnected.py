@@ -1,0 +1,174 @@
+"""Running jobs whose control connection ends with no exit."""
+
+from typing import Final
+
+from cedarscope.capture.bounded import Bounded
+from cedarscope.findings.job_words import TRANSFER_OF_THE_RUN, UNREACHABLE, job_name
+from cedarscope.findings.kind import CONNECTION, MACHINES, TRANSFERS, Cause, Kind
+from cedarscope.findings.occurrence import ERROR, INFERRED, NETWORK, NOTE, WARNING, Occurrence
+from cedarscope.findings.rule import Rule, RuleSetting, concern
+from cedarscope.findings.words import close_verb, quote, sentence, span
+from cedarscope.pool.run import FAILED, SUCCEEDED, Loss, Run
+from cedarscope.pool.run_table import RunReviewed, RunSettled
+
+_START_UP: Final = 10.0  # seconds after the activation, or the end of the input
+
+
+def _is_of_that_pair(cause: Occurrence, effect: Occurrence) -> bool:
+    """A dial that fails after a daemon has gone is that loss's consequence, and not its cause."""
+    return cause.first < effect.first or effect.variant.startswith("path")
+
+
+KIND: Final = Kind(
+    name="job-disconnected",
+    family=TRANSFERS,
+    severity=ERROR,
+    rule="A running job's control connection ends with no exit, and nobody had asked for the job to stop",
+    keyless="yes",
+    log_line="Job disconnected, attempting to reconnect",
+    advice="Read the log of the side that went, at that time.",
+    explained_by=(
+        TRANSFER_OF_THE_RUN,
+        Cause("connection-dropped mtu-black-hole job-restarting", CONNECTION),
+        Cause(UNREACHABLE, MACHINES, 5.0, _is_of_that_pair),
+    ),
+)
+
+
+class JobDisconnected(Rule):
+    def __init__(self, setting: RuleSetting) -> None:
+        super().__init__(setting)
+        self._reported: Bounded[int, Occurrence] = self.bus.table()  # by run, while its reconnect may tell more
+        self.bus.subscribe(RunReviewed, self._reviewed)
+        self.bus.subscribe(RunSettled, self._settled)
+
+    def _settled(self, settled: RunSettled) -> None:
+        self._reported.pop(settled.run.id)
+
+    def _reviewed(self, reviewed: RunReviewed) -> None:
+        run, loss = reviewed.run, reviewed.run.loss
+        occurrence = self._reported.pop(run.id)
+        if occurrence is not None and (loss is None or loss.control.id not in occurrence.connection_ids):
+            self.store.withdraw(occurrence)
+            occurrence = None
+        if loss is None:
+            return
+        if occurrence is None:
+            occurrence = self._draft(run, loss)
+            self._describe(occurrence, run, loss)
+            self.store.report(occurrence)
+        else:
+            self._describe(occurrence, run, loss)
+            self.store.revise(occurrence)
+        if run.reconnect == SUCCEEDED:
+            self.store.end(occurrence, run.reconnect_at)
+        else:
+            self._reported.put(run.id, occurrence)
+
+    def _draft(self, run: Run, loss: Loss) -> Occurrence:
+        parties = (run.shadow(), run.starter()) if loss.side == "shadow" else (run.starter(), run.shadow())
+        time, frame = loss.control.closing()
+        occurrence = self.draft("", time, frame, *parties)
+        occurrence.cite(loss.control)
+        occurrence.variant, occurrence.folds_on = f"{loss.side} {bool(run.error)}", [parties[0]]
+        return occurrence
+
+    def _describe(self, occurrence: Occurrence, run: Run, loss: Loss) -> None:
+        concern(occurrence, run)
+        at_start = _is_starting(run, occurrence.first)
+        occurrence.brief = f"{job_name(run)} lost its {'connection' if loss.side == 'path' else loss.side}"
+        occurrence.evidence = {
+            "job": run.job,
+            "went": loss.side,
+            "at_start_up": at_start,
+            "reconnect": run.reconnect or "not tried",
+        }
+        occurrence.severity = WARNING if run.reconnect == SUCCEEDED else ERROR
+        if run.error:
+            self._starter_gave_up(occurrence, run)
+        elif loss.side == "shadow":
+            _shadow_went(occurrence, run, loss)
+        elif loss.side == "starter":
+            _starter_went(occurrence, run, loss, at_start)
+        else:
+            _path_failed(occurrence, run)
+
+    def _starter_gave_up(self, occurrence: Occurrence, run: Run) -> None:
+        when = "" if run.executing or run.began_earlier else " before it began to run"
+        occurrence.summary = (
+            f'{sentence(run.starter().describe())} gave up {job_name(run)}{when}: "{quote(run.error)}". '
+            "The job goes back to the queue."
+        )
+        occurrence.evidence["reason"], occurrence.log_line = quote(run.error), "Error from slot"
+        occurrence.advice = f"Read {run.starter().log()} at that time."
+        own = self.pool.directory.sinful(run.shadow_address)
+        if not run.transfers and not run.executing and own.host and run.shadow().address not in own.addresses:
+            occurrence.summary += (
+                f" No transfer from it reached the shadow, which gives its address as {own.host} but speaks from "
+                f"{run.shadow().address}."
+            )
+            occurrence.advice = (
+                f"Check that {run.starter().name()} can reach {own.host}. If it cannot, set TCP_FORWARDING_HOST or "
+                f"CCB_ADDRESS on {run.shadow().name()}. {sentence(run.starter().log())} has the address that it tried."
+            )
+
+
+def _is_starting(run: Run, time: float) -> bool:
+    starts = [step.time for step in run.steps if step.event in ("activate", "input-complete")]
+    return not run.began_earlier and bool(starts) and time - max(starts) <= _START_UP
+
+
+def _starter_went(occurrence: Occurrence, run: Run, loss: Loss, at_start: bool) -> None:
+    when = " as it started" if at_start else ""
+    occurrence.summary = (
+        f"{sentence(job_name(run))} lost its starter{when}: {run.starter().describe()} {close_verb(loss.control)} "
+        f"the control connection to {run.shadow().describe()} without reporting an exit.{_reconnect(run, occurrence)}"
+    )
+    occurrence.advice = (
+        f"Read the end of the slot's StarterLog on {run.starter().name()}, and the StartLog there for the starter's "
+        "exit status."
+    )
+
+
+def _shadow_went(occurrence: Occurrence, run: Run, loss: Loss) -> None:
+    occurrence.summary = (
+        f"{sentence(job_name(run))} lost its shadow: {run.shadow().describe()} {close_verb(loss.control)} the "
+        f"control connection to {run.starter().describe()} with no exit and no request to stop."
+    )
+    occurrence.log_line = "Shadow pid N for job ... died with signal"
+    occurrence.advice = (
+        f"Read the SchedLog on {run.shadow().name()} at that time for the shadow's exit status, then the ShadowLog."
+    )
+    if loss.control.sealed or not loss.control.server_messages:
+        occurrence.certainty = INFERRED
+    if run.successor is not None:
+        refusal = ", and the startd refused it" if run.successor.accepted is False else ""
+        occurrence.summary += f" A new shadow then activated the same claim{refusal}. The job starts over."
+    elif run.stop_from("schedd") is not None:
+        occurrence.summary += " The schedd then gave up the claim, so the job starts over."
+    else:
+        occurrence.severity = NOTE
+        occurrence.summary += " The schedd did nothing about it, so it may have been shut down, and may yet reconnect."
+
+
+def _path_failed(occurrence: Occurrence, run: Run) -> None:
+    occurrence.summary = (
+        f"{sentence(job_name(run))} lost the control connection between {run.shadow().describe()} and "
+        f"{run.starter().describe()}, though neither was seen to close it.{_reconnect(run, occurrence)}"
+    )
+    occurrence.fix_by, occurrence.certainty = NETWORK, INFERRED
+    occurrence.advice = (
+        f"Check that {run.starter().name()} stayed up. If it did, look for a firewall or NAT that forgets idle "
+        "connections, and set TCP_KEEPALIVE_INTERVAL below its timeout."
+    )
+
+
+def _reconnect(run: Run, occurrence: Occurrence) -> str:
+    if run.reconnect == SUCCEEDED:
+        return f" The shadow reconnected after {span(run.reconnect_at - occurrence.first)}, and the job went on."
+    if run.reconnect != FAILED:
+        return " No reconnect was seen to succeed."
+    if "not found" in run.reconnect_error:
+        return " The shadow tried to reconnect, but the startd no longer had the job, so it starts over."
+    answer = f' ("{quote(run.reconnect_error)}")' if run.reconnect_error else ""
+    return f" The shadow tried to reconnect{answer} and then gave up the claim, so the job starts over."
