@@ -9,7 +9,7 @@ from exporting import export, findings, run, told, verdicts
 
 from cedarscope.capture.export_notes import MAX_NOTE_BYTES
 from cedarscope.capture.writer import PcapngWriter
-from cedarscope.export.frames import label
+from cedarscope.export.frames import notice
 from support import packets
 from support.recordings import recording, recordings
 
@@ -111,13 +111,14 @@ GOOD = {
 }
 
 
-def forged(folder, *labels, comments=("Written by hand",)):
+def forged(folder, *labels, comments=("Written by cedarscope 9",)):
     with (path := folder / "forged.pcapng").open("wb") as file:
         writer = PcapngWriter(file)
-        writer.write(label("CedarscopeExport = 1"), 1e9, comments=comments)
+        for _ in range(2):
+            writer.write(notice("CedarscopeExport = 1"), 1e9, comments=comments)
         for text in labels:
-            writer.write(label(f"CedarscopeOccurrence = {text}"), 1e9)
-        writer.write(label(f'CedarscopeJudged = {{"rules": [], "frames": {len(labels) + 2}}}'), 1e9)
+            writer.remark(f"CedarscopeOccurrence = {text}", 1e9)
+        writer.remark('CedarscopeJudged = {"rules": [], "frames": 2}', 1e9)
     return path
 
 
@@ -149,10 +150,10 @@ def test_a_malformed_label_is_named_and_spoils_no_other(text, tmp_path):
 
 
 def test_what_is_kept_of_it_is_bounded(tmp_path):
-    path = forged(tmp_path, *[json.dumps(GOOD | {"summary": "x" * 150_000, "finding": at}) for at in range(500)])
+    path = forged(tmp_path, *[json.dumps(GOOD | {"summary": "x" * 60_000, "finding": at}) for at in range(1200)])
     assert path.stat().st_size > MAX_NOTE_BYTES
     assert verdicts(path) == {"capture-incomplete"}
 
 
-def test_frames_sent_over_a_captured_network_carry_nothing(tmp_path):
+def test_a_capture_with_no_signature_carries_nothing(tmp_path):
     assert not findings(forged(tmp_path, json.dumps(GOOD), comments=()))

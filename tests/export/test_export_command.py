@@ -193,10 +193,10 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path, monkeypatc
 
     monkeypatch.setattr(write, "Stream", full)
     earlier = tmp_path / "out.pcapng"
-    earlier.write_bytes(b"an earlier CedarscopeExport")
+    earlier.write_bytes(b"Written by cedarscope 0.1")
     complaint = f"cedarscope: cannot write {earlier}: No space left on device\n"
     assert attempt("export", *KEYED, "-o", earlier) == (2, "", complaint)
-    assert (list(tmp_path.iterdir()), earlier.read_bytes()) == ([earlier], b"an earlier CedarscopeExport")
+    assert (list(tmp_path.iterdir()), earlier.read_bytes()) == ([earlier], b"Written by cedarscope 0.1")
 
 
 def test_the_export_may_go_in_the_folder_that_is_read(tmp_path):

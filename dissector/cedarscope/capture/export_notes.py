@@ -4,17 +4,18 @@ from typing import Final, NamedTuple
 
 from mypy_extensions import mypyc_attr
 
-LABEL: Final = bytes(12) + b"\x88\xb5"  # starts a frame of no conversation; IEEE 802's EtherType is for local use
-TITLE: Final = LABEL + b"CedarscopeExport = "
+# An export's first frame has a comment that starts so. No host on a captured network can forge a comment.
+SIGNATURE: Final = b"Written by cedarscope "
 MAX_NOTE_BYTES: Final = 64 << 20  # of one file
 NOTE_OVERHEAD: Final = 200  # bytes of memory that each costs besides its text
-_HEADERS: Final = 54  # Ethernet's and IPv6's
+_HEADERS: Final = 64  # enough for a link layer's and IPv6's
 
 
 class Comment(NamedTuple):
     text: bytes
     frame: int
     time: float
+    link: int
     headers: bytes  # the start of its frame
 
 
@@ -28,18 +29,20 @@ class ExportNotes:
     def __init__(self, room: int) -> None:
         self.room = room  # in bytes
         self.comments: list[Comment] = []
-        self.labels: list[bytes] = []
+        self.labels: list[bytes] = []  # the comments of statistics blocks
 
-    def add(self, block: bytes, start: int, stop: int, time: float, comments: list[bytes]) -> None:
-        """Call for each frame, which is `block[start:stop]`."""
+    def add_frame(self, link: int, block: bytes, start: int, stop: int, time: float, comments: list[bytes]) -> None:
+        """The frame is `block[start:stop]`."""
         self.frames += 1
-        if block.startswith(LABEL, start, stop) and self._fits(stop - start):
-            self.labels.append(block[start + len(LABEL) : stop])
         for text in comments:
-            if self._fits(len(text)):
-                self.comments.append(Comment(text, self.frames, time, block[start : min(stop, start + _HEADERS)]))
+            if self._fits(text):
+                self.comments.append(Comment(text, self.frames, time, link, block[start : min(stop, start + _HEADERS)]))
 
-    def _fits(self, size: int) -> bool:
-        self.room -= size + NOTE_OVERHEAD
+    def add_label(self, text: bytes) -> None:
+        if self._fits(text):
+            self.labels.append(text)
+
+    def _fits(self, text: bytes) -> bool:
+        self.room -= len(text) + NOTE_OVERHEAD
         self.is_cut = self.room < 0
         return not self.is_cut

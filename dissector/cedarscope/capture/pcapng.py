@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from cedarscope.capture.export_notes import MAX_NOTE_BYTES, TITLE, ExportNotes
+from cedarscope.capture.export_notes import MAX_NOTE_BYTES, SIGNATURE, ExportNotes
 from cedarscope.capture.reader import Reader
 from cedarscope.capture.source import Source
 
@@ -114,17 +114,18 @@ class PcapngReader(Reader):
         return True
 
     def _note(self, end: int) -> None:
-        """An export starts with its title, and a comment on it. No host on a captured network can forge a comment."""
-        options = self._all_options(self.start + (self.stop - self.start + 3 & ~3), end)
-        comments = [value for code, value in options if code == COMMENT]
+        comments = self._comments(self.start + (self.stop - self.start + 3 & ~3), end)
         if self._export is None:
             room = self.exports[-1].room if self.exports else MAX_NOTE_BYTES
-            self._may_be_export = room > 0 and bool(comments) and self.block.startswith(TITLE, self.start, self.stop)
+            self._may_be_export = room > 0 and bool(comments) and comments[0].startswith(SIGNATURE)
             if not self._may_be_export:
                 return
             self._export = ExportNotes(room)
             self.exports.append(self._export)
-        self._export.add(self.block, self.start, self.stop, self.time, comments)
+        self._export.add_frame(self.link, self.block, self.start, self.stop, self.time, comments)
+
+    def _comments(self, at: int, end: int) -> list[bytes]:
+        return [value for code, value in self._all_options(at, end) if code == COMMENT]
 
     def _simple_packet(self, at: int, end: int) -> bool:
         """It has no time of its own, so it keeps that of the packet before."""
@@ -149,6 +150,9 @@ class PcapngReader(Reader):
         self._interfaces.append(interface)
 
     def _statistics(self, at: int, end: int) -> None:
+        if self._export is not None:
+            for text in self._comments(at + 20, end):
+                self._export.add_label(text)
         index = self.u32(at + 8)
         if index < len(self._interfaces):
             interface = self._interfaces[index]

@@ -15,6 +15,7 @@ class PcapngWriter:
     """pcapng, with times in microseconds and an interface for each link type used."""
 
     def __init__(self, file: BinaryIO) -> None:
+        self.frames = 0
         self._file = file
         self._interfaces: dict[int, int] = {}
         self._block(pcapng.SECTION, struct.pack("<IHHq", pcapng.BYTE_ORDER_MAGIC, 1, 0, -1))
@@ -29,6 +30,7 @@ class PcapngWriter:
         if link not in self._interfaces:
             self._interfaces[link] = len(self._interfaces)
             self._block(pcapng.INTERFACE, struct.pack("<H6x", link))
+        self.frames += 1
         high, low = divmod(round(time * 1e6), 1 << 32)
         header = struct.pack("<5I", self._interfaces[link], high, low, len(data), max(length, len(data)))
         options = b"".join(_comment(text) for text in comments) + bytes(4) if comments else b""
@@ -36,8 +38,15 @@ class PcapngWriter:
 
     def dropped(self, count: int, time: float) -> None:
         """States that the capturing program dropped packets. Call it after the first `write`."""
+        self._statistics(struct.pack("<HHQ", pcapng.ISB_IFDROP, 8, count), time)
+
+    def remark(self, text: str, time: float) -> None:
+        """Adds a comment that is on no frame. Call it after the first `write`."""
+        self._statistics(_comment(text), time)
+
+    def _statistics(self, option: bytes, time: float) -> None:
         stamp = struct.pack("<3I", 0, *divmod(round(time * 1e6), 1 << 32))
-        self._block(pcapng.STATISTICS, stamp + struct.pack("<HHQ4x", pcapng.ISB_IFDROP, 8, count))
+        self._block(pcapng.STATISTICS, stamp + option + bytes(4))
 
     def _block(self, kind: int, body: bytes) -> None:
         size = struct.pack("<I", len(body) + 12)

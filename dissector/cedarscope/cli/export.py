@@ -10,12 +10,15 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from cedarscope.capture import Capture
+from cedarscope.capture.export_notes import SIGNATURE
 from cedarscope.capture.inputs import host_folders
 from cedarscope.cli import complain
 from cedarscope.cli.options import Selection, add_input, add_selection, input_paths, is_among
 from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.errors import CedarscopeError
+from cedarscope.export.headers import write_headers
 from cedarscope.export.narrow import JobWatcher, Scope, conversations_of, findings_in, narrow
 from cedarscope.export.spool import Spool
 from cedarscope.export.tap import ExportTap
@@ -26,10 +29,9 @@ from cedarscope.findings.words import counted
 from cedarscope.output.whole_file import PRIVATE, write_whole
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pipeline.reading import Reading
-from cedarscope.protocol.exported import EXPORT_MARK
 
 STANDARD = "-"
-_HEAD = 512  # bytes; an export names its format in its first frame
+_HEAD = 512  # bytes; an export's signature is on its first frame
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +42,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--finding", action="append", default=[], metavar="NAME", help="only what this finding is about"
     )
+    parser.add_argument(
+        "--headers", action="store_true", help="write the real packets with no payload, as proof for a network team"
+    )
     add_settings(parser)
 
 
@@ -48,6 +53,8 @@ def run(args: argparse.Namespace) -> int:
         raise CedarscopeError(f"{args.output} is one of the inputs; choose another name for the export")
     if args.output != STANDARD and _holds_something_else(Path(args.output)):
         raise CedarscopeError(f"{args.output} exists and is not an export, so it will not be replaced")
+    if args.headers and any(name == STANDARD or Path(name).is_fifo() for name in args.capture):
+        raise CedarscopeError("--headers reads the capture twice, so it cannot come from a pipe; save it in a file")
     try:
         with _output(args.output) as file, closing(Spool()) as spool:
             watcher = JobWatcher(spool, args.job)
@@ -56,6 +63,8 @@ def run(args: argparse.Namespace) -> int:
             for _ in follow(reading):
                 pass
             analysis = reading.analysis()
+            if args.headers and analysis.capture.exports:
+                raise CedarscopeError("--headers needs the original capture, and this is an export")
             scope = _scope(args, analysis, spool, watcher)
             kept = narrow(spool, scope, analysis.pool.directory, analysis.findings)
             findings = findings_in(spool, scope, analysis.findings)
@@ -63,7 +72,10 @@ def run(args: argparse.Namespace) -> int:
                 status_of(analysis.capture)
                 raise CedarscopeError("nothing to export: the capture has no HTCondor traffic that fits the options")
             judged = [name for name in CATALOGUE if name not in settings.muted]
-            written = write(file, spool, scope, analysis.capture, findings, judged)
+            if args.headers:
+                written = write_headers(file, Capture(args.capture), spool, scope, findings, judged)
+            else:
+                written = write(file, spool, scope, analysis.capture, findings, judged)
     except sqlite3.OperationalError as error:
         raise CedarscopeError(f"cannot use a temporary file: {error}; set TMPDIR to a folder with room") from None
     _report(args.output, written)
@@ -75,7 +87,7 @@ def _holds_something_else(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         head = file.read(_HEAD)
-    return bool(head) and EXPORT_MARK.encode() not in head
+    return bool(head) and SIGNATURE not in head
 
 
 def _job(text: str) -> str:

@@ -12,7 +12,7 @@ from ipaddress import ip_address
 from typing import Any, Final, NamedTuple
 
 from cedarscope.capture.export_notes import MAX_NOTE_BYTES, NOTE_OVERHEAD, Comment, ExportNotes
-from cedarscope.capture.packet import ETHERNET, Packet, address_text
+from cedarscope.capture.packet import Packet, address_text
 from cedarscope.capture.pcapng import LAST_TIME
 from cedarscope.findings.catalogue import CATALOGUE
 from cedarscope.findings.finding import MAX_FRAMES, Finding
@@ -22,7 +22,7 @@ from cedarscope.reports.text import json_line, safe
 
 MAX_FINDINGS: Final = 10_000
 MAX_OCCURRENCES: Final = 10_000  # written for one finding; further ones are only counted
-MAX_LABEL: Final = 200_000  # bytes; Wireshark refuses a frame of over 256 KiB
+MAX_LABEL: Final = 65_000  # bytes; a pcapng comment holds 65,535
 MAX_TEXT: Final = 4000  # characters
 MAX_ITEMS: Final = 100  # parties or consequences of an occurrence
 MAX_DEPTH: Final = 8  # of evidence
@@ -95,6 +95,8 @@ def _label(occurrence: Occurrence, frames: list[int], **place: int) -> str:
     }
     text = json_line(values | {"evidence": occurrence.evidence, "consequences": effects})
     if len(text) > MAX_LABEL:
+        text = json_line(values | {"evidence": occurrence.evidence, "consequences": effects[:1]})
+    if len(text) > MAX_LABEL:
         text = json_line(values | {"evidence": {}, "consequences": [], "parties": occurrence.parties[:2]})
     return _OCCURRENCE + text
 
@@ -139,8 +141,6 @@ def read(notes: ExportNotes, is_only_input: bool) -> Carried:
 
 
 def _parsed(label: bytes, prefix: str) -> dict[str, Any]:
-    if len(label) > MAX_LABEL + len(prefix):
-        raise ValueError
     values: dict[str, Any] = _typed(json.loads(label[len(prefix) :]), dict)
     return values
 
@@ -261,7 +261,7 @@ def _parties_in(summary: str) -> list[Party]:
 
 def _parties_of(name: str, comment: Comment) -> list[Party]:
     packet = Packet()
-    is_ip = packet.read(ETHERNET, comment.headers, 0, len(comment.headers), len(comment.headers), comment.time)
+    is_ip = packet.read(comment.link, comment.headers, 0, len(comment.headers), len(comment.headers), comment.time)
     if not is_ip or name == "capture-incomplete":  # that is about no host
         return []
     return [Party("", address_text(address)) for address in (packet.source, packet.destination)]

@@ -4,7 +4,6 @@ import struct
 from ipaddress import ip_address
 from typing import Final
 
-from cedarscope.capture.export_notes import LABEL
 from cedarscope.capture.packet import ICMP, ICMPV6, TCP, UDP
 
 DEFAULT_TTL: Final = 64
@@ -15,6 +14,7 @@ _IPV6: Final = struct.Struct(">14sIHBB32s")
 _TCP: Final = struct.Struct(">HHIIBBHHxx")
 _UDP: Final = struct.Struct(">HHHH")
 _DONT_FRAGMENT: Final = 0x4000
+_EXPERIMENTAL: Final = b"\x88\xb5"  # IEEE 802's EtherType for local use
 # The type and code that say each value of `Flow.icmp`, in ICMP and in ICMPv6.
 _ERRORS: Final = {
     "no-route": ((3, 1), (1, 0)),
@@ -68,6 +68,6 @@ class Path:
         return _IPV4.pack(_MACS + b"\x08\x00", *fields) + payload
 
 
-def label(text: str) -> bytes:
+def notice(text: str) -> bytes:
     """A frame that belongs to no conversation."""
-    return LABEL + text.encode()
+    return _MACS + _EXPERIMENTAL + text.encode()

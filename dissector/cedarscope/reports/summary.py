@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 
 from cedarscope.findings.finding import Finding
-from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, WARNING
+from cedarscope.findings.occurrence import ERROR, INFERRED, NETWORK, NOTE, WARNING
 from cedarscope.findings.words import counted
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, extent, overview_of
@@ -53,6 +53,9 @@ def finding_lines(finding: Finding, zone: Zone) -> list[str]:
     lines += _labelled("Evidence", "; ".join(facts))
     lines += _labelled("Log line", finding.log_line)
     lines += _labelled("Next step", finding.advice)
+    if finding.fix_by == NETWORK:
+        proof = f"cedarscope export CAPTURE --headers --finding {finding.name} -o proof.pcapng"
+        lines += _labelled("Proof", f"For the network team, the real packets with no payload: {proof}")
     return lines + _labelled("It led to", "; ".join(consequences(finding)))
 
 
