@@ -12,6 +12,7 @@ from cedarscope.pipeline.reading import Paths, Reading
 from cedarscope.pool.jobs import Job, JobLives, totals_by_host, totals_by_user
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.pool.transfers import TransferEnded
+from cedarscope.pool.usage import Usage, UsageCounter
 from cedarscope.records.events import Record as Event
 from cedarscope.records.message import MessageRecord as Message
 from cedarscope.records.transfer import TransferRecord as Transfer
@@ -30,6 +31,7 @@ __all__ = [
     "PoolObserver",
     "Settings",
     "Transfer",
+    "Usage",
     "ads",
     "analyze",
     "events",
@@ -38,6 +40,7 @@ __all__ = [
     "totals_by_host",
     "totals_by_user",
     "transfers",
+    "who",
 ]
 
 
@@ -84,6 +87,13 @@ def jobs(capture: Paths, keys: Paths = ()) -> list[Job]:
     lives = JobLives()
     list(_blocks(Reading(capture, keys, [lives])))
     return lives.jobs()
+
+
+def who(capture: Paths, keys: Paths = (), by: str = "host") -> list[Usage]:
+    """Who talks to the daemons and what it costs, by host, user, version, auth, token, command or constraint."""
+    counter = UsageCounter(by)
+    list(_blocks(Reading(capture, keys, [counter])))
+    return counter.rows()
 
 
 def _collected(capture: Paths, keys: Paths, collector: _Events) -> Iterator[Event]:

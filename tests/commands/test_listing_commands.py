@@ -18,6 +18,7 @@ OUTPUTS = [
     *([command] for command in READERS),
     *([command, "--json"] for command in READERS),
     ["messages", "-v"],
+    ["who", "--by", "constraint"],
     ["ads", "--long", "--at", "+9"],
     ["ads", "--history", "slot1@ep1", "--long"],
     ["jobs", "--job", "1.0"],

@@ -1,6 +1,7 @@
-"""Why a token was not accepted. Its header and claims cross the wire in the clear; its signature never does."""
+"""Why a token was not accepted."""
 
 from cedarscope.findings.words import quote, span
+from cedarscope.pool.token_claims import claims_of
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.records.connection import AttemptRecord
 from cedarscope.wire.classad import Ad
@@ -24,11 +25,9 @@ def diagnose(attempt: AttemptRecord, policy: Ad | None, time: float) -> Diagnosi
         text += f" with the key {keys}." if keys else "."
         advice = "Run condor_token_list on the client, and compare iss and kid with the server's TRUST_DOMAIN and keys."
         return Diagnosis("none", text, advice, facts)
-    header, _, payload = attempt.token.partition(".")
-    claims = _decode(payload.partition(".")[0])
-    key, issuer = quote(str(_decode(header).get("kid", "POOL"))), quote(str(claims.get("iss", "")))
-    expires, issued = _time(claims.get("exp")), _time(claims.get("iat"))
-    facts |= {"issuer": issuer, "key_id": key, "subject": quote(str(claims.get("sub", ""))), "expires": expires}
+    claims = claims_of(attempt.token)
+    key, issuer, expires, issued = claims.key_id, claims.issuer, claims.expires, claims.issued
+    facts |= {"issuer": issuer, "key_id": key, "subject": claims.subject, "expires": expires}
     if attempt.failed_by == CLIENT:  # the server took the token, and its proof did not fit the client's signature
         text = (
             f"The token's signature does not match: it names the issuer {issuer} and the key {key}, but was signed "
@@ -50,18 +49,3 @@ def diagnose(attempt: AttemptRecord, policy: Ad | None, time: float) -> Diagnosi
         return Diagnosis("future", "The token was issued in the future.", "Check the clock of the issuing host.", facts)
     text = f"The server rejected the token (issuer {issuer}, key {key}), though it is in date."
     return Diagnosis("rejected", text, "Check SEC_TOKEN_REVOCATION_EXPR and SEC_TOKEN_MAX_AGE on the server.", facts)
-
-
-def _decode(part: str) -> dict[str, object]:
-    import base64
-    import json
-
-    try:
-        value = json.loads(base64.urlsafe_b64decode(part + "=="))
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
-def _time(claim: object) -> int | None:
-    return int(claim) if isinstance(claim, int | float) and 0 <= claim < 1e12 else None

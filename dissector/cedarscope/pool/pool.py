@@ -11,6 +11,7 @@ from cedarscope.pool.advertisers import Advertisers
 from cedarscope.pool.bus import Bus
 from cedarscope.pool.connections import Connections
 from cedarscope.pool.directory import Directory
+from cedarscope.pool.logins import Logins
 from cedarscope.pool.ports import Ports
 from cedarscope.pool.queue import Queue
 from cedarscope.pool.runs import Runs
@@ -36,6 +37,7 @@ class Pool:
         self.ads = AdTable(bus, self.directory)
         self.advertisers = Advertisers(bus, self.directory, self.ads)
         self.traffic = Traffic(bus, self.directory)
+        self.logins = Logins(bus)
         self.sequences = Sequences(bus)
         self.udp = UdpNumbers(bus, self.sight)
         self.queue = Queue(bus, self.directory)

@@ -167,7 +167,7 @@ class Traffic:
 
     def _note_parties(self, connection: ConnectionRecord) -> None:
         """Only at a conversation's end is it known whether the payload was encrypted."""
-        method, cipher = _method(connection), _cipher(connection)
+        method, cipher = method_of(connection), cipher_of(connection)
         for side, version in ((CLIENT, connection.client_version), (SERVER, connection.server_version)):
             daemon = self._daemon(connection, side)
             daemon.version = version or daemon.version
@@ -189,16 +189,20 @@ class Traffic:
         return self.commands.get(name) or self.commands.put(name, CommandUse(name))
 
 
+def daemon_seconds(connection: ConnectionRecord) -> float:
+    """Seen from the point of capture, a reply takes the daemon's time and the round trip from there to the daemon."""
+    return max(0.0, connection.reply_at - connection.request_at - connection.tcp.server_round_trip)
+
+
 def _time_reply(connection: ConnectionRecord, use: CommandUse) -> None:
-    # Seen from the point of capture, a reply takes the daemon's time and the round trip from there to the daemon.
-    seconds = max(0.0, connection.reply_at - connection.request_at - connection.tcp.server_round_trip)
+    seconds = daemon_seconds(connection)
     use.replies += 1
     use.network_seconds += connection.tcp.round_trip
     use.daemon_seconds += seconds
     use.slowest = max(use.slowest, seconds)
 
 
-def _method(connection: ConnectionRecord) -> str:
+def method_of(connection: ConnectionRecord) -> str:
     """As HTCondor names it, or nothing for a session that was authenticated on another connection."""
     if connection.method or connection.stage != PAYLOAD:
         return connection.method
@@ -209,7 +213,7 @@ def _method(connection: ConnectionRecord) -> str:
     return "MATCH" if connection.session.startswith(("<", "filetrans.<", "admin_<")) else ""
 
 
-def _cipher(connection: ConnectionRecord) -> str:
+def cipher_of(connection: ConnectionRecord) -> str:
     """What encrypted the payload, or nothing if the capture does not show. A session may have a key and not use it."""
     if connection.stage != PAYLOAD:
         return ""

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.query import Query
 from cedarscope.records.transfer import TransferRecord
 
 
@@ -69,6 +70,7 @@ class ConnectionClosed(NamedTuple):
     awaited: str
     awaited_from: int
     mid_message: bool
+    query: Query | None  # what its client asked for, if it is a query that could be read
 
 
 class Wait(NamedTuple):

@@ -35,6 +35,7 @@ from cedarscope.records.events import (
 )
 from cedarscope.records.excerpt import Paths, record_excerpt
 from cedarscope.records.message import record_message
+from cedarscope.records.query import QUEUE_QUERY, Query, QueryReader
 from cedarscope.records.transfer import record_transfer
 from cedarscope.records.update import FEW_VALUES, SealedUpdate, UpdateReader, record_invalidation
 
@@ -70,6 +71,8 @@ class Recorder(Observer):
         self._waits: dict[Connection, Wait] = {}  # as last recorded
         self._still_waiting: set[Connection] = set()  # in this second
         self._early: Message | None = None
+        self._query_reader = QueryReader()
+        self._queries: dict[Connection, Query | None] = {}  # until their connections close
 
     def event(self, event: Event) -> None:
         early, self._early = self._early, None
@@ -106,6 +109,8 @@ class Recorder(Observer):
             self._emit(record_excerpt(message, self._connection_of(message), paths))
         if connection.flow is None:
             del self._followed[connection]
+        elif layout.topic == QUERY or layout.name == QUEUE_QUERY:
+            self._queries[connection] = self._query_reader.read(message)
 
     def _update(self, message: Message) -> None:
         followed, ad = self._follow(message.connection, message.frame), message.ad("ad")
@@ -152,8 +157,12 @@ class Recorder(Observer):
         self._followed.pop(event.connection, None)
         if self._waits and self._waits.pop(event.connection, None) is not None:
             self._emit(WaitOver(event.time, event.frame, record))
-        closed = ConnectionClosed(event.time, event.frame, record, event.awaited, event.awaited_from, event.mid_message)
-        self._emit(closed)
+        query = self._queries.pop(event.connection, None)
+        self._emit(
+            ConnectionClosed(
+                event.time, event.frame, record, event.awaited, event.awaited_from, event.mid_message, query
+            )
+        )
 
     def waiting(self, event: Waiting) -> None:
         connection, before = event.connection, self._waits.get(event.connection)

@@ -1,6 +1,20 @@
 """Every scenario, by name. Importing a family registers its scenarios; those of healthy pools are named healthy*."""
 
-from . import admin, benchmark, claims, collector, daemons, healthy, jobs, late, network, secrets, security, transfers
+from . import (
+    admin,
+    benchmark,
+    claims,
+    collector,
+    daemons,
+    healthy,
+    jobs,
+    late,
+    network,
+    secrets,
+    security,
+    transfers,
+    users,
+)
 from .registry import SCENARIOS
 
 __all__ = [
@@ -17,4 +31,5 @@ __all__ = [
     "secrets",
     "security",
     "transfers",
+    "users",
 ]

@@ -18,7 +18,7 @@ HIBERNATE = ifThenElse(time() - EnteredCurrentState > 8, "S5", "NONE")
 HIBERNATE_CHECK_INTERVAL = 7
 HIBERNATION_OVERRIDE_WOL = true
 """
-_ONE_QUERY_WORKER = """
+ONE_QUERY_WORKER = """
 COLLECTOR_QUERY_WORKERS = 1
 COLLECTOR_QUERY_WORKERS_RESERVE_FOR_HIGH_PRIO = 0
 COLLECTOR_QUERY_WORKERS_PENDING = 3
@@ -116,7 +116,7 @@ def duplicate_name(p: RecordedPool) -> None:
     time.sleep(27)
 
 
-@scenario(FEW_UPDATES, _ONE_QUERY_WORKER)
+@scenario(FEW_UPDATES, ONE_QUERY_WORKER)
 def query_storm(p: RecordedPool) -> None:
     """Twelve pollers on desk ask for whole ads without pause; the collector drops queries, and those from ap wait."""
     p.add("ap")
