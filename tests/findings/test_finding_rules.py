@@ -126,6 +126,35 @@ def advertising(*hosts):
     return [update(slot(n + 1, host=host), 5 * n, host) for n, host in enumerate(hosts)]
 
 
+def hung_up_on(closer):
+    sent = [talk(EP, CM, (C, message(0, slot(n + 1))), at=5 * n, port=40000 + n) for n in range(3)]
+    return until(15, *(conversation.close(closer) for conversation in sent))
+
+
+def restarting(goodbye):
+    first = talk(EP, CM, (C, message(0, slot(1))), *[(C, message(13, text(Name="slot1@ep1")))] * goodbye)
+    second = talk(EP, CM, (C, message(0, slot(1, DaemonStartTime=2))), at=10, port=40001)
+    return until(15, first.wait(2).close(C), second)
+
+
+def looking_up(*reply):
+    query = message(6, text(TargetType="Scheduler", LocationQuery="ap"))
+    return until(
+        5, *(talk(DESK, CM, (C, query), (S, message(*reply, 0)), at=n, port=40000 + n).close() for n in range(3))
+    )
+
+
+def asking_for(memory):
+    size = {"Memory": 2048, "Cpus": 1, "Arch": "X86_64", "State": "Claimed"}
+    query, listed = message(5, text(TargetType="Machine")), message(1, slot(1, **size), 0)
+    negotiation = talk(CM, AP, at=1)
+    for _ in range(3):
+        negotiation.send(C, message(416, text(Owner="alice@pool")))
+        negotiation.send(S, message(419, JOB | text(Owner="alice", RequestMemory=memory)))
+        negotiation.send(C, message(476, "no match found |1|1.0|")).wait(4)
+    return until(15, talk(CM, CM, (C, query), (S, listed)).close(), negotiation)
+
+
 def polling(wait):
     def query(client, at, port, seconds):
         return talk(client, CM, (C, message(5, {})), at=at, port=port).wait(seconds).send(S, message(0)).close()
@@ -236,6 +265,10 @@ CASES = {
     "offline-ad-lost": (hibernating(0, 13), hibernating(0)),
     "updates-stopped": (falling_silent(goodbye=False), falling_silent(goodbye=True)),
     "duplicate-name": (advertising(EP, EP2, EP, EP2), advertising(EP, EP, EP2, EP2)),
+    "ad-rejected": (hung_up_on(S), hung_up_on(C)),
+    "daemon-restarted": (restarting(goodbye=False), advertising(EP, EP)),
+    "daemon-not-found": (looking_up(), looking_up(1, text(Name="ap"))),
+    "job-unmatched": (asking_for(4096), asking_for(2048)),
     "query-storm": (polling(wait=1), polling(wait=0.05)),
     "clock-skew": (clocks(0, -100), clocks(0, -50)),
     "auth-failed": (authenticating(token()), authenticating(token(), accepted=True)),
@@ -357,7 +390,7 @@ def test_a_late_round_of_updates_is_reordered_and_not_lost():
 
 
 def test_a_restart_is_neither_reordered_nor_a_duplicate():
-    assert judge([*updates(1, 2, 3), update(slot(1) | text(DaemonStartTime=2), 20)]) == []
+    assert names(judge([*updates(1, 2, 3), update(slot(1) | text(DaemonStartTime=2), 20)])) == ["daemon-restarted"]
 
 
 def test_lost_fragments_are_a_warning_only_beyond_what_a_capture_drops_by_chance():

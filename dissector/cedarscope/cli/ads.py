@@ -1,4 +1,4 @@
-"""Print the collector's ads as condor_status would have, replayed from the updates in the capture."""
+"""Print the collector's ads as condor_status would have, from the updates and query replies in the capture."""
 
 import argparse
 import json

@@ -1,4 +1,7 @@
-"""Each collector's table of ads, replayed from updates and invalidations by the collector's own rules."""
+"""Each collector's table of ads, replayed from updates and invalidations by the collector's own rules.
+
+`pool.listings` corrects it by what the collector says in reply to queries.
+"""
 
 import re
 from typing import Final, NamedTuple
@@ -8,8 +11,11 @@ from cedarscope.pool.bus import Bus
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.party import Party
 from cedarscope.pool.whole_ads import merged, overlaid
+from cedarscope.protocol.commands import CLIENT
+from cedarscope.records.capacity import Capacity, is_dynamic
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import Limit, Second
+from cedarscope.records.listing import MY_TYPES
 from cedarscope.records.update import SLOT, Invalidation, Update
 from cedarscope.wire.classad import Ad
 
@@ -21,6 +27,8 @@ UPDATED: Final = "updated"
 MERGED: Final = "merged"
 INVALIDATED: Final = "invalidated"
 EXPIRED: Final = "expired"
+UNLISTED: Final = "unlisted"  # a reply that would have had it did not
+FORGOTTEN: Final = "forgotten"  # the collector restarted
 
 _SWEEP_INTERVAL: Final = 60.0
 # Before 10.8, a collector told the ads of these tables apart by their daemon's IP address as well as by name.
@@ -46,13 +54,24 @@ class Collector:
         self.version = ""  # as it states it
         self.newest_sender = (0, 0)  # its own version is seldom older
         self.keys_by_address = False
+        self.listed_whole: dict[str, float] = {}  # by table: when a reply last listed all of it
 
 
 class Entry:
     """One name in one collector's table."""
 
     present: bool = False
+    since: float = 0.0  # when it last came to be present, or was removed
     offline: bool = False  # made so by the collector, on an update with an ack
+    is_heard: bool = True  # or else only query replies show it, and `update` is made from the latest of those
+    capacity: Capacity | None = None
+    # What the collector's replies say.
+    listed_at: float = 0.0  # the time of the latest that had it
+    listed_heard: int = 0  # its LastHeardFrom there
+    absent: bool = False
+    is_idle: bool = False
+    misses: int = 0  # updates in a row after which it was not listed
+    is_rejected: bool = False  # the collector drops its updates, so it is not really in the table
 
     def __init__(self, collector: Collector, update: Update, sender: Party) -> None:
         self.collector = collector
@@ -65,18 +84,24 @@ class Entry:
         self.other_counters: dict[str, Counters] | None = None
 
     def is_stale(self, time: float) -> bool:
-        if self.offline or self.update.offline:
+        if self.offline or self.update.offline or self.absent:
             return False
-        return time - self.update.time > (self.update.origin.lifetime or LIFETIME)
+        return time - max(self.update.time, self.listed_at) > (self.update.origin.lifetime or LIFETIME)
+
+    def is_held(self, time: float) -> bool:
+        return self.present and not self.is_rejected and not self.is_stale(time)
 
     def stored(self) -> Ad:
         """The ad as the collector would return it."""
         assert self.ad is not None
         counters = self.counters
-        added = {"UpdatesTotal": counters.total, "UpdatesSequenced": counters.sequenced, "UpdatesLost": counters.lost}
+        added = {"Absent": "true"} if self.absent else {}
+        if not self.is_heard:  # the collector's own counters came with it, and a projection may have left out its type
+            return overlaid(self.ad, added | {"MyType": f'"{MY_TYPES[self.table]}"'}, False)
+        counts = {"UpdatesTotal": counters.total, "UpdatesSequenced": counters.sequenced, "UpdatesLost": counters.lost}
         if not self.update.origin.forwarded:
-            added["LastHeardFrom"] = int(self.update.time)
-        return overlaid(self.ad, added, self.offline)
+            counts["LastHeardFrom"] = int(self.update.time)
+        return overlaid(self.ad, added | {name: str(count) for name, count in counts.items()}, self.offline)
 
 
 class AdState(NamedTuple):
@@ -105,11 +130,24 @@ class AdChange(NamedTuple):
         return self.after is not None and self.after.offline
 
 
+class Removal(NamedTuple):
+    """What last took an ad out of a collector's table. It is kept after the entry has gone."""
+
+    kind: str  # INVALIDATED, EXPIRED, UNLISTED or FORGOTTEN
+    time: float
+    frame: int  # of the invalidation, or 0
+    name: str
+    sender: Party  # of the ad
+    remover: Party | None  # who sent the invalidation
+    collector: Party
+
+
 class AdTable:
     def __init__(self, bus: Bus, directory: Directory) -> None:
         self._bus = bus
         self._directory = directory
         self._collectors: Bounded[tuple[str, int, str], Collector] = bus.table("ads", "collectors")
+        self.removals: Bounded[tuple[str, str], Removal] = bus.table()  # by table and key; none is of a dynamic slot
         self._size = 0
         self._is_full = False
         self._swept = 0.0
@@ -119,14 +157,17 @@ class AdTable:
     def entries(self, time: float) -> list[Entry]:
         """What the collectors hold at `time`. A name that several hold is listed once, as last heard."""
         held = [item for collector in self._collectors.items.values() for item in collector.entries.items()]
-        live = [item for item in held if item[1].present and not item[1].is_stale(time)]
-        latest = dict(sorted(live, key=lambda item: item[1].update.time))
+        live = [item for item in held if item[1].is_held(time)]
+        latest = dict(sorted(live, key=lambda item: (item[1].is_heard, item[1].update.time)))
         return sorted(latest.values(), key=lambda entry: (entry.table, _natural(entry.name)))
 
     def present(self) -> list[Entry]:
         """A far cheaper `entries`: in no order, once for each collector, and with stale ads until they are swept."""
-        collectors = self._collectors.items.values()
-        return [entry for collector in collectors for entry in collector.entries.values() if entry.present]
+        entries = [entry for collector in self.collectors() for entry in collector.entries.values()]
+        return [entry for entry in entries if entry.present and not entry.is_rejected]
+
+    def collectors(self) -> list[Collector]:
+        return list(self._collectors.items.values())
 
     def collector_of(self, connection: ConnectionRecord) -> Collector:
         sock = connection.shared_port_id or self._directory.sinful(connection.server_sinful).sock or "collector"
@@ -145,21 +186,43 @@ class AdTable:
         collector.keys_by_address = (0, 0) < release < _FIRST_KEYED_BY_NAME
 
     def update(self, update: Update, collector: Collector, sender: Party) -> None:
-        key = (update.table, update.key, self._address_in_key(collector, update.table, update.origin.sinful))
+        key = self._key(update, collector)
         entry = collector.entries.get(key)
         if update.type == "MERGE_STARTD_AD":
             if entry is not None and entry.present:
                 self._merge(entry, update)
             return
         if entry is None:
-            if not update.key or not self._has_room():
+            if key[2] and collector.entries.pop((key[0], key[1], ""), None) is not None:  # listed with no address
+                self._size -= 1
+            if (entry := self.add(update, collector, sender)) is None:
                 return
-            entry = collector.entries[key] = Entry(collector, update, sender)
+        if not entry.is_heard or entry.absent or not entry.present:
+            entry.present, entry.is_heard, entry.absent, entry.since = False, True, False, update.time
+        if update.capacity is not None:
+            entry.capacity = update.capacity
         before = _state(entry)
         _count(entry, update, sender)
         entry.update, entry.sender, entry.ad, entry.present = update, sender, update.ad, True
         entry.offline = update.type == "UPDATE_STARTD_AD_WITH_ACK" and not update.offline
         self._bus.publish(AdChange(UPDATED, update.time, entry, update, before, _state(entry)))
+
+    def add(self, update: Update, collector: Collector, sender: Party) -> Entry | None:
+        """Makes an entry that is not yet present, if the ad has a name and there is room."""
+        if not update.key or not self._has_room():
+            return None
+        entry = collector.entries[self._key(update, collector)] = Entry(collector, update, sender)
+        return entry
+
+    def forget(self, collector: Collector, time: float) -> None:
+        """For a collector that stopped at this time. Only offline and absent ads are kept on its disk."""
+        for entry in collector.entries.values():
+            if max(entry.update.time, entry.listed_at) <= time and not (entry.offline or entry.absent):
+                entry.misses = 0
+                self.remove(FORGOTTEN, entry, None, time)
+
+    def _key(self, update: Update, collector: Collector) -> tuple[str, str, str]:
+        return (update.table, update.key, self._address_in_key(collector, update.table, update.origin.sinful))
 
     def _address_in_key(self, collector: Collector, table: str, sinful: str) -> str:
         return self._directory.sinful(sinful).host if collector.keys_by_address and table in _KEYED_BY_ADDRESS else ""
@@ -188,7 +251,8 @@ class AdTable:
         else:
             hit = [entry for entry in collector.entries.values() if entry.table == query.table and _meets(entry, query)]
         for entry in hit:
-            self._remove(INVALIDATED, entry, query, query.time)
+            entry.misses = 0
+            self.remove(INVALIDATED, entry, query, query.time)
 
     def _expire(self, second: Second) -> None:
         if second.time - self._swept < _SWEEP_INTERVAL:
@@ -197,16 +261,23 @@ class AdTable:
         for collector in self._collectors.items.values():
             for key, entry in [item for item in collector.entries.items() if _is_old(item[1], second.time)]:
                 if entry.is_stale(second.time):
-                    self._remove(EXPIRED, entry, None, second.time)
+                    self.remove(EXPIRED, entry, None, second.time)
                 if not entry.present:
                     del collector.entries[key]
                     self._size -= 1
 
-    def _remove(self, kind: str, entry: Entry, cause: Invalidation | None, time: float) -> None:
-        if entry.present:
-            before = _state(entry)
-            entry.present = entry.offline = False
-            self._bus.publish(AdChange(kind, time, entry, cause, before, None))
+    def remove(self, kind: str, entry: Entry, cause: Invalidation | None, time: float) -> None:
+        if not entry.present:
+            return
+        before = _state(entry)
+        entry.present, entry.offline, entry.absent, entry.since = False, False, False, time
+        if not is_dynamic(entry.name):
+            frame, remover = 0, None
+            if cause is not None:
+                frame, remover = cause.frame, self._directory.party(cause.connection, CLIENT)
+            removal = Removal(kind, time, frame, entry.name, entry.sender, remover, entry.collector.party)
+            self.removals.put((entry.table, entry.update.key), removal)
+        self._bus.publish(AdChange(kind, time, entry, cause, before, None))
 
 
 def _state(entry: Entry) -> AdState | None:
@@ -214,7 +285,7 @@ def _state(entry: Entry) -> AdState | None:
 
 
 def _is_old(entry: Entry, time: float) -> bool:
-    return time - entry.update.time > LIFETIME
+    return time - max(entry.update.time, entry.listed_at) > LIFETIME
 
 
 def is_same_run(one: Update, other: Update) -> bool:

@@ -1,6 +1,6 @@
 """The daemons that send updates, each as one collector hears it: who it is, when it was heard, and its rhythm."""
 
-from typing import Final
+from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.ads import AdTable, Collector
@@ -12,11 +12,13 @@ from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, Second
 from cedarscope.records.update import Invalidation, Origin, SealedUpdate, Update
 
+USUAL_INTERVAL: Final = 300.0  # seconds; assumed until a daemon has shown its own
 SHORTEST_TIMER: Final = 2.5  # seconds; a shorter rhythm is that of rate limits
-_SMALLEST_UPDATE: Final = 1500  # bytes, sealed; an invalidation is smaller
+SMALLEST_UPDATE: Final = 1500  # bytes, sealed; an invalidation is smaller
 _ONE_ROUND: Final = 0.5  # seconds; closer updates are one round
 _PUNCTUAL: Final = 0.03
 _TIMER_ROUNDS: Final = 3
+_SAME_TIMER: Final = 0.1  # the share by which a pause may outlast a timer
 _REMEMBERED: Final = 86_400.0  # seconds after a daemon was last heard
 _SWEEP_INTERVAL: Final = 3600.0
 
@@ -37,6 +39,10 @@ class Advertiser:
         self.first_heard = time
         self.heard = time
 
+    def keeps_timer(self) -> bool:
+        """Whether it has kept its longest pause several times running."""
+        return self.timer > 0 and self.interval <= self.timer * (1 + _SAME_TIMER)
+
     def hear(self, time: float, frame: int, leaving: bool) -> None:
         pause = time - self.heard
         if pause > _ONE_ROUND:
@@ -47,12 +53,20 @@ class Advertiser:
         self.heard, self.frame, self.leaving = time, frame, leaving
 
 
+class Introduced(NamedTuple):
+    """An ad says anew which daemon made it, as the first on each connection does. `advertiser` has not yet heard it."""
+
+    update: Update
+    advertiser: Advertiser
+
+
 class Advertisers:
     """Also passes each readable update on to the ad table, since it knows the sender and the collector."""
 
     def __init__(self, bus: Bus, directory: Directory, ads: AdTable) -> None:
         self.all: Bounded[tuple[Collector, str], Advertiser] = bus.table("daemons", "daemons")
         self._swept = 0.0
+        self._bus = bus
         self._directory = directory
         self._ads = ads
         self._on: dict[int, Advertiser] = {}  # by open TCP connection
@@ -66,6 +80,13 @@ class Advertisers:
         """Whose updates an open TCP connection carries."""
         return self._on.get(connection.id)
 
+    def interval_of(self, daemon: str) -> float:
+        """How seldom the pool's daemons of one kind update, going by those that have shown their timers."""
+        alike = [each for each in self.all.items.values() if each.party.daemon == daemon]
+        if not any(each.keeps_timer() for each in alike):
+            return USUAL_INTERVAL
+        return max([max(each.timer, min(each.interval, USUAL_INTERVAL)) for each in alike])
+
     def _update(self, update: Update) -> None:
         advertiser = self._on.get(update.connection.id)
         if advertiser is None or advertiser.origin is not update.origin:
@@ -74,6 +95,7 @@ class Advertisers:
             advertiser = advertiser or self._meet(update.connection, sender, update.origin.sinful * is_own, update.time)
             advertiser.party, advertiser.origin = sender, update.origin
             self._ads.learn_version(advertiser.collector, update)
+            self._bus.publish(Introduced(update, advertiser))
         advertiser.connection = update.connection
         advertiser.hear(update.time, update.frame, False)
         self._ads.update(update, advertiser.collector, advertiser.party)
@@ -82,7 +104,7 @@ class Advertisers:
         self._heard(query.connection, query.sinful, query.time).hear(query.time, query.frame, True)
 
     def _sealed(self, update: SealedUpdate) -> None:
-        self._heard(update.connection, "", update.time).hear(update.time, update.frame, update.size < _SMALLEST_UPDATE)
+        self._heard(update.connection, "", update.time).hear(update.time, update.frame, update.size < SMALLEST_UPDATE)
 
     def _heard(self, connection: ConnectionRecord, sinful: str, time: float) -> Advertiser:
         advertiser = self._on.get(connection.id)

@@ -9,11 +9,16 @@ from cedarscope.capture.facts import CaptureFacts
 from cedarscope.pool.ads import AdTable
 from cedarscope.pool.advertisers import Advertisers
 from cedarscope.pool.bus import Bus
+from cedarscope.pool.collectors import Collectors
 from cedarscope.pool.connections import Connections
+from cedarscope.pool.daemons import Daemons
 from cedarscope.pool.directory import Directory
+from cedarscope.pool.listings import Listings
 from cedarscope.pool.logins import Logins
+from cedarscope.pool.negotiation import Negotiation
 from cedarscope.pool.ports import Ports
 from cedarscope.pool.queue import Queue
+from cedarscope.pool.rejections import Rejections
 from cedarscope.pool.runs import Runs
 from cedarscope.pool.sequences import Sequences
 from cedarscope.pool.sight import Sight
@@ -38,6 +43,11 @@ class Pool:
         self.advertisers = Advertisers(bus, self.directory, self.ads)
         self.traffic = Traffic(bus, self.directory)
         self.logins = Logins(bus)
+        self.listings = Listings(bus, self.directory, self.ads)
+        self.collectors = Collectors(bus, self.directory, self.ads, self.advertisers)
+        self.daemons = Daemons(bus, capture, self.directory, self.advertisers)
+        self.rejections = Rejections(bus, self.directory, self.ads)
+        self.negotiation = Negotiation(bus, self.directory)
         self.sequences = Sequences(bus)
         self.udp = UdpNumbers(bus, self.sight)
         self.queue = Queue(bus, self.directory)

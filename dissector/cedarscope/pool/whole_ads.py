@@ -8,8 +8,8 @@ from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items, ad_from_li
 OFFLINE_ITEMS: Final = (("Offline", "true"), ("State", '"Unclaimed"'), ("Activity", '"Idle"'))
 
 
-def overlaid(ad: Ad, added: dict[str, int], offline: bool) -> Ad:
-    items = [(name, str(value)) for name, value in added.items()]
+def overlaid(ad: Ad, added: dict[str, str], offline: bool) -> Ad:
+    items = list(added.items())
     top = ad_from_items([*items, *OFFLINE_ITEMS] if offline else items)
     return _with_lines(ad, ad.lines() + top.lines())
 

@@ -56,6 +56,7 @@ class Connection:
     session: str = ""  # its public id
     subsystem: str = ""
     parent_id: str = ""  # a new session's client says which process started it, and when: "host:pid:time"
+    client_pid: int = 0  # of a new session's client
     client_sinful: str = ""
     server_sinful: str = ""
     client_version: str = ""

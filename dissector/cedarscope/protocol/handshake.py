@@ -50,6 +50,7 @@ def _negotiate(link: Link, offer: Ad) -> Dialogue[bool]:
     connection, sessions = link.connection, link.context.sessions
     connection.handshake, connection.stage = NEW, POLICY
     connection.parent_id = offer.spelled_string("ParentUniqueID")
+    connection.client_pid = integer_value(offer.spelled("ServerPid") or "") or 0  # despite its name
     policy = connection.policy = required_ad((yield expect(SERVER, messages.POLICY)), "policy")
     connection.server_version = _version(policy)
     has_key = policy.spelled("ECDHPublicKey") is not None and offer.spelled("ECDHPublicKey") is not None

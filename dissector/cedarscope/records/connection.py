@@ -84,6 +84,7 @@ class ConnectionRecord(NamedTuple):
     session: str
     subsystem: str
     parent_id: str
+    client_pid: int
     client_sinful: str
     server_sinful: str
     client_version: str
@@ -209,6 +210,7 @@ def record_connection(connection: Connection, frame: int, with_policies: bool = 
         connection.session,
         connection.subsystem,
         connection.parent_id,
+        connection.client_pid,
         connection.client_sinful,
         connection.server_sinful,
         connection.client_version,

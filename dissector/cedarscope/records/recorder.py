@@ -34,6 +34,7 @@ from cedarscope.records.events import (
     WaitOver,
 )
 from cedarscope.records.excerpt import Paths, record_excerpt
+from cedarscope.records.listing import QUERY_TYPES, ListingReader
 from cedarscope.records.message import record_message
 from cedarscope.records.query import QUEUE_QUERY, Query, QueryReader
 from cedarscope.records.transfer import record_transfer
@@ -66,6 +67,7 @@ class Recorder(Observer):
         self._ad_detail = needs.ad_detail
         self._wants_messages = needs.messages
         self._emit = emit
+        self._listings = ListingReader(needs.ad_detail)
         self._followed: dict[Connection, _Followed] = {}
         self._closing: list[Ended] = []
         self._waits: dict[Connection, Wait] = {}  # as last recorded
@@ -107,6 +109,8 @@ class Recorder(Observer):
             self._update(message)
         elif (paths := self._excerpts.get(layout.name)) is not None:
             self._emit(record_excerpt(message, self._connection_of(message), paths))
+        if layout.name in QUERY_TYPES and (listing := self._listings.read(message)) is not None:
+            self._emit(listing)
         if connection.flow is None:
             del self._followed[connection]
         elif layout.topic == QUERY or layout.name == QUEUE_QUERY:
@@ -155,6 +159,7 @@ class Recorder(Observer):
     def _close(self, event: Ended) -> None:
         record = record_connection(event.connection, event.frame, with_policies=True)
         self._followed.pop(event.connection, None)
+        self._listings.forget(event.connection)
         if self._waits and self._waits.pop(event.connection, None) is not None:
             self._emit(WaitOver(event.time, event.frame, record))
         query = self._queries.pop(event.connection, None)

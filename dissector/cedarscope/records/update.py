@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 from cedarscope.capture.bounded import Bounded
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE
 from cedarscope.protocol.events import Message
+from cedarscope.records.capacity import Capacity, is_dynamic, read_capacity
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import integer_value
@@ -21,6 +22,7 @@ WITH_STATE: Final = 1
 WHOLE_AD: Final = 2
 
 _REREAD_SECONDS: Final = 600.0
+_SIZED_EVERY: Final = 4  # updates
 # Attributes that join the name in a table's key.
 _KEY_ATTRIBUTES: Final = {
     "SCHEDD": ("ScheddName",),
@@ -65,6 +67,7 @@ class Update(NamedTuple):
     activity: str
     hibernation: str  # the HibernationState of an update that announces sleep
     ad: Ad | None  # only with WHOLE_AD. It may hold secrets
+    capacity: Capacity | None = None  # of a slot, in only some of its updates
 
 
 class Invalidation(NamedTuple):
@@ -114,16 +117,19 @@ class UpdateReader:
         number = integer_value(ad.spelled("UpdateSequenceNumber") or "")
         sequence = -1 if number is None else number
         source, host = self._sources.get(kind), name.rpartition("@")[2]
-        is_next = self._sequences.get(table + key) == sequence - 1
+        last = self._sequences.get(table + key)
+        is_next = last == sequence - 1
+        # A slot keeps its size for life. Over UDP each update is the first of its connection.
+        is_first = last is None and table == SLOT and (not connection.is_udp or sequence % _SIZED_EVERY == 1)
         self._sequences.put(table + key, sequence)
         written, offline, hibernation, state, activity = 0, False, "", "", ""
         if source is None or source.host != host or message.time > source.reread_at or source.origin.forwarded:
-            source = self._sources[kind] = _Source(_origin(ad), host, message.time + _REREAD_SECONDS)
+            source = self._sources[kind] = _Source(read_origin(ad), host, message.time + _REREAD_SECONDS)
             is_next = False
         if not is_next:
             written = _integer(ad, "MyCurrentTime")
             if _integer(ad, "DaemonStartTime") != source.origin.started:
-                source.origin = _origin(ad)
+                source.origin = read_origin(ad)
         if not is_next or self._detail != FEW_VALUES:
             offline = ad.spelled("Offline") == "true"
         if self._detail != FEW_VALUES:
@@ -147,6 +153,7 @@ class UpdateReader:
             activity,
             hibernation,
             ad if self._detail == WHOLE_AD else None,
+            read_capacity(ad) if is_first and not is_dynamic(name) else None,
         )
 
 
@@ -174,7 +181,7 @@ def _place(message: Message, ad: Ad, type_attribute: str) -> tuple[str, str, str
     return table, name or key, key
 
 
-def _origin(ad: Ad) -> Origin:
+def read_origin(ad: Ad) -> Origin:
     words = _text(ad, "CondorVersion").split(" ", 2)
     return Origin(
         sinful=_text(ad, "MyAddress"),

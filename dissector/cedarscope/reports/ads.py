@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from cedarscope.findings.words import clipped
-from cedarscope.pool.ads import EXPIRED, AdChange, AdState, Entry
+from cedarscope.pool.ads import EXPIRED, FORGOTTEN, UNLISTED, AdChange, AdState, Entry
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.whole_ads import OFFLINE_ITEMS
 from cedarscope.protocol.commands import CLIENT
+from cedarscope.records.listing import MY_TYPES
 from cedarscope.records.update import Update
 from cedarscope.reports.text import duration, iso_time, paint, safe, table
 from cedarscope.wire.classad import Ad
@@ -17,6 +18,11 @@ from cedarscope.zone import Zone
 _ROUTINE = ("MyCurrentTime", "UpdateSequenceNumber", "ClockMin", "ClockDay", "LastHeardFrom")
 _ROUTINE_PREFIXES = ("MonitorSelf", "Recent", "DaemonCore", "DC", "Stats", "TotalTime")
 _MAX_VALUE = 60
+_REMOVALS = {
+    EXPIRED: "outlived its lifetime with no update",
+    UNLISTED: "was missing from the collector's reply to a query",
+    FORGOTTEN: "was lost when the collector restarted",
+}
 
 
 def table_lines(entries: Sequence[Entry], time: float) -> list[str]:
@@ -29,12 +35,14 @@ def _row(entry: Entry, time: float) -> list[str]:
     state = "Offline" if entry.offline or update.offline else "/".join(filter(None, (update.state, update.activity)))
     sequence = "" if update.sequence < 0 else str(update.sequence)
     counts = [f"{entry.counters.total:,}", f"{entry.counters.lost:,}"]
-    age = duration(time - update.time)
-    return [_type_of(entry), entry.name, state, sequence, *counts, age, entry.sender.address]
+    age, sender = duration(time - update.time), entry.sender.address
+    if not entry.is_heard:
+        counts, age, sender = ["", ""], age if entry.listed_heard else "", "(query reply)"
+    return [_type_of(entry), entry.name, "Absent" if entry.absent else state, sequence, *counts, age, sender]
 
 
 def _type_of(entry: Entry) -> str:
-    return "" if entry.ad is None else str(entry.ad.get("MyType") or "")
+    return "" if entry.ad is None else str(entry.ad.get("MyType") or MY_TYPES.get(entry.table, ""))
 
 
 def differences_of(change: AdChange, show_secrets: bool = False) -> list[tuple[str, str | None, str | None]]:
@@ -83,7 +91,7 @@ def change_json(change: AdChange, show_secrets: bool) -> dict[str, object]:
 def change_lines(change: AdChange, directory: Directory, zone: Zone, show_secrets: bool, everything: bool) -> list[str]:
     cause, after, kind = change.cause, change.after, _type_of(change.entry)
     if cause is None:
-        return [safe(f"{zone.stamp(change.time)}  {EXPIRED}: the {kind} ad outlived its lifetime with no update")]
+        return [safe(f"{zone.stamp(change.time)}  {change.kind}: the {kind} ad {_REMOVALS[change.kind]}")]
     origin = f"from {directory.party(cause.connection, CLIENT).host()}, frame {cause.frame}"
     origin += f", seq {cause.sequence}" if isinstance(cause, Update) and cause.sequence >= 0 else ""
     lines = [f"{zone.stamp(change.time)}  {paint(cause.type, 'bold')} {safe(origin)}"]

@@ -1,4 +1,4 @@
-"""Machines that the collector does not list, daemons that start again, and jobs that find no slot. All attached late."""
+"""Machines that the collector does not list, daemons that start again, and jobs that find no slot."""
 
 import time
 
@@ -25,12 +25,12 @@ def ad_rejected(p: RecordedPool) -> None:
 
 @scenario(FEW_UPDATES, _QUICK_RESTARTS, "NEGOTIATOR_INTERVAL = 60")
 def startd_crash_loop(p: RecordedPool) -> None:
-    """ep1's startd is killed three times, and its master starts it again; `-i any` on the central manager."""
+    """ep1's startd is killed four times, and its master starts it again; `-i any` on the central manager."""
     p.up("cm", "ep1")
     p.ready("ep1")
     time.sleep(3)
     p.record("cm")
-    for run in (2, 3, 4):
+    for run in (2, 3, 4, 5):
         seen = p.log("cm", "CollectorLog").count("(UPDATE_STARTD_AD)")
         p.kill("ep1", "condor_startd")
         p.note_log("ep1", "StartLog", _STARTD_BEGAN, count=run)

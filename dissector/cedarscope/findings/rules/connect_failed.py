@@ -5,6 +5,7 @@ from typing import Final
 from cedarscope.findings.dial_rule import DialRule, what_happened
 from cedarscope.findings.kind import CONNECTION, NETWORK_OR_DAEMON, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import ADMIN, ERROR, NETWORK, Occurrence
+from cedarscope.findings.restarts import WHILE_RESTARTING
 from cedarscope.findings.transfer_words import AFTER_A_TRANSFER
 from cedarscope.pool.connections import FILTERED, NOT_LISTENING
 from cedarscope.protocol.commands import CLIENT, SERVER
@@ -32,7 +33,7 @@ KIND: Final = Kind(
     log_line="CEDAR:6001:Failed to connect",
     advice="Check that the daemon is up, and the firewalls on the way to its port.",
     thresholds=(Threshold("connect_seconds", 3.0, "SYNs go unanswered for this long"),),
-    explained_by=(Cause("ccb-failed unreachable-address", CONNECTION), AFTER_A_TRANSFER),
+    explained_by=(Cause("ccb-failed unreachable-address", CONNECTION), AFTER_A_TRANSFER, WHILE_RESTARTING),
     tolerated_holes=0.5,
 )
 

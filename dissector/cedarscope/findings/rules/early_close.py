@@ -4,6 +4,7 @@ from typing import Final
 
 from cedarscope.findings.kind import CONNECTION, CULPRIT, MACHINES, OBSTACLES, TRANSFERS, Cause, Kind
 from cedarscope.findings.occurrence import ERROR, WARNING, Occurrence
+from cedarscope.findings.restarts import WHILE_RESTARTING
 from cedarscope.findings.rule import Rule, RuleSetting, concern
 from cedarscope.findings.transfer_words import (
     EARLIER_TRANSFER,
@@ -45,6 +46,7 @@ KIND: Final = Kind(
         Cause("query-storm", CULPRIT, 60.0, _is_no_transfer),
         Cause("daemon-unresponsive mtu-black-hole connection-dropped", MACHINES, 10.0, _is_no_transfer),
         Cause(TRANSFER_FAULTS, MACHINES, 10.0, is_after_a_transfer),
+        WHILE_RESTARTING,
     ),
 )
 

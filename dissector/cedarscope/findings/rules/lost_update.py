@@ -5,6 +5,7 @@ from typing import Final
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.kind import COLLECTOR, MACHINES, OBSTACLES, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import INFERRED, NOTE, OBSERVED, WARNING, Occurrence
+from cedarscope.findings.restarts import ACROSS_A_RESTART
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.words import counted, quote, span
 from cedarscope.pool.ads import Entry
@@ -30,11 +31,13 @@ KIND: Final = Kind(
     rule="A gap in an ad's sequence numbers stays open for `gap_seconds`, or a UDP message lacks a fragment",
     keyless="fragments only",
     log_line="UpdatesLost in the ad",
-    advice="Set UPDATE_COLLECTOR_WITH_TCP = True on the sender, or raise COLLECTOR_SOCKET_BUFSIZE.",
+    advice="Set UPDATE_COLLECTOR_WITH_TCP = True on the sender (UPDATE_VIEW_COLLECTOR_WITH_TCP on a collector that "
+    "forwards ads), or raise COLLECTOR_SOCKET_BUFSIZE.",
     thresholds=(Threshold("gap_seconds", 30.0, "a missing update is waited for this long"),),
     explained_by=(
         Cause(OBSTACLES + " duplicate-name", MACHINES),
         Cause("early-close stale-session", MACHINES, when=_is_over_tcp),
+        ACROSS_A_RESTART,
     ),
     tolerated_holes=0.0,
 )

@@ -19,7 +19,8 @@ KIND: Final = Kind(
     rule="An older update of one daemon run arrives after a newer one, and replaces it",
     keyless="inferred, over UDP",
     log_line="",
-    advice="Set UPDATE_COLLECTOR_WITH_TCP = True on the sender.",
+    advice="Set UPDATE_COLLECTOR_WITH_TCP = True on the sender (UPDATE_VIEW_COLLECTOR_WITH_TCP on a collector that "
+    "forwards ads).",
 )
 
 

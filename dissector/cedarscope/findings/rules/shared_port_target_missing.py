@@ -6,6 +6,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.handshakes import BROKEN_OTHERWISE
 from cedarscope.findings.kind import NETWORK_OR_DAEMON, Kind
 from cedarscope.findings.occurrence import ERROR, NOTE, Occurrence
+from cedarscope.findings.restarts import AFTER_A_RESTART
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.transfer_words import AFTER_A_TRANSFER
 from cedarscope.findings.words import quote, sentence
@@ -26,7 +27,7 @@ KIND: Final = Kind(
     keyless="yes",
     log_line="SharedPortServer: failed to connect to",
     advice="Check that the daemon is running (MasterLog). If it has restarted, the client has a stale address.",
-    explained_by=(BROKEN_OTHERWISE, AFTER_A_TRANSFER),
+    explained_by=(BROKEN_OTHERWISE, AFTER_A_TRANSFER, AFTER_A_RESTART),
 )
 
 

@@ -6,6 +6,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.handshakes import BROKEN_OTHERWISE, is_unfinished
 from cedarscope.findings.kind import SECURITY, Kind, Threshold
 from cedarscope.findings.occurrence import INFERRED, NOTE, OBSERVED, WARNING
+from cedarscope.findings.restarts import AFTER_A_RESTART
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.words import quote, sentence
 from cedarscope.pool.connections import IrregularClose
@@ -26,7 +27,7 @@ KIND: Final = Kind(
     log_line="Server rejected our session id",
     advice="Harmless just after a restart. If it goes on, look for a crashing daemon, or two behind one address.",
     thresholds=(Threshold("stale_repeats", 3.0, "one daemon has its session rejected on this many occasions"),),
-    explained_by=(BROKEN_OTHERWISE,),
+    explained_by=(BROKEN_OTHERWISE, AFTER_A_RESTART),
 )
 
 
