@@ -6,9 +6,12 @@ from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.occurrence import Occurrence
 from cedarscope.findings.settings import Settings
+from cedarscope.logs.folder import log_folders
+from cedarscope.logs.pool_logs import Logs
+from cedarscope.logs.quotes import LogLine, Quotes
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.pipeline import Analysis
-from cedarscope.pipeline.reading import Paths, Reading
+from cedarscope.pipeline.reading import Paths, Reading, listed
 from cedarscope.pool.jobs import Job, JobLives, totals_by_host, totals_by_user
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.pool.transfers import TransferEnded
@@ -26,9 +29,12 @@ __all__ = [
     "Event",
     "Finding",
     "Job",
+    "LogLine",
+    "Logs",
     "Message",
     "Occurrence",
     "PoolObserver",
+    "Quotes",
     "Settings",
     "Transfer",
     "Usage",
@@ -36,6 +42,7 @@ __all__ = [
     "analyze",
     "events",
     "jobs",
+    "logs",
     "messages",
     "totals_by_host",
     "totals_by_user",
@@ -94,6 +101,11 @@ def who(capture: Paths, keys: Paths = (), by: str = "host") -> list[Usage]:
     counter = UsageCounter(by)
     list(_blocks(Reading(capture, keys, [counter])))
     return counter.rows()
+
+
+def logs(analysis: Analysis, folders: Paths) -> Logs:
+    """The daemons' logs that go with an analysis. Each folder is given as `DIR` or `HOST=DIR`."""
+    return Logs(log_folders(listed(folders)), analysis.pool)
 
 
 def _collected(capture: Paths, keys: Paths, collector: _Events) -> Iterator[Event]:

@@ -5,11 +5,13 @@ import json
 from functools import partial
 
 from cedarscope.cli import UNUSABLE, complain
-from cedarscope.cli.options import Selection, add_input, add_listing
+from cedarscope.cli.options import Selection, add_input, add_listing, add_logs
 from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.findings.finding import Finding, rank
 from cedarscope.findings.occurrence import SEVERITIES, Occurrence
+from cedarscope.logs.folder import log_folders
+from cedarscope.logs.pool_logs import Logs
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.pool import PoolObserver
@@ -24,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 analysed; 1 --fail-on was met; 2 bad usage, unreadable input or an unseen --host."
     add_input(parser)
     add_listing(parser)
+    add_logs(parser)
     parser.add_argument(
         "--fail-on",
         choices=SEVERITIES,
@@ -43,10 +46,16 @@ def run(args: argparse.Namespace) -> int:
         from cedarscope.cli.html_file import HtmlFile  # Jinja2 takes as long to import as a small capture to read
 
         report = HtmlFile(args)
+    folders = log_folders(args.logs)
     whole = _analyze(args, [report.details] if report else [])
     selection = Selection(args, whole.capture, whole.pool.directory)
     narrowed = [finding.narrowed(partial(_is_selected, selection)) for finding in whole.findings]
     analysis = whole._replace(findings=sorted(filter(None, narrowed), key=rank))
+    if folders:
+        logs = Logs(folders, analysis.pool)
+        analysis = analysis._replace(quotes=logs.about_each(analysis.findings))
+        for line in logs.unused():
+            complain(line)
     omitted = Omitted(len(whole.findings) - len(analysis.findings), selection.never_seen())
     try:
         if args.json:

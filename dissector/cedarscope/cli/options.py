@@ -66,6 +66,16 @@ def add_zone(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_logs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--logs",
+        action="append",
+        default=[],
+        metavar="[HOST=]DIR",
+        help="quote the daemons' own lines from this host's LOG folder (repeatable)",
+    )
+
+
 def add_show_secrets(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show-secrets", action="store_true", help="do not mask claim ids, keys and job environments")
 

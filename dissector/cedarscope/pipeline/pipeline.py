@@ -1,6 +1,7 @@
 """The one place that wires the stages: packets to records, and records to the pool and the findings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from cedarscope.capture.facts import CaptureFacts
@@ -10,6 +11,7 @@ from cedarscope.findings.finding import Finding
 from cedarscope.findings.rule import RuleSetting
 from cedarscope.findings.settings import Settings
 from cedarscope.findings.store import FindingStore
+from cedarscope.logs.quotes import Quotes
 from cedarscope.pipeline.engine import Engine
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.protocol.context import FileSink
@@ -27,6 +29,7 @@ class Analysis(NamedTuple):
     has_keys: bool
     notes: list[str]  # about the key files and the inputs
     muted: int = 0  # findings that the settings left out
+    quotes: Mapping[int, Quotes] = MappingProxyType({})  # from the daemons' logs, by the finding's id
 
 
 class Pipeline:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.occurrence import ERROR, INFERRED, NETWORK, NOTE, WARNING
 from cedarscope.findings.words import counted
+from cedarscope.logs.quotes import Quotes
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, extent, overview_of
 from cedarscope.reports.overview_tables import Table, tables_of
@@ -26,7 +27,7 @@ def summary_lines(analysis: Analysis, zone: Zone, omitted: Omitted = NOTHING_OMI
     overview = overview_of(analysis, omitted)
     lines = [paint(line, "bold", _COLOURS[overview.level]) for line in _wrapped(overview.verdict)]
     for finding in analysis.findings[:MAX_FINDINGS]:
-        lines += ["", *finding_lines(finding, zone)]
+        lines += ["", *finding_lines(finding, zone, analysis.quotes.get(finding.id))]
     if (more := len(analysis.findings) - MAX_FINDINGS) > 0:
         lines += [
             "",
@@ -42,7 +43,7 @@ def summary_lines(analysis: Analysis, zone: Zone, omitted: Omitted = NOTHING_OMI
     return lines
 
 
-def finding_lines(finding: Finding, zone: Zone) -> list[str]:
+def finding_lines(finding: Finding, zone: Zone, quotes: Quotes | None = None) -> list[str]:
     label = paint(f"{finding.severity.upper()} {finding.name}", "bold", _COLOURS[finding.severity])
     lines = [f"{label}  {paint(when(finding, zone), 'dim')}", *_wrapped(finding.summary, _INDENT)]
     if finding.certainty == INFERRED:
@@ -51,12 +52,24 @@ def finding_lines(finding: Finding, zone: Zone) -> list[str]:
     if finding.frames:
         facts.append(f"frame{'s' * (len(finding.frames) > 1)}: {some([str(frame) for frame in finding.frames])}")
     lines += _labelled("Evidence", "; ".join(facts))
-    lines += _labelled("Log line", finding.log_line)
+    if quotes is None or not quotes.lines:
+        lines += _labelled("Log line", finding.log_line)
+    lines += [] if quotes is None else quote_lines(quotes)
     lines += _labelled("Next step", finding.advice)
     if finding.fix_by == NETWORK:
         proof = f"cedarscope export CAPTURE --headers --finding {finding.name} -o proof.pcapng"
         lines += _labelled("Proof", f"For the network team, the real packets with no payload: {proof}")
     return lines + _labelled("It led to", "; ".join(consequences(finding)))
+
+
+def quote_lines(quotes: Quotes) -> list[str]:
+    lines: list[str] = []
+    for source, logged in quotes.by_file():
+        lines += _labelled("Logged", f"in {source}")
+        for line in logged:
+            repeats = f" (and {line.repeats:,} like it)" if line.repeats else ""
+            lines += _hanging(2 * _INDENT, 3 * len(_INDENT), line.text + repeats)
+    return lines + _labelled("Logs", " ".join(quotes.notes))
 
 
 def _section(title: str, paragraphs: Sequence[str]) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.occurrence import Occurrence
+from cedarscope.logs.quotes import Quotes
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.records.frames import frame_in_file
 from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, Overview, overview_of
@@ -28,7 +29,7 @@ def analysis_json(analysis: Analysis, omitted: Omitted = NOTHING_OMITTED) -> dic
             "unknown": coverage.unknown,
             "missed": coverage.missed,
         },
-        "findings": [finding_json(finding) for finding in analysis.findings],
+        "findings": [finding_json(each) | quotes_json(analysis.quotes.get(each.id)) for each in analysis.findings],
         "names": {host: name for host, name in names.items() if name},
         "overview": _overview_json(overview),
     }
@@ -54,6 +55,14 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "evidence": finding.evidence,
         "occurrences": [_occurrence_json(each) for each in finding.occurrences[:MAX_OCCURRENCES]],
     }
+
+
+def quotes_json(quotes: Quotes | None) -> dict[str, Any]:
+    """No members at all if no logs were read."""
+    if quotes is None:
+        return {}
+    lines = [line._asdict() | {"time": iso_time(line.time)} for line in quotes.lines]
+    return {"logged": lines, "log_notes": quotes.notes}
 
 
 def _occurrence_json(occurrence: Occurrence) -> dict[str, Any]:

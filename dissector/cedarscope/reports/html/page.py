@@ -12,6 +12,7 @@ from markupsafe import Markup
 from cedarscope import __version__
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import clipped, counted
+from cedarscope.logs.quotes import Quotes
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.records.frames import frame_in_file
 from cedarscope.reports import text, words
@@ -34,6 +35,7 @@ class Card(NamedTuple):
     ladder: Ladder
     charts: list[Chart]
     histories: list[history.History]
+    quotes: Quotes
 
 
 def render(
@@ -76,6 +78,7 @@ def _card(finding: Finding, analysis: Analysis, details: DetailKeeper) -> Card:
         ladder_of(finding, details.transcripts, directory),
         [chart_of(transfer, directory, analysis.capture.last) for transfer in troubled[:_MAX_CHARTS]],
         history.histories_in(finding),
+        analysis.quotes.get(finding.id, Quotes([], [])),
     )
 
 
