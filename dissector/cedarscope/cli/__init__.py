@@ -45,11 +45,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparser.description = module.__doc__
             subparser.set_defaults(run=module.run)
             module.configure(subparser)
-    if argv is None:  # the process is ours
-        # The garbage collector's default pace costs a seventh of a run, and nearly all is freed without it.
-        gc.freeze()
-        gc.set_threshold(20_000)
-    return _run(parser.parse_args(words or ["--help"]))
+    args = parser.parse_args(words or ["--help"])
+    if argv is not None:  # the process is not ours to tune
+        return _run(args)
+    # The garbage collector's default pace costs a seventh of a run, and nearly all is freed without it.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    status = _run(args)
+    gc.freeze()  # or else the interpreter would take a large pool's state apart, object by object, before it exits
+    return status
 
 
 def _run(args: argparse.Namespace) -> int:

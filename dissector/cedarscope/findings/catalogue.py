@@ -1,7 +1,7 @@
 """Every rule, found by looking in `rules/`. The options and the manual take their names and words from here too."""
 
+import os
 from importlib import import_module
-from pkgutil import iter_modules
 from types import ModuleType
 from typing import Any, Final
 
@@ -18,7 +18,9 @@ def _rule_in(module: ModuleType) -> tuple[Kind, type[Rule]]:
 
 
 def _all_rules() -> list[tuple[Kind, type[Rule]]]:
-    found = [_rule_in(import_module(f"{rules.__name__}.{item.name}")) for item in iter_modules(rules.__path__)]
+    # pkgutil would list them too, but what it imports takes a twentieth of a small capture's whole run.
+    files = [name for name in os.listdir(rules.__path__[0]) if name.endswith(".py") and name[0].isalpha()]
+    found = [_rule_in(import_module(f"{rules.__name__}.{name.removesuffix('.py')}")) for name in files]
     return sorted(found, key=lambda rule: (FAMILIES.index(rule[0].family), rule[0].name))
 
 

@@ -71,7 +71,8 @@ def _weight(occurrence: Occurrence) -> tuple[int, bool, float]:
 
 def _others(lead: Occurrence, occurrences: Sequence[Occurrence], jobs: list[str]) -> str:
     told = {word for party in lead.parties for word in (party.machine, "" if party.machine else party.address)}
-    addresses = {party.address for party in lead.parties}
+    # An earlier occurrence may know only the address of a machine that another one names.
+    addresses = {party.address for each in occurrences for party in each.parties if party.machine or each is lead}
     hosts = [
         party.name()
         for occurrence in occurrences

@@ -104,24 +104,34 @@ class Entry:
         return overlaid(self.ad, added | {name: str(count) for name, count in counts.items()}, self.offline)
 
 
-class AdState(NamedTuple):
-    """An entry at one moment."""
+class AdState:
+    """An entry at one moment. This and `AdChange` come with every update, and a NamedTuple is slow to make."""
 
-    update: Update
-    sender: Party
-    offline: bool
-    ad: Ad | None
+    def __init__(self, update: Update, sender: Party, offline: bool, ad: Ad | None) -> None:
+        self.update: Final = update
+        self.sender: Final = sender
+        self.offline: Final = offline
+        self.ad: Final = ad
 
 
-class AdChange(NamedTuple):
+class AdChange:
     """What one message, or the passing of time, did to an entry."""
 
-    kind: str
-    time: float
-    entry: Entry
-    cause: Update | Invalidation | None
-    before: AdState | None  # None if it was not in the table
-    after: AdState | None  # None if it was removed
+    def __init__(
+        self,
+        kind: str,
+        time: float,
+        entry: Entry,
+        cause: Update | Invalidation | None,
+        before: AdState | None,
+        after: AdState | None,
+    ) -> None:
+        self.kind: Final = kind
+        self.time: Final = time
+        self.entry: Final = entry
+        self.cause: Final = cause
+        self.before: Final = before  # None if it was not in the table
+        self.after: Final = after  # None if it was removed
 
     def was_offline(self) -> bool:
         return self.before is not None and self.before.offline

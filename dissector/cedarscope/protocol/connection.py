@@ -2,8 +2,6 @@
 
 from typing import Final
 
-from mypy_extensions import mypyc_attr
-
 from cedarscope.protocol.commands import CLIENT, COMMANDS, DialogueKind, command_name
 from cedarscope.protocol.coverage import Coverage
 from cedarscope.streams.flow import NOBODY, End, Flow
@@ -24,7 +22,6 @@ NEW: Final = "new"
 RESUMED: Final = "resumed"
 
 
-@mypyc_attr(serializable=True)
 class Attempt:
     """One authentication method that was tried."""
 
@@ -37,7 +34,6 @@ class Attempt:
         self.method = method
 
 
-@mypyc_attr(serializable=True, weakrefs=True)
 class Connection:
     """A TCP connection, or one UDP message. The client is the side that issues the command."""
 

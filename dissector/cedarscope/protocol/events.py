@@ -1,4 +1,4 @@
-"""What the decoder reports. Events are plain data, so they can be made in one process and judged in another."""
+"""What the decoder reports. Its events point at objects that go on changing, so `records` freezes them at once."""
 
 from typing import Any
 
@@ -9,11 +9,9 @@ from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.layout import SEALED, UNKNOWN, Fields, Layout
 from cedarscope.protocol.masking import shown_fields
 from cedarscope.protocol.sandbox import Transfer
-from cedarscope.streams.flow import End
 from cedarscope.wire.classad import Ad
 
 
-@mypyc_attr(serializable=True)
 class Event:
     def __init__(self, time: float, frame: int) -> None:
         self.time = time
@@ -23,7 +21,6 @@ class Event:
         raise NotImplementedError
 
 
-@mypyc_attr(serializable=True)
 class Message(Event):
     """One CEDAR message, timed by its last packet. `fields` holds secrets as they are; `shown` masks them."""
 
@@ -90,7 +87,6 @@ class Message(Event):
         observer.message(self)
 
 
-@mypyc_attr(serializable=True)
 class Fragment(Message):
     """Unknown bytes that made no whole message, because a close, a hole or an end of the capture cut into it.
 
@@ -101,7 +97,6 @@ class Fragment(Message):
         observer.fragment(self)
 
 
-@mypyc_attr(serializable=True)
 class Opened(Event):
     """A command's handshake is over, as far as can be seen, and its payload is next."""
 
@@ -113,7 +108,6 @@ class Opened(Event):
         observer.opened(self)
 
 
-@mypyc_attr(serializable=True)
 class Ended(Event):
     """A TCP connection, CEDAR or not, is over: closed, aged out, or at the capture's end. Comes once for each.
 
@@ -133,7 +127,6 @@ class Ended(Event):
         observer.ended(self)
 
 
-@mypyc_attr(serializable=True)
 class Waiting(Event):
     """Comes each second while a connection is stuck: a message is owed, or a SYN or data goes unanswered."""
 
@@ -143,17 +136,15 @@ class Waiting(Event):
     transfer: Transfer | None = None
     in_file: bool = False
 
-    def __init__(self, connection: Connection, since: float, ends: tuple[End, End], time: float, frame: int) -> None:
+    def __init__(self, connection: Connection, since: float, time: float, frame: int) -> None:
         super().__init__(time, frame)
         self.connection = connection
         self.since = since  # when new bytes last arrived
-        self.ends = ends  # the client's and the server's, as they were at this moment
 
     def tell(self, observer: "Observer") -> None:
         observer.waiting(self)
 
 
-@mypyc_attr(serializable=True)
 class TransferEvent(Event):
     """A transfer began, or is `over`."""
 
@@ -166,7 +157,6 @@ class TransferEvent(Event):
         observer.transfer(self)
 
 
-@mypyc_attr(serializable=True)
 class LostFragments(Event):
     """A UDP message never became whole. Timed by its last fragment, though reported later."""
 
@@ -181,7 +171,6 @@ class LostFragments(Event):
         observer.lost_fragments(self)
 
 
-@mypyc_attr(serializable=True)
 class LimitReached(Event):
     """One of cedarscope's own limits made it give something up."""
 
@@ -206,7 +195,6 @@ class CaptureLapse(Event):
         observer.lapse(self)
 
 
-@mypyc_attr(serializable=True)
 class Tick(Event):
     """Time has passed. Comes at most once a second, after that second's `Waiting` events."""
 

@@ -2,8 +2,6 @@
 
 from typing import Final
 
-from mypy_extensions import mypyc_attr
-
 from cedarscope.protocol.connection import Connection
 from cedarscope.streams.flow import NOBODY
 
@@ -21,7 +19,6 @@ _MAX_SAMPLES: Final = 256
 _MAX_URL_RESULTS: Final = 1000  # beyond these, only one failure is kept
 
 
-@mypyc_attr(serializable=True)
 class TransferredFile:
     """One item of a transfer. Name and announced size are None where encryption hides them."""
 
@@ -36,7 +33,6 @@ class TransferredFile:
         self.name = name
 
 
-@mypyc_attr(serializable=True)
 class UrlResult:
     """What a plug-in said of one URL. Both texts are already masked."""
 
@@ -47,7 +43,6 @@ class UrlResult:
         self.http_status = http_status
 
 
-@mypyc_attr(serializable=True)
 class Transfer:
     job: str | None = None  # filled in by the pool stage, unless the connection names it
     key: str = ""  # the secret that ties it to its activation; never shown

@@ -1,7 +1,5 @@
 """Whether a quiet connection is stuck, and on what."""
 
-from copy import copy
-
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Waiting
@@ -17,8 +15,7 @@ def is_stuck(connection: Connection, flow: Flow, expected: Expectation) -> bool:
 
 
 def waiting(connection: Connection, flow: Flow, expected: Expectation, since: float, time: float) -> Waiting:
-    ends = (copy(connection.end(CLIENT)), copy(connection.end(SERVER)))
-    event = Waiting(connection, since, ends, time, flow.last_frame)
+    event = Waiting(connection, since, time, flow.last_frame)
     if expected.owed:
         event.awaited, event.awaited_from, event.prompt = expected.awaited(), expected.side, expected.owed == PROMPTLY
     return event

@@ -10,12 +10,12 @@ and an ad, so `slots` gives the ids and `slots.Name` the names.
 """
 
 from collections.abc import Iterable, Mapping
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.masking import shown_fields
 from cedarscope.records.connection import ConnectionRecord
+from cedarscope.wire.ciphers import sha256
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import value_of
 from cedarscope.wire.primitives import untext
@@ -77,7 +77,7 @@ def record_excerpt(message: Message, connection: ConnectionRecord, paths: list[s
 
 def digest(secret: str) -> str:
     """Of the first word, since a match may bring further claim ids after its own."""
-    return blake2b(untext(secret.partition(" ")[0]), digest_size=8).hexdigest() if secret else ""
+    return sha256(untext(secret.partition(" ")[0]))[:8].hex() if secret else ""
 
 
 def _read(message: Message, path: str) -> object:

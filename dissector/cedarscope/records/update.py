@@ -1,6 +1,7 @@
 """Updates and invalidations of ads, reduced to the few values that the pool and the rules need."""
 
 import re
+from sys import intern
 from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
@@ -99,6 +100,18 @@ class _Source:
         self.reread_at = reread_at
 
 
+class _Name:
+    """One ad that a connection updates."""
+
+    sequence: int | None = None  # of its latest update
+
+    def __init__(self, table: str, name: str, key: str) -> None:
+        self.table = table
+        self.name = name
+        self.key = key
+        self.host = intern(name.rpartition("@")[2])
+
+
 class UpdateReader:
     """Reads the ads of one connection.
 
@@ -109,19 +122,18 @@ class UpdateReader:
     def __init__(self, detail: int) -> None:
         self._detail = detail
         self._sources: dict[str, _Source] = {}  # by the message's type
-        self._sequences: Bounded[str, int] = Bounded(MAX_NAMES)
+        self._names: Bounded[str, _Name] = Bounded(MAX_NAMES)
 
     def update(self, message: Message, ad: Ad, connection: ConnectionRecord) -> Update:
         kind = message.layout.name
-        table, name, key = _place(message, ad, "MyType")
+        known = self._name_of(message, ad)
+        table, name, host, last = known.table, known.name, known.host, known.sequence
         number = integer_value(ad.spelled("UpdateSequenceNumber") or "")
-        sequence = -1 if number is None else number
-        source, host = self._sources.get(kind), name.rpartition("@")[2]
-        last = self._sequences.get(table + key)
+        sequence = known.sequence = -1 if number is None else number
+        source = self._sources.get(kind)
         is_next = last == sequence - 1
         # A slot keeps its size for life. Over UDP each update is the first of its connection.
         is_first = last is None and table == SLOT and (not connection.is_udp or sequence % _SIZED_EVERY == 1)
-        self._sequences.put(table + key, sequence)
         written, offline, hibernation, state, activity = 0, False, "", "", ""
         if source is None or source.host != host or message.time > source.reread_at or source.origin.forwarded:
             source = self._sources[kind] = _Source(read_origin(ad), host, message.time + _REREAD_SECONDS)
@@ -144,7 +156,7 @@ class UpdateReader:
             message.size,
             table,
             name,
-            key,
+            known.key,
             sequence,
             source.origin,
             written,
@@ -155,6 +167,16 @@ class UpdateReader:
             ad if self._detail == WHOLE_AD else None,
             read_capacity(ad) if is_first and not is_dynamic(name) else None,
         )
+
+    def _name_of(self, message: Message, ad: Ad) -> _Name:
+        # Only a slot's update has a private ad, and a slot is known by its name alone.
+        spelled = ad.spelled("Name") if "private" in message.fields else None
+        if spelled and (known := self._names.get(spelled)) is not None:
+            return known
+        table, name, key = _place(message, ad, "MyType")
+        if spelled and len(spelled) > 2:
+            return self._names.put(spelled, _Name(table, name, key))
+        return self._names.get(table + key) or self._names.put(table + key, _Name(table, name, key))
 
 
 def record_invalidation(message: Message, query: Ad, connection: ConnectionRecord) -> Invalidation:

@@ -75,6 +75,21 @@ class TcpConnection:
             return from_caller or not 0 <= self.caller.offset(acknowledged) <= self.caller.end.sent
         return True
 
+    def moves_on(self, from_caller: bool, packet: Packet, header: int) -> bool:
+        """Whether a segment does what none before it has, and so can be no copy. False does not say that it is one."""
+        direction = self.caller if from_caller else self.callee
+        peer = self.callee if from_caller else self.caller
+        flags = packet.block[packet.start + 13]
+        if self.closed or not direction.end.packets:
+            return not self.closed
+        if flags & (SYN | RST | ACK) != ACK or direction.origin == UNSET or peer.origin == UNSET:
+            return False
+        if packet.start + header < packet.end or flags & FIN:
+            offset = direction.offset(read_u32_be(packet.block, packet.start + 4))
+            return offset == direction.end.sent and direction.fin_offset == UNSET
+        acknowledged = peer.offset(read_u32_be(packet.block, packet.start + 8))
+        return peer.end.acked < acknowledged <= peer.end.sent
+
     def clock_stepped_since(self, from_caller: bool, packet: Packet, header: int, time: float) -> float:
         """If this segment shows that the capture's clock was set forward, the last time known to be before that."""
         direction = self.caller if from_caller else self.callee

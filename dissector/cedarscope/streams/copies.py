@@ -25,18 +25,20 @@ class Copies:
 
     Every packet passes through here, and a dict would cost more than all the rest of reassembly. So the marks lie in
     a ring, each chained to the one before it in its hash bucket, and the oldest lapse by being overwritten.
+    Nearly every packet is plainly new, and its mark is chained only once some other packet has to be looked up.
     """
 
     def __init__(self) -> None:
         self._serial: i64 = REMEMBERED  # of the next mark; 0 is already too old
+        self._chained: i64 = REMEMBERED  # the serial of the first mark that is not in its bucket yet
         self._newest = vec[i64]([0] * BUCKETS)  # the serial at the head of each bucket
         self._previous = vec[i64]([0] * REMEMBERED)
         self._marks = vec[i64]([0] * REMEMBERED)
         self._views = vec[i64]([0] * REMEMBERED)
         self._times = vec[float]([0.0] * REMEMBERED)
 
-    def segment(self, packet: Packet, header: int, time: float) -> bool:
-        """Whether this TCP segment is a copy."""
+    def segment(self, packet: Packet, header: int, time: float, is_new: bool) -> bool:
+        """Whether this TCP segment is a copy. One that is known to be new is only remembered."""
         block = packet.block
         at: i64 = packet.start
         stamped = header >= 32 and at + 32 <= packet.stop
@@ -46,33 +48,53 @@ class Copies:
         if stamped:
             mark = mark * MIX + read_i64_be(block, at + 24)  # holds the timestamp, in Linux's SYNs too
         mark = mark * MIX + (packet.ident << 24) + packet.end - at
-        return self._seen(mark * MIX & MASK, time, packet.view, stamped or packet.ident > 1)
+        mark = mark * MIX & MASK
+        if not is_new and self._seen(mark, time, packet.view, stamped or packet.ident > 1):
+            return True
+        self._remember(mark, time, packet.view)
+        return False
 
     def datagram(self, packet: Packet, time: float) -> bool:
         """Whether this UDP datagram is a copy."""
         block = packet.block
         at = packet.start
         mark = hash((packet.source, packet.destination, packet.ident, block[at : at + 6], block[at + 8 : packet.stop]))
-        return self._seen(mark & MASK, time, packet.view, packet.ident > 1)
+        if self._seen(mark & MASK, time, packet.view, packet.ident > 1):
+            return True
+        self._remember(mark & MASK, time, packet.view)
+        return False
 
     def _seen(self, mark: i64, time: float, view: i64, stamped: bool) -> bool:
-        bucket = mark >> 40 & BUCKETS - 1
-        serial = self._newest[bucket]
+        self._chain()
+        serial = self._newest[_bucket(mark)]
         probes: i64 = 0
         while self._serial - serial < REMEMBERED and probes < MAX_PROBES:
             slot = serial & REMEMBERED - 1
             if self._marks[slot] == mark:
                 window = STAMPED_WINDOW if stamped else PLAIN_WINDOW
-                if time - self._times[slot] < (window if self._views[slot] == view else OTHER_VIEW_WINDOW):
-                    return True
-                break
+                return time - self._times[slot] < (window if self._views[slot] == view else OTHER_VIEW_WINDOW)
             serial = self._previous[slot]
             probes += 1
+        return False
+
+    def _remember(self, mark: i64, time: float, view: i64) -> None:
         slot = self._serial & REMEMBERED - 1
-        self._previous[slot] = self._newest[bucket]
         self._marks[slot] = mark
         self._views[slot] = view
         self._times[slot] = time
-        self._newest[bucket] = self._serial
         self._serial += 1
-        return False
+
+    def _chain(self) -> None:
+        """Each bucket is a miss of the processor's cache, and in a loop this tight the misses overlap."""
+        serial: i64 = max(self._chained, self._serial - REMEMBERED)
+        while serial < self._serial:
+            slot = serial & REMEMBERED - 1
+            bucket = _bucket(self._marks[slot])
+            self._previous[slot] = self._newest[bucket]
+            self._newest[bucket] = serial
+            serial += 1
+        self._chained = serial
+
+
+def _bucket(mark: i64) -> i64:
+    return mark >> 40 & BUCKETS - 1

@@ -176,13 +176,14 @@ class Reassembler(PacketSink):
         if header < 20 or at + header > packet.end:
             return
         flags = packet.block[at + 13]
-        if self._copies.segment(packet, header, self._now):
+        sender, receiver = _keys(packet)
+        connection = self._table.find(sender, receiver)
+        is_new = connection is None or connection.moves_on(sender == connection.caller_key, packet, header)
+        if self._copies.segment(packet, header, self._now, is_new):
             # A host really does answer each segment in flight with the same reset.
             if self.duplicates or not flags & RST:
                 self.duplicates += 1
             return
-        sender, receiver = _keys(packet)
-        connection = self._table.find(sender, receiver)
         if connection is None:
             connection = self._open(packet, sender, receiver, flags)
         elif flags & SYN and connection.is_replaced_by(packet, sender == connection.caller_key, self._now):

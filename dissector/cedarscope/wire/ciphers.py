@@ -18,6 +18,7 @@ BLOWFISH: Final = "BLOWFISH"
 TRIPLE_DES: Final = "3DES"
 IV_SIZE: Final = 16
 TAG_SIZE: Final = 16
+_SHA256: Final = hashes.SHA256()
 
 
 class AesState:
@@ -69,7 +70,7 @@ def _stretch(material: bytes) -> bytes:
 def claim_keys(secret: bytes) -> list[Key]:
     """Every key that a session made from a claim id can use. `secret` is the id's hex digits, as text."""
     stretched = HKDF(hashes.SHA256(), 32, b"htcondor", b"keygen").derive(secret)
-    short = _digest(hashes.MD5(), secret)
+    short = hashes.Hash.hash(hashes.MD5(), secret)
     return [Key(AES, stretched), Key(BLOWFISH, short), Key(TRIPLE_DES, short), Key(TRIPLE_DES, stretched[:16])]
 
 
@@ -82,11 +83,9 @@ class HandshakeDigest:
 
     def digest(self) -> bytes:
         if not self._digest:
-            self._digest = _digest(hashes.SHA256(), b"".join(self._packets)) if self._packets else bytes(32)
+            self._digest = sha256(b"".join(self._packets)) if self._packets else bytes(32)
         return self._digest
 
 
-def _digest(algorithm: hashes.HashAlgorithm, data: bytes) -> bytes:
-    state = hashes.Hash(algorithm)
-    state.update(data)
-    return state.finalize()
+def sha256(data: bytes) -> bytes:
+    return hashes.Hash.hash(_SHA256, data)

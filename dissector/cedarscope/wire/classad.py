@@ -1,11 +1,15 @@
-"""ClassAds on the wire. An ad has hundreds of attributes and most readers want five, so it stays bytes until asked."""
+"""ClassAds on the wire. An ad has hundreds of attributes and most readers want five, so it stays bytes until asked.
 
-import re
+Most of a run goes into searching those bytes, which StringZilla does several times as fast as `bytes` does.
+"""
+
 from collections.abc import Iterable
 from typing import Final
 
 from librt.strings import read_i64_be
 from mypy_extensions import i64
+from stringzilla import count as count_of
+from stringzilla import find, rfind
 
 from cedarscope.wire.literals import integer_value, string_literal, string_value, value_of
 from cedarscope.wire.primitives import Malformed, Reader, pack_integer, pack_string, text, untext
@@ -17,7 +21,8 @@ _UNTYPED: Final = (b"", b"(unknown type)")
 _MAX_KNOWN: Final = 20_000  # lines
 _MAX_KNOWN_LINE: Final = 1000  # bytes
 _FEW_LINES: Final = 8
-_EMPTY_STRING: Final = re.compile(b"\0\0")  # a pattern finds it in half the time that bytes.find takes
+_SPACE: Final = 0x20
+_EQUALS: Final = 0x3D
 _UNREAD: Final = object()
 
 
@@ -64,6 +69,7 @@ class Ad:
         self.my_type = b""
         self.target_type = b""
         self.known_lines: KnownLines | None = None
+        self._lowered = b""  # made when a name is first missed
 
     def __reduce__(self) -> tuple[object, tuple[bytes, bool, bytes, bytes]]:
         """A pickle has neither the rest of the ad's message nor the lines of other ads."""
@@ -77,28 +83,41 @@ class Ad:
         if (found := self.spelled(name)) is not None:
             return found
         lowered = name.lower()
-        in_trailer = lowered in ("mytype", "targettype")
-        if in_trailer or untext(lowered) in self.data[self.start : self.stop].lower():
+        if lowered in ("mytype", "targettype") or self._may_have(untext(lowered)):
             attribute = self._by_key().get(lowered)
             return None if attribute is None else attribute.expression
         return None
 
+    def _may_have(self, lowered: bytes) -> bool:
+        """Whether a line may start with this name in another spelling. Mere mentions in expressions are many."""
+        data = self._lowered = self._lowered or self.data[self.start : self.stop].lower()
+        at: int = find(data, lowered)
+        while at >= 0:
+            stop = at + len(lowered)
+            is_whole_name = stop < len(data) and (data[stop] <= _SPACE or data[stop] == _EQUALS)
+            if is_whole_name and (at == 0 or data[at - 1] <= _SPACE or self._starts_line(self.start + at)):
+                return True
+            at = find(data, lowered, at + 1)
+        return False
+
     def spelled(self, name: str) -> str | None:
         """As `expression`, for an attribute that only HTCondor itself writes and so has one spelling."""
         data, needle, stop = self.data, untext(name + " = "), self.stop
-        while (at := data.rfind(needle, self.start, stop)) >= 0:
+        while True:
+            at: int = rfind(data, needle, self.start, stop)
+            if at < 0:
+                return None
             if self._starts_line(at):
-                end = at + read_i64_be(data, at - 8) - 1 if self.prefixed else data.find(0, at)
+                end: int = at + read_i64_be(data, at - 8) - 1 if self.prefixed else find(data, b"\0", at)
                 return text(data[at + len(needle) : end])
             stop = at
-        return None
 
     def _starts_line(self, at: int) -> bool:
         if not self.prefixed:
             return at == self.start or not self.data[at - 1]
         # Text has no zeros, so only a length prefix reads as a small number that ends at a terminator.
         length = read_i64_be(self.data, at - 8)
-        return 0 < length <= self.stop - at and self.data.find(0, at) == at + length - 1
+        return 0 < length <= self.stop - at and int(find(self.data, b"\0", at)) == at + length - 1
 
     def spelled_string(self, name: str) -> str:
         return string_value(self.spelled(name) or "") or ""
@@ -116,7 +135,7 @@ class Ad:
 
     def get(self, name: str) -> object:
         """An attribute's value as in `to_dict`, or None."""
-        if self.data.find(SECRET_MARKER, self.start, self.stop) < 0:
+        if find(self.data, SECRET_MARKER, self.start, self.stop) < 0:
             return value_of(mask_attribute(name, self.expression(name) or "undefined"))
         found = self._by_key().get(name.lower())
         return None if found is None else found.value(False)
@@ -240,17 +259,17 @@ def _skip_prefixed(data: bytes, start: i64, count: i64) -> int:
 def _skip_plain(reader: Reader, count: int) -> int:
     """Where the lines end, or -1 if a secret that may be encrypted, or too short a line, needs a closer look."""
     data, start = reader.data, reader.position
-    if count > _FEW_LINES and (trailer := _EMPTY_STRING.search(data, start)):
-        # Since 8.7.3 the trailer is empty, and counting the terminators before it is quicker than walking the lines.
-        stop = trailer.start() + 1
-        if data.count(0, start, stop) == count and (reader.unlock is None or data.find(SECRET_MARKER, start, stop) < 0):
-            return stop
+    # Since 8.7.3 the trailer is empty, and counting the terminators before it is quicker than walking the lines.
+    stop: int = find(data, b"\0\0", start) + 1 if count > _FEW_LINES else 0
+    is_counted = stop > 0 and count_of(data, b"\0", start, stop) == count
+    if is_counted and (reader.unlock is None or find(data, SECRET_MARKER, start, stop) < 0):
+        return stop
     at = start
     for _ in range(count):
-        end = data.find(0, at)
+        end: int = find(data, b"\0", at)
         if end - at == len(SECRET_MARKER) and reader.unlock is None and data[at:end] == SECRET_MARKER:
             at = end + 1
-            end = data.find(0, at)
+            end = find(data, b"\0", at)
         if end - at <= len(SECRET_MARKER):
             return -1
         at = end + 1

@@ -110,6 +110,11 @@ class UpdatesStopped(Rule):
     def _sweep(self, now: float) -> None:
         advertisers = list(self.pool.advertisers.all.items.values())
         self._next_sweep = now + len(advertisers) * _SWEEP_COST
+        intervals = max(1.0, self.thresholds["silent_intervals"])
+        silent = [each for each in advertisers if SHORTEST_TIMER <= each.interval <= (now - each.heard) / intervals]
+        silent = [each for each in silent if self._judged.get(each) != each.heard]
+        if not silent and not self._silences.items and not self._unheard.items:
+            return
         survey = _Survey(advertisers)
         for key, silence in list(self._silences.items.items()):
             if self._has_ended(silence, survey):
@@ -117,13 +122,7 @@ class UpdatesStopped(Rule):
         for machine, unheard in list(self._unheard.items.items()):
             if self._is_back(unheard, survey):
                 self._unheard.pop(machine)
-        for each in advertisers:
-            if (
-                each.interval < SHORTEST_TIMER
-                or now - each.heard < each.interval
-                or self._judged.get(each) == each.heard
-            ):
-                continue
+        for each in silent:
             patience = self._patience(each, survey)
             if now - each.heard > patience and self._is_overdue(each, survey, patience, now):
                 self._judged.put(each, each.heard)
