@@ -10,6 +10,7 @@ from cedarscope.findings.catalogue import CATALOGUE
 from cedarscope.findings.occurrence import ERROR, NOTE, WARNING
 from cedarscope.findings.settings import Settings
 from cedarscope.streams.connection import SYN
+from support.built_transfers import queued, submission
 from support.cedar import message, values
 from support.judging import alarms, announcements, judge, names
 from support.packets import START, Conversation, datagram, icmp_error, merge
@@ -256,6 +257,8 @@ CASES = {
     "transfer-failed": (finished(True, FULL_DISK).frames, finished(True).frames),
     "missing-output": (job(finished()), job(finished(), reason=107)),
     "transfer-stalled": (until(40, sending(5000, 3000)), until(29, sending(5000, 3000))),
+    "transfer-slow": (until(65, queued(60)), until(15, queued(9))),
+    "request-refused": (submission(-2, 22).frames, submission(7).frames),
     "claim-failed": (until(15, *claims(0, 0, 0)), until(20, *claims(0, 0, 1, 0))),
     "job-disconnected": (until(10, activated().wait(5).close(S)), job(reason=107)),
     "job-restarting": (evictions(1011), evictions(1010)),
@@ -329,12 +332,13 @@ def test_a_reset_with_a_strange_ttl_is_the_path_and_not_the_peer():
 
 
 def test_a_transfer_cut_after_a_request_to_stop_is_only_interrupted():
-    def cut(stopped_at):
-        stop = talk(AP, EP, (C, message(403, CLAIM)), at=stopped_at, port=42000).close()
+    def cut(stopped_at, command=404):
+        stop = talk(AP, EP, (C, message(command, CLAIM)), at=stopped_at, port=42000).close()
         findings = judge(until(10, activated(), stop, sending(5000, 3000).wait(2).close(S)))
         return [finding.severity for finding in findings if finding.name == "partial-get"]
 
     assert (cut(stopped_at=2), cut(stopped_at=3.1)) == ([NOTE], ["error"])
+    assert cut(stopped_at=4.5, command=403) == [NOTE]  # a shadow that fails never asks for a graceful stop
 
 
 def test_an_unknown_transfer_key_is_not_blamed_on_a_path():
@@ -442,14 +446,6 @@ def test_text_from_the_wire_is_masked_and_bounded():
     shown = finding.summary + json.dumps(finding.evidence)
     assert KEY not in shown and "secret" not in shown
     assert len(shown) < 2000
-
-
-def test_a_long_wait_in_the_transfer_queue_is_a_note():
-    queued = talk(EP, AP, (C, message(61000, "1#key")), (S, message(0, {"SandboxSize": 1}) + message(1)))
-    queued.send(S, message("data") + message(300)).send(C, GO + message(300)).wait(60)
-    queued.send(S, GO + message(0o644) + message(1) + b"x" + message(0) + ACK).send(C, ACK).close()
-    (note,) = [finding for finding in judge(until(70, queued)) if finding.name != "cleartext-secret"]
-    assert (note.name, note.severity, note.evidence["cause"]) == ("transfer-stalled", NOTE, "queue")
 
 
 def test_activations_told_to_try_again_fail_only_once_the_retries_are_over():

@@ -14,6 +14,7 @@ from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.pool.transfers import TransferEnded
 from cedarscope.records.transfer import TransferRecord
 from cedarscope.reports.text import json_line
+from cedarscope.reports.transfer_totals import TransferTotals
 from cedarscope.reports.transfers import transfer_json, transfer_lines
 
 
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser)
     options.add_listing(parser)
     parser.add_argument("--job", metavar="ID", help="only this job's, such as 12.0")
+    parser.add_argument("--totals", action="store_true", help="only the totals by host and by user")
     parser.add_argument(
         "--extract",
         type=Path,
@@ -35,6 +37,7 @@ class _Listing(PoolObserver):
         self.extractor = Extractor(args.extract, self._wanted_on) if args.extract else None
         self.reading = Reading(args.capture, args.keys, [self], files=self.extractor)
         self.selection = options.Selection(args, self.reading.capture, self.reading.pool.directory)
+        self.totals = TransferTotals()
         self.listed = 0
         self.passed_over = False
         self.sealed = 0
@@ -50,6 +53,9 @@ class _Listing(PoolObserver):
             return
         self.listed += 1
         self.sealed += transfer.sealed
+        self.totals.add(transfer, self.reading.pool.directory)
+        if self._args.totals:
+            return
         if self._args.json:
             print(json_line(transfer_json(transfer) | ({"folder": str(folder)} if folder else {})))
         else:
@@ -71,6 +77,11 @@ def run(args: argparse.Namespace) -> int:
     listing = _Listing(args)
     for _ in follow(listing.reading, bar=not sys.stdout.isatty()):
         pass
+    if args.totals and args.json:
+        for row in listing.totals.rows():
+            print(json_line(row))
+    elif not args.json and listing.listed > (0 if args.totals else 1):
+        print("\n".join(listing.totals.lines()))
     if not listing.listed:
         explain_nothing("transfers", listing.reading, "the access point or the execute host", listing.passed_over)
     elif extractor := listing.extractor:

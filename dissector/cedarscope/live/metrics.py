@@ -42,6 +42,14 @@ def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: Mapping[str
     return family
 
 
+def _findings(metric: str, meaning: str, raised: Mapping[tuple[str, str], int]) -> Metric:
+    family = CounterMetricFamily(f"cedarscope_{metric}", meaning, labels=["name", "severity"])
+    for name in CATALOGUE:
+        for severity in SEVERITIES:
+            family.add_metric([name, severity], raised.get((name, severity), 0))
+    return family
+
+
 def families(status: Status) -> Iterator[Metric]:
     yield CounterMetricFamily("cedarscope_packets", "Packets decoded.", status.packets)
     yield CounterMetricFamily("cedarscope_dropped_packets", "Packets lost by the capture itself.", status.dropped)
@@ -55,11 +63,8 @@ def families(status: Status) -> Iterator[Metric]:
     yield _gauge("ads", "Ads that the collector holds, as far as the wire shows.", "type", ads)
     yield GaugeMetricFamily("cedarscope_quiet_daemons", "Daemons whose updates have stopped.", len(status.quiet))
 
-    raised = CounterMetricFamily("cedarscope_findings", "Findings raised.", labels=["name", "severity"])
-    for name in CATALOGUE:
-        for severity in SEVERITIES:
-            raised.add_metric([name, severity], status.raised.get((name, severity), 0))
-    yield raised
+    yield _findings("findings", "Findings raised, other than those that a user must mend.", status.raised)
+    yield _findings("user_findings", "Findings raised that a user must mend.", status.raised_for_users)
     last = dict.fromkeys(CATALOGUE, 0.0)
     for finding in status.findings:
         last[finding.name] = max(last[finding.name], finding.last)

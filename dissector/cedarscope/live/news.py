@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.finding import Finding
-from cedarscope.findings.occurrence import SEVERITIES, Occurrence
+from cedarscope.findings.occurrence import SEVERITIES, USER, Occurrence
 from cedarscope.pool.bus import Bus
 
 RAISED: Final = "raised"
@@ -38,6 +38,7 @@ class _Told:
 class News:
     def __init__(self, bus: Bus) -> None:
         self.raised: Counter[tuple[str, str]] = Counter()  # by name and severity
+        self.raised_for_users: Counter[tuple[str, str]] = Counter()  # those that a user must mend are counted apart
         self._told: Bounded[int, _Told] = Bounded(_MAX_FINDINGS)
         self._changed: dict[int, _Told] = {}
         bus.subscribe(Occurrence, self._note)
@@ -77,7 +78,8 @@ class News:
         is_worse = severity < told.severity
         if is_worse:
             told.severity = severity
-            self.raised[occurrence.name, occurrence.severity] += 1
+            raised = self.raised_for_users if occurrence.fix_by == USER else self.raised
+            raised[occurrence.name, occurrence.severity] += 1
         names = [party.name() for party in occurrence.parties] or [""]
         new = [name for name in names if name not in told.hosts or _has_passed(told.hosts[name], occurrence)]
         told.hosts.update(dict.fromkeys(new, occurrence))

@@ -57,6 +57,7 @@ class Status(NamedTuple):
     quiet: list[Quiet]  # latest first
     findings: list[Finding]  # worst first
     raised: dict[tuple[str, str], int]  # findings ever raised, by name and severity
+    raised_for_users: dict[tuple[str, str], int]
 
 
 class _Counts(NamedTuple):
@@ -98,6 +99,7 @@ class Gauge:
             quiet=_quiet(findings),
             findings=findings,
             raised=dict(watch.news.raised),
+            raised_for_users=dict(watch.news.raised_for_users),
         )
 
     def _baseline(self, now: _Counts) -> _Counts:

@@ -5,6 +5,7 @@ from typing import Final, NamedTuple
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, QUERY, SERVER, UPDATE, numbers_of
 
 TOOLS: Final = ("tool", "submit")
+_LOG_STEMS: Final = {"schedd": "Sched", "startd": "Start", "credd": "Cred"}
 
 # The client and the server of commands that only one pair uses. An empty client may be any.
 _PAIRS: Final = {
@@ -56,7 +57,7 @@ class Party(NamedTuple):
         """Such as "ShadowLog", or nothing for a tool or an unknown daemon."""
         if not self.daemon or self.daemon in TOOLS:
             return ""
-        return {"schedd": "Sched", "startd": "Start"}.get(self.daemon, self.daemon.capitalize()) + "Log"
+        return _LOG_STEMS.get(self.daemon, self.daemon.capitalize()) + "Log"
 
     def log(self) -> str:
         """Such as "the ShadowLog on ap.pool.example"."""

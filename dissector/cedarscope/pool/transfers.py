@@ -2,10 +2,12 @@
 
 from typing import Final, NamedTuple
 
+from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
 from cedarscope.pool.run import Run
 from cedarscope.pool.runs import Runs
 from cedarscope.pool.sight import Sight
+from cedarscope.pool.transfer_time import with_time_spent
 from cedarscope.protocol.commands import CLIENT, FILETRANS_UPLOAD, SERVER, DialogueKind
 from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, INPUT, OUTPUT, UNKNOWN_OUTCOME
 from cedarscope.records.connection import ConnectionRecord
@@ -14,6 +16,7 @@ from cedarscope.records.transfer import TransferRecord
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.ciphers import AES
 
+TOGETHER: Final = 2.0  # seconds within which a process's sockets close when it ends
 _SETTLE: Final = 0.5  # seconds for the job's other connections to show why
 _FIND_RUN: Final = 2.5  # seconds for the run of a transfer that was joined in mid-file to show
 _HANDSHAKE: Final = 4000  # bytes; a side that sent more has got as far as the files
@@ -31,6 +34,7 @@ class TransferBroke(NamedTuple):
 
     transfer: TransferRecord
     run: Run | None
+    left_first: ConnectionRecord | None = None  # a lasting connection to its closer, that the peer had just closed
 
     def is_cut(self) -> bool:
         """Whether a side left before the end, as against reporting a failure in its turn."""
@@ -55,6 +59,8 @@ class Transfers:
         self._runs = runs
         self._sight = sight
         self._latest: dict[int, tuple[TransferRecord, Run | None]] = {}  # by connection, until it closes
+        # The latest connection from before the capture that one address closed to another. It may have been a job's.
+        self._hang_ups: Bounded[tuple[str, str], ConnectionRecord] = bus.table()
         bus.subscribe(TransferRecord, self._transfer)
         bus.subscribe(ConnectionClosed, self._closed)
 
@@ -83,6 +89,8 @@ class Transfers:
         connection = transfer.connection
         run = self.run_of(connection) if transfer.over else self._runs.owner_of(transfer)
         transfer = _of_run(transfer, run)
+        if transfer.over:
+            transfer = with_time_spent(transfer, self.on(connection.id))
         self._latest[connection.id] = (transfer, run)
         if run is not None:
             run.add_transfer(transfer)
@@ -98,23 +106,25 @@ class Transfers:
 
     def _closed(self, event: ConnectionClosed) -> None:
         connection = event.connection
-        latest = self._latest.pop(connection.id, None)
+        latest, closer = self._latest.pop(connection.id, None), connection.closed_by()
+        if latest is None and closer != NOBODY and not connection.has_start():
+            self._hang_ups.put((connection.address(closer), connection.address(1 - closer)), connection)
         if latest is None and connection.dialogue() != DialogueKind.TRANSFER:
             return
         transfer, run = latest or (_unread_transfer(connection), None)
         transfer = transfer._replace(connection=connection)
         if run is not None:
             run.settle_transfer(transfer)
-        if _is_stated(transfer) or transfer.outcome == COMPLETE or connection.closed_by() == NOBODY:
+        if _is_stated(transfer) or transfer.outcome == COMPLETE or closer == NOBODY:
             return
         if transfer.outcome == FAILED or (transfer.outcome == CUT and not transfer.has_holes) or _lacks_ack(transfer):
             self._broke(transfer, run, connection.closing()[0])
 
     def _broke(self, transfer: TransferRecord, run: Run | None, time: float) -> None:
         if run is None and transfer.joined_late:
-            self._bus.later(time + _FIND_RUN, lambda: self._bus.publish(TransferBroke(*self._with_late_run(transfer))))
+            self._bus.later(time + _FIND_RUN, lambda: self._publish_broke(*self._with_late_run(transfer)))
         else:
-            self._bus.later(time + _SETTLE, lambda: self._bus.publish(TransferBroke(transfer, run)))
+            self._bus.later(time + _SETTLE, lambda: self._publish_broke(transfer, run))
 
     def _late_ended(self, transfer: TransferRecord) -> None:
         transfer, run = self._with_late_run(transfer)
@@ -128,6 +138,28 @@ class Transfers:
             is_input = transfer.connection.address(transfer.sender) == run.shadow().address
             transfer = transfer._replace(direction=INPUT if is_input else OUTPUT)
         return _of_run(transfer, run), run
+
+    def _publish_broke(self, transfer: TransferRecord, run: Run | None) -> None:
+        self._bus.publish(TransferBroke(transfer, run, self._left_first(transfer.connection, run)))
+
+    def _left_first(self, connection: ConnectionRecord, run: Run | None) -> ConnectionRecord | None:
+        """A process that dies closes all its sockets, but the FIN of a transfer has to wait behind the data."""
+        closer, time = connection.closed_by(), connection.closing()[0]
+        if closer == NOBODY:
+            return None
+        if run is None or run.connection is None:
+            other = self._hang_ups.get((connection.address(1 - closer), connection.address(closer)))
+        else:
+            other = run.connection if closed_control(run.connection, connection, 1 - closer) else None
+        return other if other is not None and 0 < time - other.closing()[0] <= TOGETHER else None
+
+
+def closed_control(control: ConnectionRecord, connection: ConnectionRecord, side: int) -> bool:
+    """Whether this side of a transfer's connection was the one that closed the job's control connection."""
+    closer = control.closed_by()
+    if closer == NOBODY or control.client == control.server:
+        return closer == 1 - side  # on one host only the roles tell, and they are the other way round
+    return control.address(closer) == connection.address(side)
 
 
 def _is_stated(transfer: TransferRecord) -> bool:
@@ -144,7 +176,11 @@ def _lacks_ack(transfer: TransferRecord) -> bool:
 
 
 def _of_run(transfer: TransferRecord, run: Run | None) -> TransferRecord:
-    return transfer if run is None or run.job is None else transfer._replace(job=run.job)
+    if run is not None:
+        return transfer._replace(job=run.job or transfer.job, owner=run.owner)
+    if transfer.connection.dialogue() in (DialogueKind.SPOOL, DialogueKind.RETRIEVE):
+        return transfer._replace(owner=transfer.connection.stated_user().partition("@")[0])
+    return transfer
 
 
 def _unread_transfer(connection: ConnectionRecord) -> TransferRecord:

@@ -27,6 +27,10 @@ class EndRecord(NamedTuple):
     retransmissions: int = 0
     zero_window_since: float = 0.0
     fin: float = 0.0
+    resent: int = 0
+    recovery_seconds: float = 0.0
+    blocked_seconds: float = 0.0
+    paused_seconds: float = 0.0
 
 
 class TcpRecord(NamedTuple):
@@ -118,6 +122,10 @@ class ConnectionRecord(NamedTuple):
     def dialogue(self) -> str:
         command = COMMANDS.get(self.command)
         return "" if command is None else command.dialogue
+
+    def stated_user(self) -> str:
+        """As whom the client authenticated: by the server's word, or else by its own. Nothing in a resumed session."""
+        return self.user or "".join([attempt.identity for attempt in self.attempts if attempt.succeeded])
 
     def address(self, side: int) -> str:
         return self.client if side == CLIENT else self.server
@@ -276,4 +284,8 @@ def _record_end(end: End) -> EndRecord:
         end.retransmissions,
         end.zero_window_since,
         end.fin,
+        end.resent,
+        end.recovery_seconds,
+        end.blocked_seconds,
+        end.paused_seconds,
     )

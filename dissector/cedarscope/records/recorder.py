@@ -37,6 +37,7 @@ from cedarscope.records.excerpt import Paths, record_excerpt
 from cedarscope.records.listing import QUERY_TYPES, ListingReader
 from cedarscope.records.message import record_message
 from cedarscope.records.query import QUEUE_QUERY, Query, QueryReader
+from cedarscope.records.refusal import RefusalReader
 from cedarscope.records.transfer import record_transfer
 from cedarscope.records.update import FEW_VALUES, SealedUpdate, UpdateReader, record_invalidation
 
@@ -75,6 +76,7 @@ class Recorder(Observer):
         self._early: Message | None = None
         self._query_reader = QueryReader()
         self._queries: dict[Connection, Query | None] = {}  # until their connections close
+        self._refusals = RefusalReader()
 
     def event(self, event: Event) -> None:
         early, self._early = self._early, None
@@ -107,8 +109,11 @@ class Recorder(Observer):
             self._emit(record_message(message, self._connection_of(message)))
         if layout.topic == UPDATE or layout.topic == INVALIDATE or (layout is SEALED and _may_be_update(message)):
             self._update(message)
-        elif (paths := self._excerpts.get(layout.name)) is not None:
-            self._emit(record_excerpt(message, self._connection_of(message), paths))
+        else:
+            if (paths := self._excerpts.get(layout.name)) is not None:
+                self._emit(record_excerpt(message, self._connection_of(message), paths))
+            if (refusal := self._refusals.message(message)) is not None:
+                self._emit(refusal)
         if layout.name in QUERY_TYPES and (listing := self._listings.read(message)) is not None:
             self._emit(listing)
         if connection.flow is None:
@@ -160,6 +165,8 @@ class Recorder(Observer):
         record = record_connection(event.connection, event.frame, with_policies=True)
         self._followed.pop(event.connection, None)
         self._listings.forget(event.connection)
+        if (refusal := self._refusals.close(event.connection, event.time, event.frame)) is not None:
+            self._emit(refusal)
         if self._waits and self._waits.pop(event.connection, None) is not None:
             self._emit(WaitOver(event.time, event.frame, record))
         query = self._queries.pop(event.connection, None)

@@ -29,6 +29,27 @@ class UrlRecord(NamedTuple):
     http_status: int | None
 
 
+class TimeSpent(NamedTuple):
+    """Where a transfer's time went. These seconds add up to its length."""
+
+    queue: float = 0.0  # waiting for the go-ahead of the shadow or the schedd
+    sender: float = 0.0  # it sent nothing, though all was acknowledged and the receiver had room
+    receiver: float = 0.0  # it had no room, or was slow to answer
+    plugins: float = 0.0  # the starter was silent in a transfer that has URLs
+    loss: float = 0.0  # waiting for lost packets to be sent again
+    moving: float = 0.0  # the rest
+
+    def parts(self) -> dict[str, float]:
+        return {
+            "queue": self.queue,
+            "sender": self.sender,
+            "receiver": self.receiver,
+            "plugins": self.plugins,
+            "loss": self.loss,
+            "moving": self.moving,
+        }
+
+
 class TransferRecord(NamedTuple):
     """Comes when a transfer begins, and when it is `over`. `protocol.sandbox.Transfer` explains the other fields."""
 
@@ -66,6 +87,14 @@ class TransferRecord(NamedTuple):
     current: FileRecord | None = None
     files: tuple[FileRecord, ...] = ()
     progress: tuple[tuple[float, int], ...] = ()
+    # The pool fills these in, the last three once it is over.
+    owner: str = ""
+    spent: TimeSpent = TimeSpent()
+    sent: int = 0  # the sender's bytes on the wire, each counted once
+    resent: int = 0
+
+    def has_urls(self) -> bool:
+        return bool(self.url_results) or any(file.kind == "url" for file in self.files)
 
     def delivered(self) -> int:
         return sum([file.delivered or 0 for file in self.files])

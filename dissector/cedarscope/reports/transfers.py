@@ -15,6 +15,7 @@ def transfer_json(transfer: TransferRecord) -> dict[str, object]:
     closer = connection.closed_by()
     return {
         "job": transfer.job,
+        "owner": transfer.owner or None,
         "direction": transfer.direction,
         "outcome": transfer.outcome,
         "connection": connection.number(),
@@ -29,6 +30,8 @@ def transfer_json(transfer: TransferRecord) -> dict[str, object]:
         "delivered": transfer.delivered(),
         "rate": round(_rate(transfer)),
         "waited": round(transfer.waited, 6),
+        "spent": {cause: round(seconds, 6) for cause, seconds in transfer.spent.parts().items()},
+        "resent": transfer.resent,
         "closed_by": connection.address(closer) if transfer.outcome == CUT and closer != NOBODY else None,
         "failed_at": connection.address(transfer.failed_side) if transfer.outcome == FAILED else None,
         "hold_code": transfer.hold_code,
@@ -58,17 +61,31 @@ def transfer_lines(transfer: TransferRecord, directory: Directory, zone: Zone) -
     title = f"{transfer.direction} of job {transfer.job}" if transfer.job else transfer.direction
     if transfer.joined_late:
         title = f"{'transfer' if transfer.direction == UNKNOWN_DIRECTION else title} already under way"
+    title += f" ({transfer.owner})" if transfer.owner else ""
     route = f"#{transfer.connection.number()} {sender.name()} > {receiver.name()}"
     outcome = paint(transfer.outcome, _STYLES[transfer.outcome])
     pace = f"{byte_size(transfer.delivered())} in {duration(transfer.ended - transfer.started)}"
     lines = [
-        f"{zone.stamp(transfer.started)}  {paint(title, 'bold')}  {safe(route)}  {outcome}",
+        f"{zone.stamp(transfer.started)}  {paint(safe(title), 'bold')}  {safe(route)}  {outcome}",
         f"    {pace} ({byte_size(_rate(transfer))}/s); waited {duration(transfer.waited)} for go-ahead",
     ]
+    if spent := _spent(transfer):
+        lines.append(f"    {spent}")
     if story := _story(transfer, directory):
         lines.append(f"    {safe(story)}")
     rows = [[_count(file.announced), _count(file.delivered), _label(file)] for file in transfer.files]
     return [*lines, *(table((">announced", ">delivered", "name"), rows, "    ") if rows else ()), ""]
+
+
+def _spent(transfer: TransferRecord) -> str:
+    """Nothing for a transfer that only moved."""
+    seconds = transfer.ended - transfer.started
+    parts = {cause: part for cause, part in transfer.spent.parts().items() if part >= max(0.1, seconds / 100)}
+    if not transfer.resent and set(parts) <= {"moving"}:
+        return ""
+    times = [f"{cause} {duration(part)}" for cause, part in sorted(parts.items(), key=lambda item: -item[1])]
+    words = [f"time went to: {', '.join(times)}"] if times else []
+    return "; ".join(words + [f"{byte_size(transfer.resent)} sent again"] * bool(transfer.resent))
 
 
 def _story(transfer: TransferRecord, directory: Directory) -> str:

@@ -7,7 +7,7 @@ from librt.strings import read_u16_be, read_u32_be
 from cedarscope.capture.packet import Packet
 from cedarscope.streams.copies import STAMPED_WINDOW
 from cedarscope.streams.delivery import Delivery
-from cedarscope.streams.direction import SHORTEST_STEP, UNSET, Direction, HeldSegment
+from cedarscope.streams.direction import SHORTEST_PAUSE, SHORTEST_STEP, UNSET, Direction, HeldSegment
 from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
 from cedarscope.streams.listener import Listener, StreamListener
 
@@ -216,6 +216,9 @@ class TcpConnection:
         if not direction.end.unacked_since:
             direction.end.unacked_since = time
             direction.end.idle_before = time - moved
+            if time - moved >= SHORTEST_PAUSE:
+                peer = self.callee if direction is self.caller else self.caller
+                direction.resume(peer.end, moved, self.flow.round_trip, time)
         return True
 
     def _payload(

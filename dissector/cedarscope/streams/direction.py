@@ -13,6 +13,12 @@ REORDERING: Final = 0.003  # a hole filled sooner than this was not filled by a 
 SHORTEST_STEP: Final = 2.0  # seconds; a smaller step of the capture's clock misleads no rule
 UNSET: Final = -1
 
+SHORTEST_PAUSE: Final = 0.01  # seconds; also the longest that a sender takes to act on a window update
+LONG_PAUSE: Final = 4.0  # seconds; even a slow link that others share leaves less between two packets
+_PAUSE_AFTER_BURST: Final = 0.25  # seconds; a little longer than a sender waits before it fills a small window
+_FAR: Final = 0.3  # seconds; the round trip that is allowed for where the handshake was not captured
+_BURST: Final = 16_384  # bytes; a slow link spaces every packet, whereas a slow program writes many at once
+
 
 class HeldSegment:
     """A segment that cannot be handed on yet."""
@@ -38,6 +44,7 @@ class Direction:
     _view: int = 0  # of the latest new bytes
     _stamp: int = UNSET  # and their TCP timestamp
     _doubted: int = 0  # where an unconfirmed leap would lead
+    _paused_at: int = 0  # the offset of its latest pause
 
     def __init__(self, index: int, end: End) -> None:
         self.index = index
@@ -80,13 +87,31 @@ class Direction:
         end = self.end
         end.acked = offset
         end.last_acked = time
-        end.retries = end.retried_size = 0
+        if end.retries:
+            end.recovery_seconds += max(time - end.unacked_since, 0.0) if end.unacked_since else 0.0
+            end.retries = end.retried_size = 0
         if offset == end.sent:
             end.unacked_since = end.idle_before = 0.0
         else:
             end.unacked_since = time
         while self._records and self._records[0][1] <= offset:
             end.largest_acked = self._records.pop(0)[0]
+
+    def resume(self, peer: End, moved: float, round_trip: float, time: float) -> None:
+        """Takes note of new bytes after a silence, in which all was acknowledged. Data last `moved` either way then."""
+        end = self.end
+        since = max(moved, end.last_acked)
+        seconds = time - since
+        if seconds < SHORTEST_PAUSE:
+            return
+        after_burst = end.acked - self._paused_at >= _BURST
+        if peer.zero_window_since or (
+            peer.last_packet > since and time - peer.last_packet < round_trip + SHORTEST_PAUSE
+        ):
+            end.blocked_seconds += seconds  # that packet acknowledged nothing new, so it opened the window
+        elif seconds >= (2 * (round_trip or _FAR) + _PAUSE_AFTER_BURST if after_burst else LONG_PAUSE):
+            end.paused_seconds += seconds
+        self._paused_at = end.acked
 
     def measure(self, size: int, stop: int) -> None:
         """Takes note of a segment larger than `largest_acked`."""
@@ -118,6 +143,7 @@ class Direction:
         if offset >= self.next and not self._resent_into_hole(offset, time):
             return
         end.retransmissions += 1
+        end.resent += size
         if offset + size > end.acked:
             end.retries += 1
             end.retried_size = size

@@ -32,6 +32,11 @@ class End:
     retried_size: int = 0  # of the segment last retransmitted
 
     retransmissions: int = 0  # over the connection's life
+    resent: int = 0  # the bytes of those
+    recovery_seconds: float = 0.0  # spent on the waits for an acknowledgement that needed a retransmission
+    # With all that it had sent acknowledged: waiting for the other end to make room, and silent of its own accord.
+    blocked_seconds: float = 0.0
+    paused_seconds: float = 0.0
     zero_window_since: float = 0.0  # while this end advertises no room
     fin: float = 0.0
 

@@ -11,8 +11,10 @@ from . import (
     late,
     listings,
     network,
+    refusals,
     secrets,
     security,
+    transfer_causes,
     transfers,
     users,
 )
@@ -30,8 +32,10 @@ __all__ = [
     "late",
     "listings",
     "network",
+    "refusals",
     "secrets",
     "security",
+    "transfer_causes",
     "transfers",
     "users",
 ]

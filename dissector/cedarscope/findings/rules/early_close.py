@@ -9,9 +9,10 @@ from cedarscope.findings.rule import Rule, RuleSetting, concern
 from cedarscope.findings.transfer_words import (
     EARLIER_TRANSFER,
     LOST_PATH,
+    STALL,
     TRANSFER_FAULTS,
-    draft_cut,
     is_after_a_transfer,
+    report_cut,
 )
 from cedarscope.findings.words import close_verb, sentence
 from cedarscope.pool.connections import IrregularClose
@@ -40,9 +41,10 @@ KIND: Final = Kind(
     log_line="Socket closed when trying to write 13 bytes / Connection reset by peer",
     advice="Read the closing side's log at that time.",
     explained_by=(
-        Cause(OBSTACLES + " stale-session", CONNECTION),
+        Cause(OBSTACLES + " stale-session request-refused", CONNECTION),
         EARLIER_TRANSFER,
         LOST_PATH,
+        STALL,
         Cause("query-storm", CULPRIT, 60.0, _is_no_transfer),
         Cause("daemon-unresponsive mtu-black-hole connection-dropped", MACHINES, 10.0, _is_no_transfer),
         Cause(TRANSFER_FAULTS, MACHINES, 10.0, is_after_a_transfer),
@@ -60,7 +62,7 @@ class EarlyClose(Rule):
 
     def _broke(self, broke: TransferBroke) -> None:
         if broke.is_cut() and not broke.left_file_short():
-            self.store.report(draft_cut(self, broke))
+            report_cut(self, broke)
 
     def _closed(self, irregular: IrregularClose) -> None:
         """A close by the side that owed a message. The waiting side may always give up."""
@@ -85,7 +87,12 @@ class EarlyClose(Rule):
             self.bus.later(run.ended + _SETTLE, lambda: self._exit_lost(run, ended.control))
 
     def _exit_lost(self, run: Run, control: ConnectionRecord) -> None:
-        if control.closed_by() == CLIENT and control.is_whole() and not run.stopped_by:
+        if (
+            control.closed_by() == CLIENT
+            and control.is_whole()
+            and not run.stopped_by
+            and not run.was_stopped_on_purpose(run.ended)
+        ):
             what = f"without acknowledging the exit of job {run.job}, which may now run again"
             self._early(control, "job_exit_reply", what, run)
 

@@ -5,7 +5,7 @@ from typing import Final
 from cedarscope.findings.kind import TRANSFERS, Kind
 from cedarscope.findings.occurrence import ERROR
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.transfer_words import EARLIER_TRANSFER, LOST_PATH, draft_cut
+from cedarscope.findings.transfer_words import EARLIER_TRANSFER, LOST_PATH, STALL, report_cut
 from cedarscope.pool.transfers import TransferBroke
 
 KIND: Final = Kind(
@@ -16,7 +16,7 @@ KIND: Final = Kind(
     keyless="inferred",
     log_line="get_file(): ERROR: received N bytes, expected M!",
     advice="Read the closing side's log at that time.",
-    explained_by=(EARLIER_TRANSFER, LOST_PATH),
+    explained_by=(EARLIER_TRANSFER, LOST_PATH, STALL),
 )
 
 
@@ -27,4 +27,4 @@ class PartialGet(Rule):
 
     def _broke(self, broke: TransferBroke) -> None:
         if broke.is_cut() and broke.left_file_short():
-            self.store.report(draft_cut(self, broke))
+            report_cut(self, broke)

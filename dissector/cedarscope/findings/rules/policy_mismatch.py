@@ -3,7 +3,7 @@
 from typing import Final
 
 from cedarscope.findings.handshakes import BROKEN_OTHERWISE, draft_refusal
-from cedarscope.findings.kind import SECURITY, Kind
+from cedarscope.findings.kind import CONNECTION, SECURITY, Cause, Kind
 from cedarscope.findings.occurrence import ERROR, INFERRED, OBSERVED
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.words import quote, sentence
@@ -24,7 +24,7 @@ KIND: Final = Kind(
     keyless="inferred",
     log_line="Unable to reconcile!",
     advice="Compare SEC_*_ENCRYPTION, _INTEGRITY, _AUTHENTICATION and _CRYPTO_METHODS on both sides.",
-    explained_by=(BROKEN_OTHERWISE,),
+    explained_by=(BROKEN_OTHERWISE, Cause("request-refused", CONNECTION)),
 )
 
 

@@ -4,15 +4,16 @@ from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.kind import CONNECTION, TRANSFERS, Cause, Kind, Threshold
-from cedarscope.findings.occurrence import NETWORK, NOTE, WARNING, Occurrence
+from cedarscope.findings.occurrence import ERROR, NETWORK, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import RuleSetting
 from cedarscope.findings.transfer_words import cite_transfer, sandbox_name
 from cedarscope.findings.wait_rule import WaitRule
-from cedarscope.findings.words import quote, sentence, span
-from cedarscope.pool.transfers import TransferEnded
-from cedarscope.protocol.commands import SERVER
+from cedarscope.findings.words import quote, span
+from cedarscope.pool.connections import WaitEnded
+from cedarscope.pool.transfers import TOGETHER, TransferEnded
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import Wait
+from cedarscope.streams.flow import NOBODY
 
 _DRAINING: Final = 3.0  # seconds that the last bytes sent may take to be acknowledged
 _MAX_STALLS: Final = 10  # of one transfer, that are shown with its end
@@ -21,10 +22,10 @@ KIND: Final = Kind(
     name="transfer-stalled",
     family=TRANSFERS,
     severity=WARNING,
-    rule="A file makes no progress for `stall_seconds`. A wait in the transfer queue is a note",
+    rule="A file makes no progress for `stall_seconds`",
     keyless="yes",
     log_line="",
-    advice="Check the disk and the load on the slow side; for queueing, MAX_CONCURRENT_UPLOADS and _DOWNLOADS.",
+    advice="Check the disk and the load on the slow side.",
     thresholds=(Threshold("stall_seconds", 30.0, "a transfer makes no progress for this long"),),
     explained_by=(Cause("mtu-black-hole", CONNECTION),),
     tolerated_holes=0.1,
@@ -83,18 +84,19 @@ class TransferStalled(WaitRule):
         )
         occurrence.severity = WARNING if is_sure else NOTE
 
+    def conclude(self, occurrence: Occurrence, ended: WaitEnded) -> None:
+        connection, closer = ended.connection, ended.connection.closed_by()
+        gave_up = closer != NOBODY and self.party(connection, closer) != occurrence.parties[0]
+        if gave_up and connection.closing()[0] - occurrence.last <= TOGETHER:
+            waited = span(connection.closing()[0] - occurrence.first)
+            occurrence.summary += f" After {waited}, {self.who(connection, closer)} gave up, and the transfer failed."
+            occurrence.severity = ERROR
+            self.store.revise(occurrence)
+        else:
+            super().conclude(occurrence, ended)
+
     def _transfer_ended(self, ended: TransferEnded) -> None:
         transfer = ended.transfer
         for stall in self._stalls.pop(transfer.connection.id) or []:
             stall.transfers = [transfer for _ in stall.transfers]  # so that a report shows how it went on
             self.store.revise(stall)
-        if transfer.waited < self.thresholds["stall_seconds"]:
-            return
-        queue = f"the transfer queue of {self.party(transfer.connection, SERVER).host()}"
-        summary = f"{sentence(sandbox_name(transfer))} waited {span(transfer.waited)} in {queue}."
-        occurrence = self.draft_on(transfer.connection, SERVER, summary, transfer.started, transfer.first_frame)
-        cite_transfer(occurrence, transfer, ended.run)
-        occurrence.severity, occurrence.variant, occurrence.last = NOTE, "queue", transfer.started + transfer.waited
-        occurrence.evidence |= {"cause": "queue", "stalled_seconds": round(transfer.waited)}
-        occurrence.advice = "If the disks can take more, raise MAX_CONCURRENT_UPLOADS and MAX_CONCURRENT_DOWNLOADS."
-        self.store.report(occurrence)
