@@ -7,7 +7,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from cedarscope.cli import main
 
 # Frames and connections are numbered afresh, and the rest is what the format says that it changes.
-CHANGED = {"frame", "frames", "connection", "size", "chunk", "not_captured"}
+CHANGED = {"frame", "frames", "connection", "size", "chunk", "not_captured", "spent", "resent"}
 CHANGED |= {"CedarscopeExport", "CedarscopeFiller", "Nonce", "ECDHPublicKey"}
 
 
