@@ -71,7 +71,8 @@ def run(args: argparse.Namespace) -> int:
             if not kept and not any(finding.parties or finding.name in args.finding for finding in findings):
                 status_of(analysis.capture)
                 raise CedarscopeError("nothing to export: the capture has no HTCondor traffic that fits the options")
-            judged = [name for name in CATALOGUE if name not in settings.muted]
+            # A mute with no name may have hidden any finding, so then the absence of one proves nothing.
+            judged = [name for name in CATALOGUE if all(mute.name not in ("", name) for mute in settings.mutes)]
             if args.headers:
                 written = write_headers(file, Capture(args.capture), spool, scope, findings, judged)
             else:

@@ -21,7 +21,13 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help=f"set a threshold (repeatable). The defaults are {defaults}",
     )
-    group.add_argument("--mute", action="append", default=[], metavar="NAME", help="leave out a finding (repeatable)")
+    group.add_argument(
+        "--mute",
+        action="append",
+        default=[],
+        metavar="WHAT",
+        help="leave out findings by NAME, host=HOST, user=USER or hold_code=N; with commas, what fits all (repeatable)",
+    )
     group.add_argument(
         "--config", type=Path, metavar="FILE", help='a TOML file with mute = ["NAME"] and a [thresholds] table'
     )
@@ -63,7 +69,7 @@ def _checked(config: dict[str, object]) -> tuple[dict[str, object], list[str]]:
     if config:
         raise CedarscopeError(f"unknown key {next(iter(config))!r}; the file may hold mute and [thresholds]")
     if not isinstance(muted, list) or not all(isinstance(name, str) for name in muted):
-        raise CedarscopeError('mute must be a list of names, such as ["stray-traffic"]')
+        raise CedarscopeError('mute must be a list, such as ["stray-traffic", "host=ep1"]')
     if not isinstance(thresholds, dict):
         raise CedarscopeError("thresholds must be a table")
     if "mute" in thresholds:

@@ -34,7 +34,7 @@ def with_carried(
             matched.update(map(id, again))
             for finding in _best(carried, again, export.is_exact):
                 told.setdefault((finding.name, finding.summary, finding.first), finding)
-    shown = [finding for finding in told.values() if finding.name not in settings.muted]
+    shown = [rest for finding in told.values() if (rest := _unmuted(finding, settings)) is not None]
     muted = max(muted, len(told) - len(shown))
     judged = frozenset.intersection(*[export.judged for export in exports]) if is_all_exported else frozenset()
     causes = sorted([each for each in told.values() if id(each) not in matched], key=rank)[:_COMPARED]
@@ -45,6 +45,13 @@ def with_carried(
     if any(export.unread for export in exports) or any(notes.is_cut for notes in capture.exports):
         shown += [] if "capture-incomplete" in settings.muted else [_unread(capture)]
     return sorted(shown, key=rank), muted
+
+
+def _unmuted(finding: Finding, settings: Settings) -> Finding | None:
+    kept = [each for each in finding.occurrences if not any(mute.fits(each, each.parties) for mute in settings.mutes)]
+    if len(kept) == len(finding.occurrences):
+        return finding
+    return Finding(kept) if kept else None
 
 
 def _best(carried: Finding, again: list[Finding], is_exact: bool) -> list[Finding]:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.catalogue import CATALOGUE, THRESHOLDS
+from cedarscope.findings.mute import parse_mute
 
 
 class Settings:
-    """Raises `CedarscopeError` for an unknown name, or a value that is not a positive number."""
+    """Raises `CedarscopeError` for an unknown name, a malformed mute, or a value that is not a positive number."""
 
     def __init__(self, thresholds: Mapping[str, object] | None = None, muted: Iterable[str] = ()) -> None:
         self.thresholds = {name: threshold.default for name, threshold in THRESHOLDS.items()}
@@ -17,7 +18,8 @@ class Settings:
                 raise CedarscopeError(f"{name} must be a positive number, not {value!r}")
             self.thresholds[name] = float(value)
         self.muted = frozenset(muted)
-        for name in sorted(self.muted):
+        self.mutes = [parse_mute(text) for text in sorted(self.muted)]
+        for name in [mute.name for mute in self.mutes if mute.name]:
             _require_known("finding", name, CATALOGUE)
 
     def __getitem__(self, name: str) -> float:

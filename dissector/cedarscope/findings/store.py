@@ -1,12 +1,13 @@
 """The findings so far. Rules report occurrences here, which are folded, explained, withdrawn and kept in bounds."""
 
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 from cedarscope.findings.causes import Causes
 from cedarscope.findings.finding import Finding, rank
 from cedarscope.findings.kind import Kind
+from cedarscope.findings.mute import Mute
 from cedarscope.findings.occurrence import SEVERITIES, Occurrence
 from cedarscope.pool.party import Party
 from cedarscope.pool.pool import Pool
@@ -37,14 +38,14 @@ class _Group:
 class FindingStore:
     """Publishes each occurrence on the pool's bus when it is reported, and whenever it changes.
 
-    A muted finding is kept like any other and only never shown, so that its consequences stay muted with it.
+    A muted occurrence is kept like any other and only never shown, so that its consequences stay muted with it.
     """
 
-    def __init__(self, pool: Pool, kinds: Iterable[Kind], fold_seconds: float, muted: Collection[str]) -> None:
+    def __init__(self, pool: Pool, kinds: Iterable[Kind], fold_seconds: float, mutes: Sequence[Mute]) -> None:
         self._pool = pool
         self._kinds = {kind.name: kind for kind in kinds}
         self._fold_seconds = fold_seconds
-        self._muted = muted
+        self._mutes = mutes
         self._causes = Causes(self._kinds.values())
         self._groups: dict[int, _Group] = {}  # by number
         self._by_name: dict[str, deque[_Group]] = {name: deque() for name in self._kinds}
@@ -57,19 +58,32 @@ class FindingStore:
 
     def findings(self) -> list[Finding]:
         """Those that stand, worst first."""
-        return sorted([finding for finding in self._all() if finding.name not in self._muted], key=rank)
+        return sorted(
+            [finding for group in self._groups.values() if (finding := self._told(group)) is not None], key=rank
+        )
 
     def finding(self, number: int) -> Finding | None:
         """By `Occurrence.finding_id`. None if none of its occurrences stands."""
         group = self._groups.get(number)
-        return None if group is None else _told(group)
+        return None if group is None else self._told(group)
 
     def muted(self) -> int:
         """How many more there are, which the settings leave out."""
-        return sum([finding.name in self._muted for finding in self._all()])
+        hidden = [group for group in self._groups.values() if self._told(group) is None]
+        return sum([any(each.stands() for each in group.occurrences) for group in hidden])
 
-    def _all(self) -> list[Finding]:
-        return [finding for group in self._groups.values() if (finding := _told(group)) is not None]
+    def _is_muted(self, occurrence: Occurrence) -> bool:
+        if not self._mutes:
+            return False
+        # A machine's name may have been learned since.
+        parties = [party if party.machine else self._pool.directory.at(party.address) for party in occurrence.parties]
+        return any(mute.fits(occurrence, parties) for mute in self._mutes)
+
+    def _told(self, group: _Group) -> Finding | None:
+        if group.is_stale:
+            shown = [each for each in group.occurrences if each.stands() and not self._is_muted(each)]
+            group.finding, group.is_stale = Finding(shown, group.uncounted) if shown else None, False
+        return group.finding
 
     def report(self, occurrence: Occurrence) -> Occurrence:
         if self._is_in_a_hole(occurrence):
@@ -117,7 +131,7 @@ class FindingStore:
             if (group := self._groups.get(link.finding_id)) is not None:
                 group.is_stale, group.last = True, max(group.last, link.last)
             link = link.cause
-        if occurrence.name not in self._muted:
+        if not self._is_muted(occurrence):
             self._pool.bus.publish(occurrence)
 
     def _group_for(self, occurrence: Occurrence) -> _Group:
@@ -189,10 +203,3 @@ class FindingStore:
 def _adds_nothing(occurrence: Occurrence, other: Occurrence) -> bool:
     no_worse = SEVERITIES.index(occurrence.severity) >= SEVERITIES.index(other.severity)
     return no_worse and not other.is_withdrawn and other.stands() == occurrence.stands()
-
-
-def _told(group: _Group) -> Finding | None:
-    if group.is_stale:
-        standing = [occurrence for occurrence in group.occurrences if occurrence.stands()]
-        group.finding, group.is_stale = Finding(standing, group.uncounted) if standing else None, False
-    return group.finding

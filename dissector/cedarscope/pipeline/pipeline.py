@@ -41,7 +41,7 @@ class Pipeline:
         self.capture = capture
         self.pool = Pool(capture)
         chosen = self._settings = settings or Settings()
-        self.store = FindingStore(self.pool, CATALOGUE.values(), chosen.thresholds[FOLD_SECONDS.name], chosen.muted)
+        self.store = FindingStore(self.pool, CATALOGUE.values(), chosen.thresholds[FOLD_SECONDS.name], chosen.mutes)
         for kind, rule in () if settings is None else RULES:
             rule(RuleSetting(kind, self.pool, self.store, chosen.thresholds))
         for observer in observers:

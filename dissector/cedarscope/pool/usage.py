@@ -164,7 +164,8 @@ class UsageCounter(PoolObserver):
         query, command = charge.query, COMMANDS.get(connection.command)
         if query is None and (command is None or command.topic != QUERY):
             return None
-        constraint, projection = (None, None) if query is None else query
+        constraint = None if query is None else query.constraint
+        projection = None if query is None else query.projection
         return (("constraint", constraint), ("projection", projection), ("command", charge.command), to)
 
 
@@ -204,7 +205,7 @@ def _most_first(counts: dict[str, int]) -> list[str]:
 def _ranked(rows: list[Usage], by: str) -> list[Usage]:
     requests, size = max(sum([row.requests for row in rows]), 1), max(sum([row.bytes for row in rows]), 1)
     # Under a second in all, the daemons' time is noise and must not decide the order.
-    seconds = max(sum([row.daemon_seconds for row in rows]), 1.0)
+    seconds = max(sum([row.daemon_seconds for row in rows], 0.0), 1.0)
     rows.sort(key=lambda row: -(row.requests / requests + row.bytes / size + row.daemon_seconds / seconds))
     if by == "version":
         rows.sort(key=lambda row: _numbers(row.key["version"] or ""))

@@ -148,6 +148,7 @@ class JobUnmatched(Rule):
             occurrence.cite(rejected.connection)
             occurrence.job, occurrence.variant, occurrence.folds_on = job.job, variant, [job.schedd]
         occurrence.last = job.rejected
+        occurrence.owner = owner
         occurrence.evidence = {"owner": owner, "reason": NO_MATCH, "cycles": job.cycles, "jobs_alike": job.alike}
         _tell(occurrence, job, unmet, survey.size)
         if is_new:
