@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "dissector/cedarscope"
-STAGES = ["capture", "streams", "wire", "protocol", "records", "pool", "findings", "pipeline"]
+STAGES = ["capture", "streams", "wire", "protocol", "records", "pool", "findings", "logs", "pipeline"]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -18,7 +18,7 @@ def imported(package):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_imports_go_one_way(stage):
-    assert imported(stage) <= {"errors", *STAGES[: STAGES.index(stage) + 1]}
+    assert imported(stage) <= {"errors", "zone", *STAGES[: STAGES.index(stage) + 1]}
 
 
 def test_nothing_imports_the_command():
