@@ -229,6 +229,10 @@ def giving_up(after):
     return until(15, talk(DESK, AP, greeting(5)).wait(after).close(C))
 
 
+def abandoning(after):
+    return until(25, talk(DESK, AP, (C, message(516, {}))).wait(after).close(C))
+
+
 def shared_port():
     return talk(DESK, AP, (C, message(75, "schedd_1_2", "TOOL", -1, 0)))
 
@@ -248,6 +252,7 @@ def fragments(number, at, missing=()):
     ]
 
 
+UNENCRYPTED = greeting(Encryption="NEVER")
 FULL_DISK = message(text(Result=-1, HoldReasonCode=12, HoldReasonSubCode=28, HoldReason="disk full"))
 
 # By finding: what raises it, and what does not.
@@ -276,7 +281,7 @@ CASES = {
     "clock-skew": (clocks(0, -100), clocks(0, -50)),
     "auth-failed": (authenticating(token()), authenticating(token(), accepted=True)),
     "permission-denied": (verdict("DENIED"), verdict("AUTHORIZED")),
-    "policy-mismatch": (talk(EP, CM, greeting()).close(S).frames, talk(EP, CM, greeting()).close(C).frames),
+    "policy-mismatch": (talk(EP, CM, UNENCRYPTED).close(S).frames, talk(EP, CM, UNENCRYPTED).close(C).frames),
     "stale-session": (resuming("SID_NOT_FOUND"), resuming("AUTHORIZED")),
     "cleartext-secret": (claims(1)[0].frames, talk(AP, AP, (C, message(443, CLAIM))).close().frames),
     "connect-failed": (until(20, syns(4)), until(20, syns(1).connect())),
@@ -284,6 +289,7 @@ CASES = {
     "connection-dropped": (retransmitting(2000, 300, 6), retransmitting(2000, 300, 2)),
     "mtu-black-hole": (retransmitting(10, 0, 6), retransmitting(2000, 0, 6)),
     "daemon-unresponsive": (giving_up(after=12), giving_up(after=9)),
+    "request-timed-out": (abandoning(after=20), abandoning(after=7.4)),
     "shared-port-target-missing": (shared_port().close(S).frames, shared_port().close(C).frames),
     "ccb-failed": (brokered(False), brokered(True)),
     "stray-traffic": (
@@ -430,7 +436,7 @@ def test_a_stale_session_is_a_warning_once_it_repeats_and_is_announced_again():
         (token(exp=START - 60), "expired"),
         (token(iss="elsewhere"), "issuer"),
         (token(kid="OLD"), "key"),
-        (token(iat=START + 600), "future"),
+        (token(iat=START + 600), "rejected"),
         (token(exp=START + 60), "rejected"),
         (token(exp="soon", iat=float("nan")), "rejected"),
         ("%%%.\udcff", "issuer"),

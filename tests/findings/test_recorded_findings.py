@@ -33,7 +33,8 @@ def test_a_fault_is_found_on_the_right_host_with_keys_and_without(found):
         assert not any(host(want.get("innocent")) in finding.hosts for finding in alarms(findings))
         if want.get("needs_keys") and not readable:
             continue
-        (due,) = [finding for finding in findings if finding.name == want["due"]]
+        due, *others = [finding for finding in findings if finding.name == want["due"]]
+        assert 1 + len(others) == want.get("findings", 1)
         assert host(want["host"]) in due.hosts
         assert (due.severity == NOTE) == bool(want.get("note"))
         assert due.frames and due.advice

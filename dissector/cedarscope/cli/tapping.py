@@ -8,7 +8,7 @@ from importlib import import_module
 from cedarscope.live import privileges
 
 # What would otherwise be imported on first use, when the decoder's account may be unable to read the installation.
-_LATE_IMPORTS = ("bz2", "cedarscope.capture.gunzip", "encodings.utf_8_sig", "lzma", "zstandard")
+_LATE_IMPORTS = ("bz2", "cedarscope.capture.gunzip", "dpkt", "encodings.utf_8_sig", "lzma", "zstandard")
 _MAX_BUFFER = 2047  # MiB; libpcap takes an int
 
 

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from cedarscope.findings.diagnosis import Diagnosis
 from cedarscope.findings.kind import CONNECTION, Cause
 from cedarscope.findings.occurrence import Occurrence
 from cedarscope.findings.rule import Rule
@@ -24,3 +25,13 @@ def draft_refusal(rule: Rule, connection: ConnectionRecord, summary: str) -> Occ
     occurrence.folds_on = [rule.party(connection, SERVER).as_daemon("")]
     occurrence.evidence = {"command": connection.command_name(), "client": connection.client}
     return occurrence
+
+
+def add_diagnoses(occurrence: Occurrence, diagnoses: dict[str, Diagnosis]) -> None:
+    """Tells why these methods failed, and puts their advice in the place of the general one."""
+    for method, diagnosis in diagnoses.items():
+        occurrence.summary += f" {diagnosis.text}"
+        occurrence.variant += f" {method} {diagnosis.problem}"
+        occurrence.evidence[method.lower()] = {"problem": diagnosis.problem} | (diagnosis.facts or {})
+    if diagnoses:
+        occurrence.advice = " Or: ".join([diagnosis.advice for diagnosis in diagnoses.values()])

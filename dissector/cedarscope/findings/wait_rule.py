@@ -36,7 +36,7 @@ class WaitRule(Rule):
             if occurrence is not None:
                 self._follow(occurrence, wait, wait.connection, second.time)
                 self.store.revise(occurrence)
-            elif (occurrence := self.judge(wait, second.time)) is not None:
+            elif not wait.connection.socket_pair and (occurrence := self.judge(wait, second.time)) is not None:
                 self._follow(occurrence, wait, wait.connection, second.time)
                 self._reported[number] = self.store.report(occurrence)
 

@@ -13,6 +13,7 @@ from cedarscope.pool.collectors import Collectors
 from cedarscope.pool.connections import Connections
 from cedarscope.pool.daemons import Daemons
 from cedarscope.pool.directory import Directory
+from cedarscope.pool.dns import DnsTrouble
 from cedarscope.pool.listings import Listings
 from cedarscope.pool.logins import Logins
 from cedarscope.pool.negotiation import Negotiation
@@ -39,6 +40,7 @@ class Pool:
         self.directory = Directory(bus)
         self.sight = Sight(bus, capture, self.directory)
         self.connections = Connections(bus)
+        self.dns = DnsTrouble(bus)
         self.ads = AdTable(bus, self.directory)
         self.advertisers = Advertisers(bus, self.directory, self.ads)
         self.traffic = Traffic(bus, self.directory)

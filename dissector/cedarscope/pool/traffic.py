@@ -4,6 +4,7 @@ from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
+from cedarscope.pool.connections import RequestAbandoned
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.party import Party
 from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
@@ -42,6 +43,9 @@ class CommandUse:
     network_seconds: float = 0.0
     daemon_seconds: float = 0.0
     slowest: float = 0.0
+    # The requests that their clients gave up on, and the longest that one waited.
+    unanswered: int = 0
+    longest_unanswered: float = 0.0
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -87,6 +91,7 @@ class Traffic:
         bus.subscribe(Invalidation, self._invalidation)
         bus.subscribe(SealedUpdate, self._sealed_update)
         bus.subscribe(TransferRecord, self._transfer)
+        bus.subscribe(RequestAbandoned, self._abandoned)
 
     def conversations(self) -> int:
         return self.connections + self.datagrams
@@ -143,6 +148,11 @@ class Traffic:
 
     def _transfer(self, transfer: TransferRecord) -> None:
         self.transfers += transfer.over
+
+    def _abandoned(self, request: RequestAbandoned) -> None:
+        use = self._use(request.connection.command_name() or UNNAMED)
+        use.unanswered += 1
+        use.longest_unanswered = max(use.longest_unanswered, request.seconds)
 
     def _closed(self, event: ConnectionClosed) -> None:
         connection = event.connection

@@ -13,6 +13,9 @@ from cedarscope.streams.flow import NOBODY
 
 _MAX_ATTEMPTS: Final = 32
 _TLS_FAILURES: Final = (-1, 3)
+_TLS_HOLDING: Final = 4
+_TLS_ANSWER_STEP: Final = 4  # after a status and a hello from each side
+_LONGEST_ALERT: Final = 64  # bytes, even if encrypted and led by a change of cipher
 _KERBEROS_GRANT: Final = 1
 _KERBEROS_MUTUAL: Final = 3
 _KERBEROS_PROCEED: Final = 4
@@ -59,12 +62,28 @@ def _verdict(attempt: Attempt) -> Dialogue[Message]:
             message = yield either(CLIENT, _CLIENT_NEXT, _SERVER_NEXT, PROMPTLY)
         if message.layout is AUTH_DONE or message.layout is AUTH_OFFER:
             return message
+        if attempt.failed_by == NOBODY and attempt.method in ("SSL", "SCITOKENS"):
+            _note_tls(attempt, message)
         _check(attempt, message, message.integer("status") not in _TLS_FAILURES)
+
+
+def _note_tls(attempt: Attempt, message: Message) -> None:
+    records, status = message.fields.get("record"), message.integer("status")
+    if not isinstance(records, bytes):
+        return
+    if status in _TLS_FAILURES:
+        attempt.tls_last_words = records if len(records) <= _LONGEST_ALERT else b""
+    elif message.side == CLIENT:
+        attempt.tls_finished = attempt.tls_finished or status == _TLS_HOLDING
+        if attempt.steps >= _TLS_ANSWER_STEP:
+            attempt.tls_answer = max(attempt.tls_answer, len(records))
 
 
 def _check(attempt: Attempt, message: Message, good: bool) -> bool:
     if not good and attempt.failed_by == NOBODY:
         attempt.failed_by = message.side
+    if attempt.failed_by == NOBODY:
+        attempt.steps += 1
     return good
 
 

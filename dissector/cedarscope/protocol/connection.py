@@ -29,6 +29,11 @@ class Attempt:
     failed_by: int = NOBODY  # the side that first reported an error; NOBODY while it runs or if neither did
     identity: str = ""  # as the client states it
     token: str = ""  # header and payload in base64url; the signature is never sent
+    steps: int = 0  # the method's messages that passed before the first error
+    # SSL and SCITOKENS only.
+    tls_finished: bool = False  # the client completed TLS's own handshake
+    tls_answer: int = 0  # bytes of the client's answer to the server's hello, which holds its certificate if it has one
+    tls_last_words: bytes = b""  # the TLS records that came with the first error, if short enough to be an alert
 
     def __init__(self, method: str) -> None:
         self.method = method

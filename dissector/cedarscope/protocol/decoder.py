@@ -2,6 +2,7 @@
 
 from cedarscope.protocol.context import Context, FileSink
 from cedarscope.protocol.conversation import converse
+from cedarscope.protocol.dns import DNS_PORT, LookupTimer
 from cedarscope.protocol.events import CaptureLapse, LimitReached, Observer, Tick
 from cedarscope.protocol.guard import Guard, GuardedLink
 from cedarscope.protocol.link import Link
@@ -17,6 +18,7 @@ class Decoder(Listener):
     def __init__(self, observer: Observer, ring: KeyRing, files: FileSink | None = None) -> None:
         self._context = Context(observer, ring, files or FileSink())
         self._udp = UdpDecoder(self._context)
+        self._lookups = LookupTimer(observer)
         self._guard = Guard(observer)
         self._active: set[Link] = set()  # those that may be stuck
         self.coverage = self._context.coverage
@@ -27,6 +29,9 @@ class Decoder(Listener):
     def datagram(
         self, src: str, src_port: int, dst: str, dst_port: int, data: bytes, size: int, time: float, frame: int
     ) -> None:
+        if dst_port == DNS_PORT or src_port == DNS_PORT:
+            self._lookups.receive(src, src_port, dst, dst_port, data, time, frame)
+            return
         arrival = Datagram(src, src_port, dst, dst_port, time, frame)
         arrival.truncated = len(data) < size
         try:
@@ -41,6 +46,7 @@ class Decoder(Listener):
             except Exception as error:
                 self._guard.link_failed(link, error, time, link.frame)
         self._udp.give_up(time, cut_off=False)
+        self._lookups.tick(time)
         self._context.sessions.tick(time)
         self._context.observer.event(Tick(time, 0))
 

@@ -183,6 +183,23 @@ class LimitReached(Event):
         observer.limit(self)
 
 
+class LookupTrouble(Event):
+    """A DNS query is still unanswered, or was answered late or with an error. It comes again at each retry."""
+
+    def __init__(
+        self, client: str, server: str, query: bytes, asked_at: float, code: int, time: float, frame: int
+    ) -> None:
+        super().__init__(time, frame)
+        self.client = client
+        self.server = server
+        self.query = query  # as it was sent
+        self.asked_at = asked_at
+        self.code = code  # the reply's RCODE, or `dns.UNANSWERED`
+
+    def tell(self, observer: "Observer") -> None:
+        observer.lookup(self)
+
+
 class CaptureLapse(Event):
     """The capture may not have been watching at some time since `start`. `streams.listener` lists the signs."""
 
@@ -231,6 +248,9 @@ class Observer:
         pass
 
     def limit(self, event: LimitReached) -> None:
+        pass
+
+    def lookup(self, event: LookupTrouble) -> None:
         pass
 
     def lapse(self, event: CaptureLapse) -> None:

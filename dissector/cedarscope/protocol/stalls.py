@@ -11,6 +11,8 @@ def is_stuck(connection: Connection, flow: Flow, expected: Expectation) -> bool:
     client, server = connection.end(CLIENT), connection.end(SERVER)
     if flow.syns and not flow.accepted and not client.sent and not server.packets:
         return True  # an unanswered SYN, which cannot show whether it is for CEDAR
+    if flow.syns == client.packets > 1 and not server.sent:
+        return True  # the answer does not reach the caller
     return connection.cedar and (bool(expected.owed) or _is_held_up(client) or _is_held_up(server))
 
 

@@ -3,7 +3,7 @@
 from typing import Final, NamedTuple
 
 from cedarscope.protocol.commands import CLIENT, COMMANDS, SERVER, command_name
-from cedarscope.protocol.connection import Connection
+from cedarscope.protocol.connection import Attempt, Connection
 from cedarscope.streams.flow import NOBODY, End, Flow
 from cedarscope.wire.classad import Ad
 
@@ -63,6 +63,10 @@ class AttemptRecord(NamedTuple):
     failed_by: int
     identity: str
     token: str
+    steps: int
+    tls_finished: bool
+    tls_answer: int
+    tls_last_words: bytes
 
 
 class ConnectionRecord(NamedTuple):
@@ -195,7 +199,7 @@ def record_connection(connection: Connection, frame: int, with_policies: bool = 
         tcp = TcpRecord(-1, _NO_ENDS, connection.request_at, frame, connection.request_at, frame)
     else:
         tcp = _record_tcp(connection, flow)
-    attempts = [AttemptRecord(a.method, a.succeeded, a.failed_by, a.identity, a.token) for a in connection.attempts]
+    attempts = [_record_attempt(attempt) for attempt in connection.attempts]
     # By position, since keywords would triple the cost of the commonest record.
     return ConnectionRecord(
         frame if flow is None else flow.first_frame,
@@ -241,6 +245,20 @@ def record_connection(connection: Connection, frame: int, with_policies: bool = 
         connection.reply_at,
         connection.process,
         connection.message_number,
+    )
+
+
+def _record_attempt(attempt: Attempt) -> AttemptRecord:
+    return AttemptRecord(
+        attempt.method,
+        attempt.succeeded,
+        attempt.failed_by,
+        attempt.identity,
+        attempt.token,
+        attempt.steps,
+        attempt.tls_finished,
+        attempt.tls_answer,
+        attempt.tls_last_words,
     )
 
 

@@ -50,6 +50,18 @@ class Limit(NamedTuple):
     detail: str
 
 
+class TroubledLookup(NamedTuple):
+    """A DNS query of any program went badly. `protocol.events.LookupTrouble` explains the fields."""
+
+    time: float
+    frame: int
+    client: str
+    server: str
+    query: bytes
+    asked_at: float
+    code: int
+
+
 class ConnectionOpened(NamedTuple):
     """A TCP connection's handshake is over, as far as can be seen. Queries are too many and too brief to get one."""
 

@@ -11,6 +11,7 @@ from cedarscope.protocol.events import (
     Event,
     Fragment,
     LimitReached,
+    LookupTrouble,
     LostFragments,
     Message,
     Observer,
@@ -29,6 +30,7 @@ from cedarscope.records.events import (
     Lapse,
     Limit,
     Second,
+    TroubledLookup,
     UdpMessage,
     Wait,
     WaitOver,
@@ -211,6 +213,10 @@ class Recorder(Observer):
 
     def limit(self, event: LimitReached) -> None:
         self._emit(Limit(event.time, event.frame, event.name, event.detail))
+
+    def lookup(self, event: LookupTrouble) -> None:
+        client, server = event.client, event.server
+        self._emit(TroubledLookup(event.time, event.frame, client, server, event.query, event.asked_at, event.code))
 
     def lapse(self, event: CaptureLapse) -> None:
         self._emit(Lapse(event.time, event.start, event.sign))

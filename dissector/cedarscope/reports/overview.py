@@ -59,6 +59,8 @@ class Command(NamedTuple):
     mean_network_seconds: float | None
     mean_daemon_seconds: float | None
     max_daemon_seconds: float | None
+    unanswered: int  # requests that their clients gave up on
+    max_unanswered_seconds: float | None
 
 
 class Overview(NamedTuple):
@@ -174,16 +176,18 @@ def _clients(traffic: Traffic, daemons: list[DaemonUse]) -> list[Client]:
 
 
 def _notable(uses: list[CommandUse]) -> list[CommandUse]:
-    """The most frequent commands, and those with the most bytes and the slowest reply, however rare."""
+    """The most frequent commands, and those with the most bytes, the slowest reply or an unanswered request."""
     if not uses:
         return []
     ranked = sorted(uses, key=lambda use: (-use.count, -use.bytes, use.name))
     extremes = (max(ranked, key=lambda use: use.bytes), max(ranked, key=lambda use: use.slowest))
-    return [use for place, use in enumerate(ranked) if place < BUSIEST or use in extremes]
+    return [use for place, use in enumerate(ranked) if place < BUSIEST or use in extremes or use.unanswered]
 
 
 def _command(use: CommandUse) -> Command:
+    waited = round(use.longest_unanswered, 6) if use.unanswered else None
     if not use.replies:
-        return Command(use.name, use.count, use.bytes, 0, None, None, None)
+        return Command(use.name, use.count, use.bytes, 0, None, None, None, use.unanswered, waited)
     times = (use.network_seconds / use.replies, use.daemon_seconds / use.replies, use.slowest)
-    return Command(use.name, use.count, use.bytes, use.replies, *(round(seconds, 6) for seconds in times))
+    network, daemon, slowest = (round(seconds, 6) for seconds in times)
+    return Command(use.name, use.count, use.bytes, use.replies, network, daemon, slowest, use.unanswered, waited)

@@ -50,20 +50,21 @@ def _daemons(groups: list[DaemonGroup]) -> Table:
 
 
 def _commands(commands: list[Command]) -> Table:
-    rows: list[tuple[str, ...]] = [
-        (
-            command.name,
-            f"{command.uses:,}",
-            byte_size(command.bytes),
-            *(
-                "" if seconds is None else latency(seconds)
-                for seconds in (command.mean_network_seconds, command.mean_daemon_seconds, command.max_daemon_seconds)
-            ),
-        )
-        for command in commands
-    ]
-    title, header = "Busiest commands", ("command", ">count", ">bytes")
-    if not any(command.replies for command in commands):
-        return Table(title, header, [row[: len(header)] for row in rows], "")
-    note = "Mean wait for a first reply: the network's round trip, and the daemon's time."
-    return Table(title, (*header, ">network", ">daemon", ">slowest"), rows, note)
+    header: tuple[str, ...] = ("command", ">count", ">bytes")
+    notes = []
+    if any(command.replies or command.unanswered for command in commands):
+        header += (">network", ">daemon", ">slowest")
+        notes.append("Mean wait for a first reply: the network's round trip, and the daemon's time.")
+    if any(command.unanswered for command in commands):
+        header += (">unanswered",)
+        notes.append("The means leave out the unanswered requests, whose clients gave up.")
+    return Table("Busiest commands", header, [_cells(command)[: len(header)] for command in commands], " ".join(notes))
+
+
+def _cells(command: Command) -> tuple[str, ...]:
+    times = (command.mean_network_seconds, command.mean_daemon_seconds, command.max_daemon_seconds)
+    network, daemon, slowest = ("" if seconds is None else latency(seconds) for seconds in times)
+    if (waited := command.max_unanswered_seconds or 0.0) > (command.max_daemon_seconds or 0.0):
+        slowest = f">{latency(waited)}"
+    unanswered = f"{command.unanswered:,}" if command.unanswered else ""
+    return command.name, f"{command.uses:,}", byte_size(command.bytes), network, daemon, slowest, unanswered

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import MAX_QUOTE, clipped
@@ -10,6 +11,9 @@ from cedarscope.zone import Zone
 
 INFERRED_NOTE = "From the pattern of the traffic; the contents did not confirm it."
 _CONSEQUENCES = "consequences"
+_FOR_PROGRAMS = "problem"  # a fixed name for what the summary says in words
+_TIMES = ("expires",)
+_YEAR_9999 = 253_370_764_800
 _LISTED = 4
 _IDENTIFIERS = ("port", "ports", "code", "frame", "command")  # numbers that take no commas
 
@@ -58,7 +62,7 @@ def _is_told(name: str, value: object, summary: str) -> bool:
         return all(_is_told(key, item, summary) for key, item in value.items())
     if isinstance(value, list | tuple):
         return all(_is_told(name, item, summary) for item in value)
-    if value is None or value == "":
+    if value is None or value == "" or name == _FOR_PROGRAMS:
         return True
     if isinstance(value, bool):
         return False
@@ -70,6 +74,8 @@ def _is_told(name: str, value: object, summary: str) -> bool:
 def _spelled(name: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, int) and name in _TIMES and 0 <= value < _YEAR_9999:
+        return f"{datetime.fromtimestamp(value, UTC):%Y-%m-%d %H:%M:%S} UTC"
     if isinstance(value, int):
         return str(value) if name.endswith(_IDENTIFIERS) else f"{value:,}"
     if isinstance(value, float):
@@ -78,6 +84,7 @@ def _spelled(name: str, value: object) -> str:
         has_records = any(isinstance(item, dict) for item in value)
         return some([_spelled(name, item) for item in value], separator=" / " if has_records else ", ")
     if isinstance(value, dict):
-        pairs = [f"{key.replace('_', ' ')} {_spelled(key, item)}" for key, item in value.items() if item is not None]
+        shown = {key: item for key, item in value.items() if item not in (None, "") and key != _FOR_PROGRAMS}
+        pairs = [f"{key.replace('_', ' ')} {_spelled(key, item)}" for key, item in shown.items()]
         return some(pairs, 2 * _LISTED)
     return str(value)

@@ -2,11 +2,11 @@
 
 from typing import Final
 
-from cedarscope.findings.handshakes import AT_ONCE, BROKEN_OTHERWISE, draft_refusal, is_unfinished
+from cedarscope.findings.handshakes import AT_ONCE, BROKEN_OTHERWISE, add_diagnoses, draft_refusal, is_unfinished
 from cedarscope.findings.kind import CONNECTION, SECURITY, Cause, Kind
+from cedarscope.findings.methods import diagnose_failures
 from cedarscope.findings.occurrence import ERROR
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.tokens import diagnose
 from cedarscope.findings.words import sentence
 from cedarscope.pool.connections import IrregularClose
 from cedarscope.protocol.commands import CLIENT, SERVER
@@ -22,7 +22,7 @@ KIND: Final = Kind(
     rule="Every authentication method failed",
     keyless="yes",
     log_line="AUTHENTICATE:1003:Failed to authenticate with any method",
-    advice="Compare SEC_*_AUTHENTICATION_METHODS on both sides; for tokens, condor_token_list and TRUST_DOMAIN.",
+    advice="Compare SEC_*_AUTHENTICATION_METHODS on both sides, and the credentials that each method needs.",
     explained_by=(BROKEN_OTHERWISE, Cause("policy-mismatch", CONNECTION)),
 )
 
@@ -42,11 +42,7 @@ class AuthFailed(Rule):
         summary = f"{sentence(self.who(connection, CLIENT))} could not authenticate to {self.who(connection, SERVER)}."
         occurrence = draft_refusal(self, connection, summary)
         occurrence.evidence["methods"] = [{"method": a.method, "gave_up": _quitter(a)} for a in connection.attempts]
-        for attempt in [attempt for attempt in connection.attempts if attempt.method == "TOKEN"][-1:]:
-            token = diagnose(attempt, connection.policy, occurrence.first)
-            occurrence.variant, occurrence.advice = token.problem, token.advice
-            occurrence.evidence["token"] = token.evidence
-            occurrence.summary += f" {token.text}"
+        add_diagnoses(occurrence, diagnose_failures(connection, occurrence.first))
         occurrence.summary += f" It tried {tried}." if tried else " It had no usable method to offer."
         self.store.report(occurrence)
 

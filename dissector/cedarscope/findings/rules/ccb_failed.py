@@ -69,7 +69,7 @@ class CcbFailed(DialRule):
         occurrence = self._draft(connection, summary, request.time, request.frame)
         occurrence.certainty, occurrence.last = INFERRED, request.time + seconds
         occurrence.evidence = {"cause": "no-callback"}
-        occurrence.log_line = "CCBClient: Timed out waiting for reversed connection"
+        occurrence.log_line = "CCBClient: deadline expired for reverse connection"
         self._overdue[connection.id] = self.store.report(occurrence)
 
     def _request_closed(self, event: ConnectionClosed) -> None:

@@ -22,7 +22,8 @@ KIND: Final = Kind(
     rule="A claim id or credential crosses the network unencrypted",
     keyless="yes",
     log_line="",
-    advice="Turn encryption on with `use security:recommended`, and treat this capture as a secret.",
+    advice="Set SEC_DEFAULT_ENCRYPTION = REQUIRED on both hosts, with a method of authentication, and "
+    "treat this capture as a secret.",
 )
 
 

@@ -28,7 +28,7 @@ KIND: Final = Kind(
     severity=ERROR,
     rule="A working connection meets only retransmissions for `dropped_seconds`, or a reset from a third party",
     keyless="yes",
-    log_line="Connection timed out / no activity from CCB server",
+    log_line="Connection timed out / CCBListener: no activity from CCB server",
     advice="If the peer is up, a firewall or NAT forgot the connection: set TCP_KEEPALIVE_INTERVAL and "
     "CCB_HEARTBEAT_INTERVAL below its idle timeout.",
     fix_by=NETWORK,
@@ -83,12 +83,13 @@ class ConnectionDropped(WaitRule):
         self, connection: ConnectionRecord, side: int, how: str, idle: float, time: float, frame: int
     ) -> Occurrence:
         summary = (
-            f"A working connection from {self.who(connection, side)} to {self.who(connection, 1 - side)} went dead "
-            f"after {span(idle)} idle: {how}. Neither daemon closed it, so a firewall or NAT forgot it, or the peer is "
-            "gone."
+            f"A working connection from {self.who(connection, side)}, port {connection.port(side)}, to "
+            f"{self.who(connection, 1 - side)}, port {connection.port(1 - side)}, went dead after {span(idle)} idle: "
+            f"{how}. Neither daemon was seen to close it, so a firewall or NAT forgot it, or the peer's host went down."
         )
         occurrence = self.draft_on(connection, 1 - side, summary, time, frame)
         occurrence.folds_on = [party.as_daemon("") for party in occurrence.parties]
         occurrence.evidence = {"command": connection.command_name(), "idle_seconds": round(idle, 1)}
+        occurrence.evidence["ports"] = [connection.port(side), connection.port(1 - side)]
         concern(occurrence, self.pool.runs.on(connection))
         return occurrence

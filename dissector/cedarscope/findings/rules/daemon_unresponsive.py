@@ -2,28 +2,40 @@
 
 from typing import Final
 
+from cedarscope.findings.blocking import add_silent_name_server, blocking_lookup
 from cedarscope.findings.kind import CONNECTION, NETWORK_OR_DAEMON, Cause, Kind, Threshold
-from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, OBSERVED, Occurrence
+from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, OBSERVED, WARNING, Occurrence
 from cedarscope.findings.wait_rule import WaitRule
 from cedarscope.findings.words import sentence, span
 from cedarscope.pool.party import TOOLS
-from cedarscope.protocol.commands import CLIENT
+from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import AUTHENTICATING
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import Wait
 
+_DNS_PAUSE: Final = 4.0  # seconds; a resolver waits 5 s for a silent name server before it tries the next
+_WAKING: Final = 2.0  # seconds in which a daemon that was blocked works off all who waited
 _UNCONFIRMED: Final = " Nothing later on that connection confirms it, so the capture may only have missed the reply."
+
+
+def _served_others(cause: Occurrence, _: Occurrence) -> bool:
+    return bool(cause.evidence["served_others"])
+
 
 KIND: Final = Kind(
     name="daemon-unresponsive",
     family=NETWORK_OR_DAEMON,
     severity=ERROR,
-    rule="TCP acknowledges a request, and the daemon is silent for `reply_seconds` where a reply is due at once",
+    rule="TCP acknowledges a request, and the daemon is silent for `reply_seconds` where a reply is due at once, "
+    "or for 4 s while its host waits for DNS",
     keyless="yes",
     log_line="timeout reading 5 bytes / SECMAN:2007",
     advice="See what the daemon was doing: a pause in its log, RecentDaemonCoreDutyCycle, a slow log disk, slow DNS.",
     thresholds=(Threshold("reply_seconds", 10.0, "a daemon owes a prompt reply for this long"),),
-    explained_by=(Cause("mtu-black-hole transfer-stalled", CONNECTION),),
+    explained_by=(
+        Cause("mtu-black-hole transfer-stalled", CONNECTION),
+        Cause("request-timed-out", CONNECTION, when=_served_others),
+    ),
     tolerated_holes=0.0,
 )
 
@@ -31,7 +43,7 @@ KIND: Final = Kind(
 class DaemonUnresponsive(WaitRule):
     def judge(self, wait: Wait, now: float) -> Occurrence | None:
         connection, side, silent = wait.connection, wait.awaited_from, now - wait.since
-        if not wait.prompt or silent < self.thresholds["reply_seconds"] or not connection.is_whole():
+        if not wait.prompt or silent < min(_DNS_PAUSE, self.thresholds["reply_seconds"]) or not connection.is_whole():
             return None
         owing, asking = connection.end(side), connection.end(1 - side)
         if asking.unacked_since or owing.retries or asking.zero_window_since or owing.fin or connection.out_of_step:
@@ -41,21 +53,34 @@ class DaemonUnresponsive(WaitRule):
             return None
         if self.sight.went_out_of_sight(connection.tcp.last_packet):
             return None
-        during = " in the middle of authentication" if connection.stage == AUTHENTICATING else ""
-        summary = (
-            f"{sentence(party.describe())} left {self.who(connection, 1 - side)} waiting for at least "
-            f"{span(silent)}{during} ({connection.command_name()}). Its host acknowledged the request, so the network "
-            "is fine: the daemon is blocked, stopped or overloaded."
-        )
-        occurrence = self.draft_on(connection, side, summary, wait.since, wait.frame)
+        waiter, is_brief = self.party(connection, 1 - side), silent < self.thresholds["reply_seconds"]
+        if is_brief and blocking_lookup(self.pool, party, waiter, wait.since, now) is None:
+            return None
+        occurrence = self.draft_on(connection, side, "", wait.since, wait.frame)
         occurrence.folds_on = [party]
-        occurrence.evidence = {"command": connection.command_name(), "awaited": wait.awaited, "seconds": round(silent)}
+        occurrence.evidence = {"command": connection.command_name(), "awaited": wait.awaited}
         return occurrence
 
     def follow(self, occurrence: Occurrence, wait: Wait, connection: ConnectionRecord) -> None:
-        occurrence.summary = occurrence.summary.removesuffix(_UNCONFIRMED)
-        if self.is_confirmed(wait, connection, self.thresholds["reply_seconds"]):
-            occurrence.severity, occurrence.certainty = ERROR, OBSERVED
+        side, silent, evidence = wait.awaited_from, occurrence.last - wait.since, occurrence.evidence
+        if side == SERVER and self.pool.connections.served_others(connection, wait.since, occurrence.last - _WAKING):
+            evidence["served_others"] = True
+        evidence["seconds"] = round(silent)
+        during = " in the middle of authentication" if wait.connection.stage == AUTHENTICATING else ""
+        occurrence.summary = (
+            f"{sentence(self.who(connection, side))} left {self.who(connection, 1 - side)} waiting for at least "
+            f"{span(silent)}{during} ({connection.command_name()}). Its host acknowledged the request"
+        )
+        occurrence.advice, occurrence.log_line = KIND.advice, KIND.log_line
+        if "served_others" in evidence:
+            occurrence.summary += ", and the daemon answered others meanwhile, so only this request is held up."
+            occurrence.advice = f"Find that request in {occurrence.parties[0].log()}."
+        else:
+            occurrence.summary += ", so that got through: the daemon is blocked, stopped or overloaded."
+            add_silent_name_server(self, occurrence)
+        is_long = silent >= self.thresholds["reply_seconds"]
+        if self.is_confirmed(wait, connection, self.thresholds["reply_seconds"] if is_long else _DNS_PAUSE):
+            occurrence.severity, occurrence.certainty = ERROR if is_long else WARNING, OBSERVED
         else:
             occurrence.severity, occurrence.certainty = NOTE, INFERRED
             occurrence.summary += _UNCONFIRMED

@@ -41,7 +41,8 @@ class MtuBlackHole(WaitRule):
         resent = f"segments of {end.retried_size:,} bytes are sent again and again"
         large = resent if end.retries else "the larger segments are missing"
         summary = (
-            f"Large packets from {self.who(connection, side)} never reach {self.who(connection, 1 - side)}: "
+            f"Large packets from {self.who(connection, side)}, port {connection.port(side)}, never reach "
+            f"{self.who(connection, 1 - side)}, port {connection.port(1 - side)}: "
             f"{small} got through, but {large} and never acknowledged. "
             "The path's MTU is smaller than the sender believes."
         )
@@ -50,6 +51,7 @@ class MtuBlackHole(WaitRule):
         occurrence.folds_on = [party.as_daemon("") for party in occurrence.parties]
         occurrence.evidence = {
             "sender": connection.address(side),
+            "ports": [connection.port(side), connection.port(1 - side)],
             "largest_delivered": end.largest_acked,
             "lost_size": end.retried_size or None,
         }

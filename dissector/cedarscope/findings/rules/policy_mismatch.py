@@ -8,6 +8,7 @@ from cedarscope.findings.occurrence import ERROR, INFERRED, OBSERVED
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.words import quote, sentence
 from cedarscope.pool.connections import IrregularClose
+from cedarscope.pool.party import daemon_of_command
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import POLICY
 from cedarscope.records.connection import ConnectionRecord
@@ -41,8 +42,20 @@ class PolicyMismatch(Rule):
         if (unshared := _unshared(offer, connection.policy)) and connection.closed_by() != NOBODY:
             self._mismatch(connection, offer, OBSERVED, unshared)
         elif connection.stage == POLICY and connection.policy is None and connection.was_read_then_closed():
-            asked = ", ".join([f"{name.lower()} {quote(offer.string(name))}" for name in _DEMANDS])
-            self._mismatch(connection, offer, INFERRED, f"the server read the client's policy ({asked}) and hung up")
+            self._hung_up(connection, offer)
+
+    def _hung_up(self, connection: ConnectionRecord, offer: Ad) -> None:
+        """A daemon hangs up in just the same way on a command that it does not know."""
+        demands = [offer.string(name) for name in _DEMANDS]
+        if "NEVER" not in demands and "REQUIRED" not in demands:  # any server can meet such a policy
+            return
+        handler = daemon_of_command(connection.command, SERVER)
+        is_known = bool(handler) and handler == self.party(connection, SERVER).daemon
+        asked = ", ".join([f"{name.lower()} {quote(offer.string(name))}" for name in _DEMANDS])
+        why = f"the server read the client's policy ({asked}) and hung up"
+        if "NEVER" not in demands and not is_known:
+            why += f", as it also would if it did not know the command {connection.command_name()}"
+        self._mismatch(connection, offer, INFERRED, why)
 
     def _mismatch(self, connection: ConnectionRecord, offer: Ad, certainty: str, why: str) -> None:
         client, server = self.who(connection, CLIENT), self.who(connection, SERVER)

@@ -4,20 +4,25 @@ from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.handshakes import BROKEN_OTHERWISE
-from cedarscope.findings.kind import NETWORK_OR_DAEMON, Kind
+from cedarscope.findings.kind import CONNECTION, NETWORK_OR_DAEMON, Cause, Kind
 from cedarscope.findings.occurrence import ERROR, NOTE, Occurrence
 from cedarscope.findings.restarts import AFTER_A_RESTART
 from cedarscope.findings.rule import Rule, RuleSetting
+from cedarscope.findings.store import MAX_ALIKE
 from cedarscope.findings.transfer_words import AFTER_A_TRANSFER
-from cedarscope.findings.words import quote, sentence
+from cedarscope.findings.words import quote, sentence, span
 from cedarscope.pool.connections import IrregularClose
+from cedarscope.pool.party import Party
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import PAYLOAD
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, ConnectionOpened
+from cedarscope.records.update import SealedUpdate, Update
 
 _RESTART: Final = 30.0  # seconds within which a daemon that answers again was only restarting
-_FEW: Final = 2  # requests that a restart may turn away
+_STOPPING: Final = 1.0  # seconds
+_NEW_OCCASION: Final = 300.0  # seconds after a daemon was heard again
+_UPDATERS: Final = ("master", "schedd", "startd", "negotiator")
 
 KIND: Final = Kind(
     name="shared-port-target-missing",
@@ -25,38 +30,50 @@ KIND: Final = Kind(
     severity=ERROR,
     rule="A shared-port request is followed by a close, with no byte from the daemon",
     keyless="yes",
-    log_line="SharedPortServer: failed to connect to",
+    log_line="SharedPortServer: failed to connect",
     advice="Check that the daemon is running (MasterLog). If it has restarted, the client has a stale address.",
-    explained_by=(BROKEN_OTHERWISE, AFTER_A_TRANSFER, AFTER_A_RESTART),
+    explained_by=(BROKEN_OTHERWISE, Cause("unreachable-address", CONNECTION), AFTER_A_TRANSFER, AFTER_A_RESTART),
 )
 
 
 class SharedPortTargetMissing(Rule):
     def __init__(self, setting: RuleSetting) -> None:
         super().__init__(setting)
-        self._absent: Bounded[tuple[str, str], list[Occurrence]] = self.bus.table()  # by address and daemon
+        # By address and daemon: the requests that were turned away, each with the connection that made it.
+        self._absent: Bounded[tuple[str, str], list[tuple[ConnectionRecord, Occurrence]]] = self.bus.table()
+        self._addresses: Bounded[str, bool] = self.bus.table()  # of those that send updates, to spare all other updates
         self.bus.subscribe(IrregularClose, self._closed)
         self.bus.subscribe(ConnectionOpened, self._opened)
         self.bus.subscribe(ConnectionClosed, self._other_closed)
+        self.bus.subscribe(Update, self._update)
+        self.bus.subscribe(SealedUpdate, self._sealed_update)
 
     def _closed(self, irregular: IrregularClose) -> None:
         connection = irregular.closed.connection
         if not _met_no_daemon(connection):
             return
-        server, target = self.party(connection, SERVER), quote(connection.shared_port_id)
-        summary = (
-            f"{sentence(self.who(connection, CLIENT))} reached the shared port of {server.host()}, but the "
-            f"{server.daemon or 'daemon'} that it asked for ({target}) is not behind it: it has died, or restarted "
-            "under another id."
-        )
+        server = self.party(connection, SERVER)
+        summary = f"{self._turned_away(connection)} It is not running, has another id by now, or takes no connections."
         time, frame = connection.closing()
         occurrence = self.draft_on(connection, SERVER, summary, time, frame)
         occurrence.folds_on, occurrence.brief = [server], "a new attempt found nobody there"
-        occurrence.evidence = {"target": target}
+        occurrence.evidence = {"target": quote(connection.shared_port_id)}
         self.store.report(occurrence)
-        if self.pool.directory.daemon(connection, CLIENT) != "tool":
-            key = (server.address, server.daemon)
-            self._absent.put(key, [*(self._absent.get(key) or [])[:_FEW], occurrence])
+        key = (server.address, server.daemon)
+        if server.daemon in _UPDATERS:
+            self._addresses.put(server.address, True)
+        missed = self._absent.get(key) or self._absent.put(key, [])
+        if missed and missed[-1][1].over and time - missed[-1][1].over > _NEW_OCCASION:
+            missed.clear()
+        if len(missed) < MAX_ALIKE:
+            missed.append((connection, occurrence))
+
+    def _turned_away(self, connection: ConnectionRecord) -> str:
+        server = self.party(connection, SERVER)
+        return (
+            f"{sentence(self.who(connection, CLIENT))} reached the shared port of {server.host()}, which closed with "
+            f"no word from the {server.daemon or 'daemon'} that it asked for ({quote(connection.shared_port_id)})."
+        )
 
     def _opened(self, event: ConnectionOpened) -> None:
         if self._absent.items:
@@ -65,21 +82,71 @@ class SharedPortTargetMissing(Rule):
                 self._heard(event.connection, SERVER, event.time)
 
     def _other_closed(self, event: ConnectionClosed) -> None:
-        if self._absent.items and event.connection.cedar and event.connection.end(SERVER).sent:
+        connection = event.connection
+        if self._absent.items and connection.cedar and connection.tcp.accepted and connection.end(SERVER).sent:
             for side in (CLIENT, SERVER):
-                self._heard(event.connection, side, event.connection.end(side).last_data)
+                self._heard(connection, side, connection.tcp.accepted)
+
+    def _missed(self, party: Party, time: float) -> list[tuple[ConnectionRecord, Occurrence]]:
+        """The requests for this daemon that were turned away before then."""
+        missed = self._absent.get((party.address, party.daemon)) or []
+        return missed if missed and time > missed[0][1].first and party.shares_machine(missed[0][1].parties[0]) else []
 
     def _heard(self, connection: ConnectionRecord, side: int, time: float) -> None:
+        """The daemon took part in a new connection."""
         party = self.party(connection, side)
-        missed = self._absent.get((party.address, party.daemon))
-        if missed is None or time < missed[0].first or not party.shares_machine(missed[0].parties[0]):
+        missed = self._missed(party, time)
+        if not missed or not connection.has_start():
             return
-        self._absent.pop((party.address, party.daemon))
-        for occurrence in missed:
-            if time - missed[0].first < _RESTART and len(missed) <= _FEW:
+        if side == SERVER:  # a daemon that calls others may still take no calls
+            self._absent.pop((party.address, party.daemon))
+        for request, occurrence in missed:
+            is_running = "still_running" in occurrence.evidence
+            if occurrence.over or occurrence.first > time or (is_running and side == CLIENT):
+                continue
+            if time - missed[0][1].first < _RESTART and not is_running:
                 occurrence.severity = NOTE
-                occurrence.summary += " The daemon was back within seconds, so it was only starting."
+                occurrence.summary = f"{self._turned_away(request)} It was back within seconds, as after a restart."
+            elif not is_running:
+                occurrence.summary = f"{self._turned_away(request)} It was heard {span(time - occurrence.first)} later."
             self.store.end(occurrence, time)
+
+    def _update(self, update: Update) -> None:
+        if update.connection.client in self._addresses.items:
+            self._still_running(update.connection, update.origin.sinful, update.time)
+
+    def _sealed_update(self, update: SealedUpdate) -> None:
+        if update.connection.client in self._addresses.items:
+            self._still_running(update.connection, update.connection.client_sinful, update.time)
+
+    def _still_running(self, connection: ConnectionRecord, sinful: str, time: float) -> None:
+        """An update on a connection that is older than the request comes from a process that was running then."""
+        if connection.is_udp:
+            return
+        party = self.party(connection, CLIENT)
+        # A daemon that is stopping closes its socket first, and then sends its last updates.
+        for request, occurrence in self._missed(party, time - _STOPPING) if party.daemon else []:
+            is_older = not connection.has_start() or connection.tcp.started < occurrence.first
+            if is_older and time - _STOPPING > occurrence.first and "still_running" not in occurrence.evidence:
+                self._reword_as_running(request, occurrence, self.pool.directory.sinful(sinful).sock, time)
+
+    def _reword_as_running(self, request: ConnectionRecord, occurrence: Occurrence, sock: str, time: float) -> None:
+        occurrence.summary = (
+            f"{self._turned_away(request)} That daemon is running, since it sent an update "
+            f"{span(time - occurrence.first)} later"
+        )
+        if sock and sock != request.shared_port_id:
+            occurrence.summary += f", but its id is {quote(sock)}: the client has a stale or wrong address."
+            occurrence.advice = "Find where the client got it: an old ad, an address file, or its command line."
+        else:
+            occurrence.summary += ", so the connection could not be handed over to it."
+            occurrence.advice = (
+                f"The SharedPortLog on {occurrence.parties[0].name()} gives the error. Look for a socket that is gone "
+                "from DAEMON_SOCKET_DIR, a full backlog, or a lack of file descriptors (MAX_FILE_DESCRIPTORS)."
+            )
+        occurrence.evidence["still_running"] = True
+        occurrence.severity, occurrence.over = ERROR, 0.0
+        self.store.revise(occurrence)
 
 
 def _met_no_daemon(connection: ConnectionRecord) -> bool:

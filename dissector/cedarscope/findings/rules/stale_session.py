@@ -3,16 +3,15 @@
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.findings.handshakes import BROKEN_OTHERWISE, is_unfinished
+from cedarscope.findings.handshakes import BROKEN_OTHERWISE
 from cedarscope.findings.kind import SECURITY, Kind, Threshold
-from cedarscope.findings.occurrence import INFERRED, NOTE, OBSERVED, WARNING
+from cedarscope.findings.occurrence import NOTE, WARNING
 from cedarscope.findings.restarts import AFTER_A_RESTART
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.words import quote, sentence
 from cedarscope.pool.connections import IrregularClose
 from cedarscope.pool.party import Party
 from cedarscope.protocol.commands import CLIENT, SERVER
-from cedarscope.protocol.connection import RESUMING
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.excerpt import Excerpt
 
@@ -25,7 +24,7 @@ KIND: Final = Kind(
     rule="A server does not know a client's session. A warning once one client meets it `stale_repeats` times",
     keyless="yes",
     log_line="Server rejected our session id",
-    advice="Harmless just after a restart. If it goes on, look for a crashing daemon, or two behind one address.",
+    advice="Expected after a restart. If it goes on, look for a crashing daemon, or two behind one address.",
     thresholds=(Threshold("stale_repeats", 3.0, "one daemon has its session rejected on this many occasions"),),
     explained_by=(BROKEN_OTHERWISE, AFTER_A_RESTART),
 )
@@ -41,25 +40,21 @@ class StaleSession(Rule):
 
     def _closed(self, irregular: IrregularClose) -> None:
         connection = irregular.closed.connection
-        time, frame = connection.closing()
         if connection.return_code == "SID_NOT_FOUND":
-            self._stale(connection, SERVER, connection.session, OBSERVED, time, frame)
-        elif is_unfinished(connection, RESUMING) and connection.was_read_then_closed():
-            self._stale(connection, SERVER, connection.session, INFERRED, time, frame)
+            time, frame = connection.closing()
+            self._stale(connection, SERVER, connection.session, time, frame)
 
     def _key_invalidated(self, message: Excerpt) -> None:
-        self._stale(message.connection, CLIENT, message.string("session"), OBSERVED, message.time, message.frame)
+        self._stale(message.connection, CLIENT, message.string("session"), message.time, message.frame)
 
-    def _stale(
-        self, connection: ConnectionRecord, side: int, session: str, certainty: str, time: float, frame: int
-    ) -> None:
+    def _stale(self, connection: ConnectionRecord, side: int, session: str, time: float, frame: int) -> None:
         """`side` is the one that does not know the session."""
         server, client = self.party(connection, side), self.party(connection, 1 - side)
         summary = (
             f"{sentence(server.describe())} did not know the security session that {client.describe()} tried to resume"
         )
         occurrence = self.draft_on(connection, side, summary, time, frame)
-        occurrence.certainty, occurrence.folds_on = certainty, [server.as_daemon("")]
+        occurrence.folds_on = [server.as_daemon("")]
         occurrence.evidence = {"session": quote(session.partition("\n")[0])}
         key = (server, client, connection.client_sinful[:200] if side == SERVER else str(connection.server_port))
         count, last = self._rejections.get(key) or (0, 0.0)
@@ -69,7 +64,7 @@ class StaleSession(Rule):
             self._rejections.put(key, (count, time))
         if count >= self.thresholds["stale_repeats"]:
             occurrence.severity = WARNING
-            occurrence.summary += f", on {count} occasions. It keeps restarting, or two daemons share its address."
+            occurrence.summary += f", on {count} occasions. One restart would explain only the first."
         else:
-            occurrence.summary += ". That is normal after a restart: the client makes a new one."
+            occurrence.summary += ". That follows a restart: the command fails, and the next makes a new session."
         self.store.report(occurrence)
