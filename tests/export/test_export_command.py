@@ -191,7 +191,7 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path, monkeypatc
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(write, "Stream", full)
+    monkeypatch.setattr(write, "Rebuilder", full)
     earlier = tmp_path / "out.pcapng"
     earlier.write_bytes(b"Written by cedarscope 0.1")
     complaint = f"cedarscope: cannot write {earlier}: No space left on device\n"

@@ -9,6 +9,8 @@ from cedarscope.capture.packet import ETHERNET
 
 SNAP_LENGTH: Final = 262144  # tcpdump's default
 MAX_OPTION: Final = 0xFFFF
+_PACKET: Final = struct.Struct("<7I")
+_PADDING: Final = (b"", bytes(3), bytes(2), bytes(1))  # by the remainder of a length
 
 
 class PcapngWriter:
@@ -31,10 +33,14 @@ class PcapngWriter:
             self._interfaces[link] = len(self._interfaces)
             self._block(pcapng.INTERFACE, struct.pack("<H6x", link))
         self.frames += 1
-        high, low = divmod(round(time * 1e6), 1 << 32)
-        header = struct.pack("<5I", self._interfaces[link], high, low, len(data), max(length, len(data)))
-        options = b"".join(_comment(text) for text in comments) + bytes(4) if comments else b""
-        self._block(pcapng.ENHANCED_PACKET, header + _padded(data) + options)
+        stamp, captured = round(time * 1e6), len(data)
+        tail = _PADDING[captured & 3]
+        if comments:
+            tail += b"".join([_comment(text) for text in comments]) + bytes(4)
+        size = _PACKET.size + captured + len(tail) + 4
+        place = (self._interfaces[link], stamp >> 32, stamp & 0xFFFFFFFF)
+        header = _PACKET.pack(pcapng.ENHANCED_PACKET, size, *place, captured, max(length, captured))
+        self._file.write(b"".join([header, data, tail, header[4:8]]))
 
     def dropped(self, count: int, time: float) -> None:
         """States that the capturing program dropped packets. Call it after the first `write`."""

@@ -25,6 +25,7 @@ COMMANDS = {
     "keylog": "record the session keys of this host's daemons",
     "export": "write decrypted messages for Wireshark, or for sharing",
     "lua": "print or install the Wireshark dissector",
+    "extcap": "what Wireshark runs to watch a pool, decrypted",
 }
 UNUSABLE = 2  # the exit status for bad usage or unreadable input
 

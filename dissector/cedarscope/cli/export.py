@@ -20,7 +20,7 @@ from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.errors import CedarscopeError
 from cedarscope.export.headers import write_headers
 from cedarscope.export.narrow import JobWatcher, Scope, conversations_of, findings_in, narrow
-from cedarscope.export.spool import Spool
+from cedarscope.export.spool import Spool, no_room
 from cedarscope.export.tap import ExportTap
 from cedarscope.export.write import Written, write
 from cedarscope.findings.catalogue import CATALOGUE
@@ -62,6 +62,7 @@ def run(args: argparse.Namespace) -> int:
             reading = Reading(args.capture, args.keys, [watcher], settings, tap=ExportTap(spool))
             for _ in follow(reading):
                 pass
+            spool.finish()
             analysis = reading.analysis()
             if args.headers and analysis.capture.exports:
                 raise CedarscopeError("--headers needs the original capture, and this is an export")
@@ -78,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
             else:
                 written = write(file, spool, scope, analysis.capture, findings, judged)
     except sqlite3.OperationalError as error:
-        raise CedarscopeError(f"cannot use a temporary file: {error}; set TMPDIR to a folder with room") from None
+        raise no_room(error) from None
     _report(args.output, written)
     return status_of(analysis.capture)
 

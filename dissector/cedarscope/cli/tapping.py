@@ -9,12 +9,17 @@ from cedarscope.live import privileges
 
 # What would otherwise be imported on first use, when the decoder's account may be unable to read the installation.
 _LATE_IMPORTS = ("bz2", "cedarscope.capture.gunzip", "dpkt", "encodings.utf_8_sig", "lzma", "zstandard")
+DEFAULT_BUFFER = 128  # MiB
 _MAX_BUFFER = 2047  # MiB; libpcap takes an int
 
 
 def add_buffer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--buffer", type=_buffer, default=128, metavar="MIB", help="the kernel's buffer (default: %(default)s MiB)"
+        "--buffer",
+        type=_buffer,
+        default=DEFAULT_BUFFER,
+        metavar="MIB",
+        help="the kernel's buffer (default: %(default)s MiB)",
     )
 
 

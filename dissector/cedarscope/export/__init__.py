@@ -1,5 +1,5 @@
 """Writes a capture's messages, decrypted and masked, as a new capture. docs/export.md describes the format.
 
-A `Recorder` watches the analysis and fills a `Spool`. Once the findings are known, `narrow` chooses what to keep and
-`write` rebuilds the packets.
+An `ExportTap` watches the decoder and makes records. For a file they wait in a `Spool` until the findings are known,
+`narrow` chooses what to keep, and `write` rebuilds the packets. An `ExportStream` writes them as they come.
 """

@@ -30,6 +30,7 @@ SOURCE: Final = "source"  # the evidence that marks a carried finding
 _CARRIED: Final = "carried by the export, in the words of whoever made it"
 _OCCURRENCE: Final = "CedarscopeOccurrence = "
 _JUDGED: Final = "CedarscopeJudged = "
+_WITHDRAWN: Final = "withdrawn: "
 _NAME: Final = "[a-z][a-z0-9-]{0,63}"
 _COMMENT: Final = re.compile(
     rf"cedarscope ({_NAME}) \(({'|'.join(SEVERITIES)})(, {INFERRED})?(?:, ([1-9][0-9,]{{0,14}}) times)?\): (.+)", re.S
@@ -50,6 +51,11 @@ def comment(finding: Finding) -> str:
     qualities += [INFERRED] if finding.certainty == INFERRED else []
     qualities += [f"{finding.count:,} times"] if finding.count > 1 else []
     return safe(f"cedarscope {finding.name} ({', '.join(qualities)}): {finding.summary} Next: {finding.advice}")
+
+
+def withdrawal(finding: Finding) -> str:
+    """For a stream, which cannot take back a comment."""
+    return _WITHDRAWN + comment(finding)
 
 
 def occurrence_labels(findings: list[Finding], frames_of: Callable[[Occurrence], list[int]]) -> Iterator[str]:
@@ -224,16 +230,27 @@ def _plain(value: object, depth: int) -> Any:
 def _from_comments(notes: ExportNotes, is_only_input: bool) -> Carried:
     """A finding's comment is repeated on each of its frames."""
     places: dict[bytes, list[Comment]] = {}
+    withdrawn: dict[tuple[str, str], int] = {}  # the frame of the last withdrawal, by subject
     for each in notes.comments:
         if each.text.startswith(b"cedarscope "):
             places.setdefault(each.text, []).append(each)
-    findings = []
-    for text, comments in list(places.items())[:MAX_FINDINGS]:
-        if match := _COMMENT.fullmatch(text.decode(errors="replace")):
+        elif each.text.startswith(_WITHDRAWN.encode()):
+            text = each.text.decode(errors="replace").removeprefix(_WITHDRAWN)
+            if match := _COMMENT.fullmatch(text):
+                withdrawn[_subject(_commented(match, [each]))] = each.frame
+    findings, unread = [], len(places)
+    for words, comments in list(places.items())[:MAX_FINDINGS]:
+        if match := _COMMENT.fullmatch(words.decode(errors="replace")):
             occurrence = _commented(match, comments[:MAX_FRAMES])
             occurrence.frames = [each.frame for each in comments[:MAX_FRAMES] if is_only_input and each.frame > 1]
-            findings.append(Finding([occurrence]))
-    return Carried(findings, False, frozenset(), len(places) - len(findings))
+            unread -= 1
+            if comments[-1].frame > withdrawn.get(_subject(occurrence), 0):
+                findings.append(Finding([occurrence]))
+    return Carried(findings, False, frozenset(), unread)
+
+
+def _subject(occurrence: Occurrence) -> tuple[str, str]:
+    return occurrence.name, occurrence.parties[0].address if occurrence.parties else ""
 
 
 def _commented(match: re.Match[str], comments: list[Comment]) -> Occurrence:

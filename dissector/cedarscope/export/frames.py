@@ -1,7 +1,7 @@
 """Builds Ethernet frames. dpkt takes several times as long for each, which would dominate an export."""
 
 import struct
-from ipaddress import ip_address
+from socket import AF_INET, AF_INET6, inet_pton
 from typing import Final
 
 from cedarscope.capture.packet import ICMP, ICMPV6, TCP, UDP
@@ -9,9 +9,13 @@ from cedarscope.capture.packet import ICMP, ICMPV6, TCP, UDP
 DEFAULT_TTL: Final = 64
 _WINDOW: Final = 65535
 _MACS: Final = bytes(12)
+_OVER_IPV4: Final = _MACS + b"\x08\x00"
+_OVER_IPV6: Final = _MACS + b"\x86\xdd"
 _IPV4: Final = struct.Struct(">14sBxHHHBBH8s")
 _IPV6: Final = struct.Struct(">14sIHBB32s")
-_TCP: Final = struct.Struct(">HHIIBBHHxx")
+_TCP: Final = struct.Struct(">HHIIHHHxx")
+_TCP_HEADER: Final = 20
+_NO_OPTIONS: Final = 5 << 12  # the data offset, in the word that has the flags
 _UDP: Final = struct.Struct(">HHHH")
 _DONT_FRAGMENT: Final = 0x4000
 _EXPERIMENTAL: Final = b"\x88\xb5"  # IEEE 802's EtherType for local use
@@ -26,7 +30,8 @@ _ERRORS: Final = {
 
 def _checksum(data: bytes, more: int = 0) -> int:
     """The Internet checksum of `data` and of words that sum to `more`. Summing words is a remainder (RFC 1071)."""
-    return -((int.from_bytes(data) << 8 * (len(data) & 1)) + more) % 0xFFFF
+    total = int.from_bytes(data) % 0xFFFF
+    return -((total << 8 * (len(data) & 1)) + more) % 0xFFFF
 
 
 class Path:
@@ -34,38 +39,41 @@ class Path:
 
     def __init__(self, source: str, destination: str, ttl: int = DEFAULT_TTL) -> None:
         self.ttl = ttl
-        self._addresses = ip_address(source).packed + ip_address(destination).packed
+        family = AF_INET6 if ":" in source else AF_INET
+        self._addresses = inet_pton(family, source) + inet_pton(family, destination)
         self._sum = int.from_bytes(self._addresses) % 0xFFFF
         self._v6 = ":" in source
         self._count = 0
 
     def tcp(self, ports: tuple[int, int], sequence: int, ack: int, flags: int, data: bytes) -> bytes:
-        fields = (*ports, sequence & 0xFFFFFFFF, ack & 0xFFFFFFFF, 5 << 4, flags, _WINDOW)
-        header = int.from_bytes(_TCP.pack(*fields, 0))
-        checksum = _checksum(data, header + self._sum + TCP + _TCP.size + len(data))
-        return self._frame(TCP, _TCP.pack(*fields, checksum) + data)
+        source, destination = ports
+        sequence, ack = sequence & 0xFFFFFFFF, ack & 0xFFFFFFFF
+        size = _TCP_HEADER + len(data)
+        more = source + destination + sequence + ack + _NO_OPTIONS + flags + _WINDOW + self._sum + TCP + size
+        checksum = _checksum(data, more) if data else -more % 0xFFFF
+        header = _TCP.pack(source, destination, sequence, ack, _NO_OPTIONS | flags, _WINDOW, checksum)
+        return self._head(TCP, size) + header + data
 
     def udp(self, ports: tuple[int, int], data: bytes) -> bytes:
         size = _UDP.size + len(data)
         checksum = _checksum(data, sum(ports) + self._sum + UDP + 2 * size)
-        return self._frame(UDP, _UDP.pack(*ports, size, checksum or 0xFFFF) + data)
+        return self._head(UDP, size) + _UDP.pack(*ports, size, checksum or 0xFFFF) + data
 
     def icmp_error(self, name: str, about: bytes) -> bytes:
         """`about` is the frame that met the error."""
         kind, rest = bytes(_ERRORS[name][self._v6]), bytes(4) + about[len(_MACS) + 2 :]
         checksum = _checksum(kind + rest, self._sum + ICMPV6 + 4 + len(rest) if self._v6 else 0)
-        return self._frame(ICMPV6 if self._v6 else ICMP, kind + checksum.to_bytes(2) + rest)
+        return self._head(ICMPV6 if self._v6 else ICMP, 4 + len(rest)) + kind + checksum.to_bytes(2) + rest
 
-    def _frame(self, protocol: int, payload: bytes) -> bytes:
+    def _head(self, protocol: int, payload: int) -> bytes:
+        """The Ethernet and IP headers, for a payload of that many bytes."""
         # Readers drop what they take for a copy of a packet, so each gets its own id or flow label.
         number = self._count = self._count % 0xFFFF + 1
         if self._v6:
-            head = _IPV6.pack(_MACS + b"\x86\xdd", 6 << 28 | number, len(payload), protocol, self.ttl, self._addresses)
-            return head + payload
-        size = 20 + len(payload)
+            return _IPV6.pack(_OVER_IPV6, 6 << 28 | number, payload, protocol, self.ttl, self._addresses)
+        size = 20 + payload
         checksum = -(0x4500 + size + number + _DONT_FRAGMENT + (self.ttl << 8) + protocol + self._sum) % 0xFFFF
-        fields = (0x45, size, number, _DONT_FRAGMENT, self.ttl, protocol, checksum, self._addresses)
-        return _IPV4.pack(_MACS + b"\x08\x00", *fields) + payload
+        return _IPV4.pack(_OVER_IPV4, 0x45, size, number, _DONT_FRAGMENT, self.ttl, protocol, checksum, self._addresses)
 
 
 def notice(text: str) -> bytes:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from cedarscope.export.spool import Kind, Record, Spool
+from cedarscope.export.record import DATAGRAM, Record
+from cedarscope.export.spool import Spool
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.occurrence import Occurrence
 from cedarscope.pool.directory import Directory
@@ -65,7 +66,7 @@ class JobWatcher(PoolObserver):
 
     def conversations(self) -> set[int]:
         steps = [self._spool.at_frame(step.frame) for run in self._runs for step in run.steps]
-        return {found[1].conversation for found in steps if found} | self._numbers
+        return {found.conversation for found in steps if found} | self._numbers
 
 
 def _numbers(connections: Collection[ConnectionRecord]) -> set[int]:
@@ -77,16 +78,16 @@ def _named_by(finding: Finding) -> set[int]:
     return _numbers([*finding.connections, *[transfer.connection for transfer in finding.transfers], *changed])
 
 
-def anchors(spool: Spool, finding: Finding) -> Iterator[tuple[int, Record]]:
-    """The rows that stand for a finding's frames. A frame such as a retransmission has only a neighbour."""
+def anchors(spool: Spool, finding: Finding) -> Iterator[Record]:
+    """The records that stand for a finding's frames. A frame such as a retransmission has only a neighbour."""
     named = _named_by(finding)
     for frame in finding.frames:
         exact = spool.at_frame(frame)
-        if exact is not None and (not named or exact[1].conversation in named or exact[1].conversation < 0):
+        if exact is not None and (not named or exact.conversation in named or exact.conversation < 0):
             yield exact
         elif near := [found for number in sorted(named) if (found := spool.nearest(number, frame))]:
-            closest = min(near, key=lambda found: abs(found[1].frame - frame))
-            yield exact if exact is not None and closest[1].frame != frame else closest
+            closest = min(near, key=lambda found: abs(found.frame - frame))
+            yield exact if exact is not None and closest.frame != frame else closest
 
 
 def findings_in(spool: Spool, scope: Scope, findings: list[Finding]) -> list[Finding]:
@@ -95,7 +96,7 @@ def findings_in(spool: Spool, scope: Scope, findings: list[Finding]) -> list[Fin
     def is_wanted(occurrence: Occurrence) -> bool:
         return scope.is_about(occurrence) or any(
             spool.is_kept(record.conversation) and is_in_window(record, scope)
-            for _, record in anchors(spool, Finding([occurrence]))
+            for record in anchors(spool, Finding([occurrence]))
         )
 
     return [kept for finding in findings if (kept := finding.narrowed(is_wanted))]
@@ -103,7 +104,7 @@ def findings_in(spool: Spool, scope: Scope, findings: list[Finding]) -> list[Fin
 
 def is_in_window(record: Record, scope: Scope) -> bool:
     # A connection is kept from its start, which its later messages cannot be read without.
-    return record.time <= scope.until and (record.time >= scope.since or record.kind != Kind.DATAGRAM)
+    return record.time <= scope.until and (record.time >= scope.since or record.kind != DATAGRAM)
 
 
 def conversations_of(spool: Spool, findings: list[Finding]) -> set[int]:
@@ -118,7 +119,7 @@ def conversations_of(spool: Spool, findings: list[Finding]) -> set[int]:
 
 
 def _blamed(spool: Spool, findings: list[Finding]) -> set[int]:
-    found = {record.conversation for finding in findings for _, record in anchors(spool, finding)}
+    found = {record.conversation for finding in findings for record in anchors(spool, finding)}
     return found.union(*map(_named_by, findings))
 
 

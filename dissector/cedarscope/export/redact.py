@@ -4,13 +4,14 @@ import os
 from hashlib import blake2b
 from typing import Final
 
+from cedarscope.export.masked_ads import AdPacker
 from cedarscope.protocol import exported, messages
 from cedarscope.protocol.commands import COMMANDS, DC_AUTHENTICATE
 from cedarscope.protocol.events import Message
-from cedarscope.protocol.layout import REPEATED, TAGGED, UNKNOWN, Field, Fields, Layout
+from cedarscope.protocol.layout import REPEATED, SELECTORS, TAGGED, UNKNOWN, Field, Fields, Layout
 from cedarscope.protocol.masking import masked_fields
-from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items
-from cedarscope.wire.literals import string_literal
+from cedarscope.wire.classad import SECRET_MARKER, Ad, Attribute, ad_from_items
+from cedarscope.wire.literals import string_literal, string_value
 from cedarscope.wire.primitives import pack_integer, pack_string, starts_with_integer, untext
 from cedarscope.wire.secrets import HIDDEN, session_of
 
@@ -18,6 +19,8 @@ FILLER: Final = b"\xee"  # is neither text nor the start of a small number, so r
 GREETING: Final = COMMANDS[DC_AUTHENTICATE].request
 _HANDSHAKE: Final = (GREETING, messages.POLICY, messages.RESUMED)
 _MARKS: Final = (exported.EXPORT_MARK, exported.FILLER_MARK)
+_MARK_PREFIX: Final = b"Cedarscope"
+_EMPTY_TRAILER: Final = bytes(2)
 _KEY_MATERIAL: Final = ("Nonce", "ECDHPublicKey")
 _CIPHERTEXT: Final = 8  # the fewest bytes that a reader takes for an encrypted secret
 
@@ -25,6 +28,8 @@ _CIPHERTEXT: Final = 8  # the fewest bytes that a reader takes for an encrypted 
 class Redactor:
     def __init__(self) -> None:
         self._salt = os.urandom(32)  # never stored, so a stand-in cannot be used to test a guess
+        self._ads = AdPacker(self._line)
+        self._handshake_ads = AdPacker(_without_key_material)
 
     def payload(self, message: Message) -> bytes:
         """For a message that could be read, at least in part."""
@@ -33,20 +38,44 @@ class Redactor:
             number = UNKNOWN.pack(message.fields)
             # Eight bytes of anything read as a number. Only a small one is a command or a call.
             return unreadable(message.size, number if starts_with_integer(number) else b"")
-        data = layout.pack(self._fields(layout, message.fields))
+        data = self._packed(layout, message.fields)
         if message.sealed:
             data += _before_secret(_sealed_field(layout, message.fields))
             data += FILLER * max(_CIPHERTEXT, message.size - len(data))
         return data
 
-    def _fields(self, layout: Layout, fields: Fields) -> Fields:
-        masked = masked_fields(layout, fields)
-        for name, value in fields.items():
-            if isinstance(value, Ad) and layout in _HANDSHAKE:
-                masked[name] = _without_key_material(masked[name])
-            elif isinstance(value, Ad) and value.spelled("TransferKey") and (key := value.string("TransferKey")):
-                items = dict(masked[name].items(show_secrets=True), TransferKey=string_literal(self._stand_in(key)))
-                masked[name] = ad_from_items(items.items())
+    def _packed(self, layout: Layout, fields: Fields) -> bytes:
+        """As `Layout.pack` of the masked fields."""
+        parts = [pack_integer(fields[name]) for name in SELECTORS if name in fields]
+        masked: Fields | None = None
+        for field in layout.fields():
+            if field.name not in fields:
+                continue
+            if field.kind in ("ad", "bare"):
+                self._add_ads(parts, field, fields[field.name], layout in _HANDSHAKE)
+            elif field.kind == "int":
+                parts.append(field.pack(fields))
+            else:
+                masked = masked or self._other_fields(layout, fields)
+                parts.append(field.pack(masked))
+        return b"".join(parts)
+
+    def _add_ads(self, parts: list[bytes], field: Field, value: Ad | list[Ad], in_handshake: bool) -> None:
+        for ad in value if isinstance(value, list) else [value]:
+            if field.count == TAGGED:
+                parts.append(pack_integer(field.tag))
+            parts.append(self._handshake_ads.pack(_unmarked(ad)) if in_handshake else self._ads.pack(ad))
+            if field.kind == "ad":
+                parts.append(_EMPTY_TRAILER)
+
+    def _line(self, attribute: Attribute) -> bytes:
+        if attribute.name == "TransferKey" and (key := string_value(attribute.expression)):
+            return untext(f"TransferKey = {string_literal(self._stand_in(key))}")
+        return attribute.masked_line
+
+    def _other_fields(self, layout: Layout, fields: Fields) -> Fields:
+        ads = [field.name for field in layout.fields() if field.kind in ("ad", "bare")]
+        masked = masked_fields(layout, {name: value for name, value in fields.items() if name not in ads})
         if fields.get("transfer_key"):
             masked["transfer_key"] = self._stand_in(fields["transfer_key"])
         # Before 7.1.3, only the secret part tells a startd's claims apart.
@@ -71,9 +100,16 @@ def marked(greeting: bytes, name: str = exported.EXPORT_MARK) -> bytes:
     return greeting[:8] + pack_integer(count + 1) + mark + greeting[16:]
 
 
-def _without_key_material(ad: Ad) -> Ad:
-    items = [(name, value) for name, value in ad.items(show_secrets=True) if name not in _MARKS]
-    return ad_from_items([(name, string_literal(HIDDEN) if name in _KEY_MATERIAL else value) for name, value in items])
+def _unmarked(ad: Ad) -> Ad:
+    """An export of an export gets its marks afresh."""
+    if ad.data.find(_MARK_PREFIX, ad.start, ad.stop) < 0:
+        return ad
+    return ad_from_items([(name, value) for name, value in ad.items() if name not in _MARKS])
+
+
+def _without_key_material(attribute: Attribute) -> bytes:
+    is_key = attribute.name in _KEY_MATERIAL
+    return untext(f"{attribute.name} = {string_literal(HIDDEN)}") if is_key else attribute.masked_line
 
 
 def _sealed_field(layout: Layout, fields: Fields) -> Field:

@@ -1,95 +1,90 @@
-"""What is to be written, kept on disk until the capture is over. It holds nothing that the export may not.
+"""Keeps the records on disk until the capture is over, since which are wanted is known only then.
 
-Events come only roughly in time order, and which are wanted is known only at the end, so this is a database.
+Nearly all come in time order, and go to a plain file in blocks. The few that come late go to a database.
 """
 
+import heapq
+import marshal
+import os
 import pickle
 import sqlite3
+import tempfile
+from bisect import bisect_left
 from collections.abc import Iterator
-from enum import IntEnum, auto
-from typing import NamedTuple
+from typing import Any, Final
 
-from cedarscope.streams.flow import Flow
+from cedarscope.errors import CedarscopeError
+from cedarscope.export.record import DATAGRAM, GAP, OVER, Backlog, Conversation, Plan, Record
 
-
-class Kind(IntEnum):
-    SYN = auto()
-    ACCEPT = auto()
-    MESSAGE = auto()
-    DATAGRAM = auto()  # `data` is the whole frame
-    GREETING = auto()  # DC_AUTHENTICATE, still without the mark
-    SEALED = auto()  # a message of `size` bytes that no key opened
-    UNFINISHED = auto()  # the first `size` bytes of a message
-    DAMAGED = auto()  # a message of `size` bytes, part of which the capture lacks
-    GAP = auto()
-    FOREIGN = auto()  # `size` bytes that are not CEDAR
-    ICMP = auto()
-    FIN = auto()
-    RESET = auto()
-    OVER = auto()  # no packet: the connection's last record
-
-
-class Record(NamedTuple):
-    conversation: int
-    kind: int
-    end: int  # the sender, as an index of `Flow.ends`
-    time: float
-    frame: int  # in the original
-    data: bytes = b""
-    size: int = 0
-    signed: bool = False  # its headers carried a MAC
-
-
-class Plan(NamedTuple):
-    """How to rebuild a TCP connection."""
-
-    flow: Flow
-    sealed: bool  # it keeps its cipher's framing, around filler
-    tagged: bool  # that cipher is AES
-    acked_until: tuple[float, float]  # by end: what it sent later was never acknowledged
-
-
-class Conversation(NamedTuple):
-    """A TCP connection, or all the UDP messages from one host to one port."""
-
-    id: int  # the flow's number, and negative for UDP
-    caller: str
-    callee: str
-    port: int
-    first: float
-    last: float
-    cedar: bool
-
-
-_ORDER = f"time, kind > {Kind.ACCEPT:d}, kind > {Kind.FOREIGN:d}"  # at one instant: openings, data, then closings
-_SCHEMA = f"""
+_LARGE_FOLDER: Final = "/var/tmp"  # /tmp is often in memory
+_COLUMNS: Final = 'time, phase, "row", conversation, kind, "end", frame, size, signed'
+_SCHEMA: Final = f"""
 PRAGMA journal_mode = OFF;
-PRAGMA page_size = 32768;
-CREATE TABLE record (conversation, kind, "end", time, frame, data, size, signed);
-CREATE INDEX in_time ON record ({_ORDER});
+CREATE TABLE late ({_COLUMNS}, data);
+CREATE TABLE place ({_COLUMNS});
 CREATE TABLE conversation (id INTEGER PRIMARY KEY, caller, callee, port, first, last, cedar, plan);
 CREATE TABLE sandbox (transfer, activation);
 CREATE TABLE kept (id INTEGER PRIMARY KEY);
 """
 
 
-class Spool:
+def no_room(reason: object) -> CedarscopeError:
+    return CedarscopeError(f"cannot use a temporary file: {reason}; set TMPDIR to a folder with room")
+
+
+class Spool(Backlog):
+    """Add every record, then call `finish`. Both of its files are private, and have no name."""
+
     def __init__(self) -> None:
-        self._db = sqlite3.connect("")  # a private file in the temporary folder, unlinked at once
+        super().__init__()
+        folder = os.environ.get("TMPDIR") or _LARGE_FOLDER
+        usable = folder if os.access(folder, os.W_OK) else None
+        self._file = tempfile.TemporaryFile(dir=usable, buffering=0)  # noqa: SIM115
+        self._db = sqlite3.connect("")
         self._db.executescript(_SCHEMA)
+        self._blocks: list[int] = []  # their sizes
+        self._last: tuple[float, int, int] = (0.0, 0, 0)  # the order of the file's last record
+        self._replaced: dict[int, bytes] = {}  # by row
+        self._udp: dict[tuple[str, str, int], Conversation] = {}
         self._indexed = False
 
     def close(self) -> None:
         self._db.close()
+        self._file.close()
 
-    def add(self, record: Record) -> int:
-        """Returns the record's row."""
-        return self._db.execute("INSERT INTO record VALUES (?, ?, ?, ?, ?, ?, ?, ?)", record).lastrowid or 0
+    def add_datagram(self, caller: str, callee: str, port: int, time: float, frame: int, data: bytes) -> None:
+        known = self._udp.get((caller, callee, port))
+        number, first, last = (known.id, known.first, known.last) if known else (-1 - len(self._udp), time, time)
+        span = (min(first, time), max(last, time))
+        self._udp[caller, callee, port] = Conversation(number, caller, callee, port, *span, True)
+        self.add(number, DATAGRAM, 0, time, frame, data, 0, False)
 
     def replace(self, row: int, data: bytes) -> None:
-        self._db.execute("UPDATE record SET data = ? WHERE rowid = ?", (data, row))
+        if row not in self.waiting:
+            self._replaced[row] = data
+        super().replace(row, data)
 
-    def describe(self, conversation: Conversation, plan: Plan | None = None) -> None:
+    def pass_on(self, records: list[Record]) -> None:
+        super().pass_on(records)
+        rows: list[tuple[Any, ...]] = [tuple(record) for record in records]
+        late = bisect_left(rows, self._last)
+        self._db.executemany("INSERT INTO late VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows[:late])
+        if late < len(rows):
+            self._last = (records[-1].time, records[-1].phase, records[-1].row)
+            block = memoryview(marshal.dumps(rows[late:]))
+            self._blocks.append(len(block))
+            try:
+                while block:
+                    block = block[self._file.write(block) :]
+            except OSError as error:
+                raise no_room(error.strerror) from None
+
+    def finish(self) -> None:
+        self.pass_on(sorted(self.waiting.values()))
+        for conversation in self._udp.values():
+            self.describe(conversation, None)
+
+    def describe(self, conversation: Conversation, plan: Plan | None) -> None:
         values = (*conversation, pickle.dumps(plan))
         self._db.execute("INSERT INTO conversation VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
@@ -99,7 +94,7 @@ class Spool:
 
     def conversations(self) -> Iterator[Conversation]:
         query = "SELECT id, caller, callee, port, first, last, cedar FROM conversation"
-        return map(Conversation._make, self._db.execute(query))
+        return (Conversation._make((*row[:6], bool(row[6]))) for row in self._db.execute(query))
 
     def plan(self, conversation: int) -> Plan:
         (stored,) = self._db.execute("SELECT plan FROM conversation WHERE id = ?", (conversation,)).fetchone()
@@ -117,24 +112,44 @@ class Spool:
     def is_kept(self, conversation: int) -> bool:
         return self._db.execute("SELECT 1 FROM kept WHERE id = ?", (conversation,)).fetchone() is not None
 
-    def at_frame(self, frame: int) -> tuple[int, Record] | None:
-        """The last row made from a frame of the original."""
-        return self._find("frame = ? ORDER BY rowid DESC", frame)
+    def at_frame(self, frame: int) -> Record | None:
+        """The last record made from a frame of the original, without its data."""
+        return self._find('frame = ? ORDER BY "row" DESC', frame)
 
-    def nearest(self, conversation: int, frame: int) -> tuple[int, Record] | None:
-        return self._find("conversation = ? ORDER BY abs(frame - ?), rowid DESC", conversation, frame)
+    def nearest(self, conversation: int, frame: int) -> Record | None:
+        before = self._find('conversation = ? AND frame <= ? ORDER BY frame DESC, "row" DESC', conversation, frame)
+        after = self._find("conversation = ? AND frame > ? ORDER BY frame", conversation, frame)
+        if after is None or (before is not None and frame - before.frame < after.frame - frame):
+            return before
+        return self._find('conversation = ? AND frame = ? ORDER BY "row" DESC', conversation, after.frame)
 
-    def _find(self, condition: str, *values: int) -> tuple[int, Record] | None:
+    def _find(self, condition: str, *values: int) -> Record | None:
         if not self._indexed:  # most captures have no finding to look up
-            self._db.execute("CREATE INDEX by_frame ON record (frame)")
-            self._db.execute("CREATE INDEX by_conversation ON record (conversation, frame)")
+            places = (record[:-1] for record in self._all() if record.kind not in (GAP, OVER))
+            self._db.executemany("INSERT INTO place VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", places)
+            self._db.execute("CREATE INDEX by_frame ON place (frame)")
+            self._db.execute('CREATE INDEX by_conversation ON place (conversation, frame, "row")')
             self._indexed = True
-        query = f"SELECT rowid, * FROM record WHERE kind NOT IN ({Kind.GAP:d}, {Kind.OVER:d}) AND {condition} LIMIT 1"
-        found = self._db.execute(query, values).fetchone()
-        return None if found is None else (found[0], Record._make(found[1:]))
+        found = self._db.execute(f"SELECT *, x'' FROM place WHERE {condition} LIMIT 1", values).fetchone()
+        return None if found is None else _from_row(found)
 
-    def records(self) -> Iterator[tuple[int, Record]]:
-        """Those kept, with their rows, in time order."""
-        query = "SELECT rowid, * FROM record INDEXED BY in_time WHERE conversation IN kept"
-        for found in self._db.execute(f"{query} ORDER BY {_ORDER}, rowid"):
-            yield found[0], Record._make(found[1:])
+    def records(self) -> Iterator[Record]:
+        """Those kept, in order."""
+        kept, replaced = {number for (number,) in self._db.execute("SELECT id FROM kept")}, self._replaced
+        for record in self._all():
+            if record.conversation in kept:
+                yield record._replace(data=replaced[record.row]) if record.row in replaced else record
+
+    def _all(self) -> Iterator[Record]:
+        late = self._db.execute('SELECT * FROM late ORDER BY time, phase, "row"')
+        return iter(heapq.merge(self._in_file(), map(_from_row, late)))
+
+    def _in_file(self) -> Iterator[Record]:
+        self._file.seek(0)
+        for size in self._blocks:
+            yield from map(Record._make, marshal.loads(self._file.read(size)))
+
+
+def _from_row(row: Any) -> Record:
+    """SQLite has no booleans."""
+    return Record._make((*row[:8], bool(row[8]), row[9]))

@@ -1,24 +1,27 @@
-"""Watches the decoder, and spools what the export may hold."""
+"""Watches the decoder, and makes records of what the export may hold."""
 
 from collections.abc import Iterable
+from typing import Final
 
+from cedarscope.capture.bounded import Bounded
 from cedarscope.export import datagrams
 from cedarscope.export.frames import Path
+from cedarscope.export.record import Backlog, Conversation, Plan
 from cedarscope.export.redact import Redactor
-from cedarscope.export.spool import Conversation, Kind, Record, Spool
 from cedarscope.export.transcript import Transcript
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Ended, Event, LostFragments, Message, Observer, Tick, TransferEvent, Waiting
-from cedarscope.streams.flow import CALLER
+
+_MAX_PATHS: Final = 100_000
 
 
 class ExportTap(Observer):
-    def __init__(self, spool: Spool) -> None:
-        self._spool = spool
+    def __init__(self, backlog: Backlog) -> None:
+        self._backlog = backlog
         self._redactor = Redactor()
         self._open: dict[int, Transcript] = {}
         self._ending: list[Transcript] = []  # the dialogue is over, but TCP may have more to say
-        self._udp: dict[tuple[str, str, int], tuple[Conversation, Path]] = {}
+        self._paths: Bounded[tuple[str, str], Path] = Bounded(_MAX_PATHS)  # of UDP
 
     def message(self, message: Message) -> None:
         connection = message.connection
@@ -47,30 +50,31 @@ class ExportTap(Observer):
     def tick(self, event: Tick) -> None:
         for transcript in self._ending:
             if transcript.flow.over:
-                self._open.pop(transcript.flow.number).close()
+                transcript.close()
+                del self._open[transcript.flow.number]
         self._ending = [transcript for transcript in self._ending if not transcript.flow.over]
 
     def finish(self, time: float) -> None:
         for transcript in self._open.values():
             transcript.close()
-        for conversation, _ in self._udp.values():
-            self._spool.describe(conversation)
+
+    def presume(self, number: int) -> tuple[Conversation, Plan]:
+        """For a connection that is not over, and whose records cannot wait until it is."""
+        transcript = self._open[number]
+        transcript.presume_file()
+        return transcript.conversation(), transcript.plan()
 
     def _transcript(self, connection: Connection) -> Transcript:
         flow = connection.flow
         assert flow is not None
-        if flow.number not in self._open:
-            self._open[flow.number] = Transcript(self._spool, connection, flow)
-        return self._open[flow.number]
+        transcript = self._open.get(flow.number)
+        if transcript is None:
+            transcript = self._open[flow.number] = Transcript(self._backlog, connection, flow)
+        return transcript
 
     def _datagrams(self, connection: Connection, event: Event, payloads: Iterable[bytes]) -> None:
-        key = (connection.client, connection.server, connection.server_port)
-        conversation, path = self._udp.get(key) or (
-            Conversation(-1 - len(self._udp), *key, event.time, event.time, True),
-            Path(connection.client, connection.server),
-        )
-        first, last = min(conversation.first, event.time), max(conversation.last, event.time)
-        self._udp[key] = (conversation._replace(first=first, last=last), path)
+        client, server, port = connection.client, connection.server, connection.server_port
+        path = self._paths.get((client, server)) or self._paths.put((client, server), Path(client, server))
         for payload in payloads:
-            frame = path.udp((connection.client_port, connection.server_port), payload)
-            self._spool.add(Record(conversation.id, Kind.DATAGRAM, CALLER, event.time, event.frame, frame))
+            frame = path.udp((connection.client_port, port), payload)
+            self._backlog.add_datagram(client, server, port, event.time, event.frame, frame)

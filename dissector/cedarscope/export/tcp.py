@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Final
 
+from cedarscope.export import record as kinds
 from cedarscope.export.frames import DEFAULT_TTL, Path
+from cedarscope.export.record import Plan, Record
 from cedarscope.export.redact import FILLER, marked, unreadable
-from cedarscope.export.spool import Kind, Plan, Record
 from cedarscope.protocol.exported import EXPORT_MARK, FILLER_MARK
 from cedarscope.streams.connection import ACK, FIN, RST, SYN
 from cedarscope.streams.flow import CALLEE, CALLER, End
@@ -24,54 +25,71 @@ class _Sender:
         self.owes_iv = False
 
 
-class Stream:
+class Rebuilder:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        self._is_marked = False
         caller, callee = plan.flow.ends
         # Any numbers would do that tell apart connections between the same ports.
         self._first = round(plan.flow.started * 1e6) + plan.flow.number
         self._senders = (_Sender(caller, callee, self._first + 1), _Sender(callee, caller, self._first + 1))
 
-    def frames(self, record: Record) -> Iterator[bytes]:
+    def revise(self, plan: Plan) -> None:
+        """Takes a later plan, but keeps the framing that the mark has already promised."""
+        self._plan = plan._replace(sealed=self._plan.sealed, tagged=self._plan.tagged) if self._is_marked else plan
+
+    def frames(self, record: Record) -> list[bytes]:
         """The first is the one that the record is about."""
+        data, end = record.data, record.end
+        if record.kind != kinds.MESSAGE or len(data) > PACKET or record.time > self._plan.acked_until[end]:
+            return list(self._any_frames(record))
+        # Nearly every record is one short message that was acknowledged.
+        sender, receiver = self._senders[end], self._senders[1 - end]
+        packet = self._header(record, True, len(data)) + data
+        sent = sender.path.tcp(sender.ports, sender.next, receiver.acked, _PUSH | ACK, packet)
+        sender.next = sender.acked = sender.next + len(packet)
+        return [sent, receiver.path.tcp(receiver.ports, receiver.next, sender.acked, ACK, b"")]
+
+    def _any_frames(self, record: Record) -> Iterator[bytes]:
         kind, end = record.kind, record.end
         sender = self._senders[end]
-        if kind == Kind.SYN:
+        if kind == kinds.SYN:
             yield self._syn()
-        elif kind == Kind.ACCEPT:
+        elif kind == kinds.ACCEPT:
             yield sender.path.tcp(sender.ports, self._first, self._first + 1, SYN | ACK, b"")
             if self._plan.flow.round_trip:
                 yield self._segment(CALLER, ACK)
-        elif kind == Kind.ICMP:
+        elif kind == kinds.ICMP:
             flow = self._plan.flow
             yield Path(flow.icmp_from, flow.ends[CALLER].address).icmp_error(flow.icmp, self._syn())
-        elif kind == Kind.RESET:
+        elif kind == kinds.RESET:
             sender.path.ttl = self._plan.flow.reset_ttl
             yield self._segment(end, RST | ACK)
-        elif kind == Kind.FIN:
+        elif kind == kinds.FIN:
             yield self._segment(end, FIN | ACK)
             if self._plan.flow.ends[1 - end].last_packet >= record.time and self._plan.flow.reset_by != 1 - end:
                 yield from self._acknowledge(record)
-        elif kind != Kind.OVER:
+        elif kind != kinds.OVER:
             yield from self._data(record)
 
     def _data(self, record: Record) -> Iterator[bytes]:
         sender, size = self._senders[record.end], record.size
-        if record.kind == Kind.DAMAGED:
+        if record.kind == kinds.DAMAGED:
             size = min(size + TAG_SIZE * (self._plan.sealed and self._plan.tagged), MAX_PACKET) or 1
             yield self._segment(record.end, ACK, self._header(record, True, size))
-        if record.kind in (Kind.DAMAGED, Kind.GAP):
+        if record.kind in (kinds.DAMAGED, kinds.GAP):
             sender.next += size
             yield from self._acknowledge(record)
             return
-        for packet in [FILLER * size] if record.kind == Kind.FOREIGN else self._packets(record):
+        for packet in [FILLER * size] if record.kind == kinds.FOREIGN else self._packets(record):
             yield self._segment(record.end, _PUSH | ACK, packet)
             yield from self._acknowledge(record)
 
     def _packets(self, record: Record) -> Iterator[bytes]:
         plan, sender, data = self._plan, self._senders[record.end], record.data
-        hidden = record.kind in (Kind.SEALED, Kind.UNFINISHED)
-        if record.kind == Kind.GREETING:
+        hidden = record.kind in (kinds.SEALED, kinds.UNFINISHED)
+        if record.kind == kinds.GREETING:
+            self._is_marked = True
             data = marked(data, FILLER_MARK if plan.sealed else EXPORT_MARK)
             self._senders[CALLER].owes_iv = self._senders[CALLEE].owes_iv = True
         elif hidden:
@@ -81,12 +99,12 @@ class Stream:
             if hidden and plan.sealed and plan.tagged:
                 part += FILLER * (TAG_SIZE + IV_SIZE * sender.owes_iv)
                 sender.owes_iv = False
-            last = start + PACKET >= len(data) and record.kind != Kind.UNFINISHED
+            last = start + PACKET >= len(data) and record.kind != kinds.UNFINISHED
             yield self._header(record, last, len(part)) + part
 
     def _header(self, record: Record, last: bool, size: int) -> bytes:
-        header = bytes([last]) + size.to_bytes(4)
-        return header.ljust(SIGNED_HEADER if record.signed and self._plan.sealed else HEADER, b"\0")
+        header = (last << 32 | size).to_bytes(HEADER)
+        return header.ljust(SIGNED_HEADER, b"\0") if record.signed and self._plan.sealed else header
 
     def _syn(self) -> bytes:
         caller = self._senders[CALLER]

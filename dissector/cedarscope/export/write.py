@@ -1,16 +1,19 @@
 """Writes the kept records as a pcapng file, with the findings."""
 
-from collections.abc import Iterator
+import io
 from itertools import chain
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Final, NamedTuple, cast
 
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.export.carried import comment
 from cedarscope.export.file import add_labels, begin_rebuilt, end_rebuilt
 from cedarscope.export.narrow import Scope, anchors, is_in_window
-from cedarscope.export.spool import Kind, Record, Spool
-from cedarscope.export.tcp import Stream
+from cedarscope.export.record import DATAGRAM, OVER, SEALED, Record
+from cedarscope.export.spool import Spool
+from cedarscope.export.tcp import Rebuilder
 from cedarscope.findings.finding import Finding
+
+_BUFFER: Final = 1 << 18  # bytes; with the usual 8 kB, each ad would be a system call
 
 
 class Written(NamedTuple):
@@ -23,42 +26,49 @@ def write(
     file: BinaryIO, spool: Spool, scope: Scope, capture: CaptureFacts, findings: list[Finding], judged: list[str]
 ) -> Written:
     """`judged` names the rules that the findings come from."""
+    buffer = io.BufferedWriter(cast(io.RawIOBase, file), _BUFFER)
+    try:
+        return _write(buffer, spool, scope, capture, findings, judged)
+    finally:
+        buffer.detach()
+
+
+def _write(
+    file: BinaryIO, spool: Spool, scope: Scope, capture: CaptureFacts, findings: list[Finding], judged: list[str]
+) -> Written:
     comments, general = _place(spool, scope, findings)
-    rows = {
-        id(each): [row for row, _ in anchors(spool, Finding([each]))]
-        for finding in findings
-        for each in finding.occurrences
-    }
-    numbers = {row: 0 for found in rows.values() for row in found}  # each gets its frame in the export
-    records = (found for found in spool.records() if is_in_window(found[1], scope))
+    occurrences = [each for finding in findings for each in finding.occurrences]
+    rows = {id(each): [record.row for record in anchors(spool, Finding([each]))] for each in occurrences}
+    numbers = dict.fromkeys(chain(comments, *rows.values()), 0)  # each gets its frame in the export
+    records = (record for record in spool.records() if is_in_window(record, scope))
     first = next(records, None)
-    time = min(max(capture.first, scope.since), first[1].time if first else capture.last)
+    time = min(max(capture.first, scope.since), first.time if first else capture.last)
     writer, sealed = begin_rebuilt(file, time, general), 0
-    streams: dict[int, Stream] = {}
-    for row, record in chain([first] if first else [], records):
-        time, texts = record.time, comments.get(row, [])
-        sealed += record.kind == Kind.SEALED
-        if row in numbers:
-            numbers[row] = writer.frames + 1
-        for frame in _frames(spool, streams, record):
-            writer.write(frame, time, comments=texts)
-            texts = []
+    rebuilders: dict[int, Rebuilder] = {}
+    for record in chain([first] if first else [], records):
+        time, frames = record.time, _frames(spool, rebuilders, record)
+        sealed += record.kind == SEALED
+        if record.row in numbers and frames:
+            writer.write(frames.pop(0), time, comments=comments.get(record.row, []))
+            numbers[record.row] = writer.frames
+        for frame in frames:
+            writer.write(frame, time)
     time = max(time, min(capture.last, scope.until))
     end_rebuilt(writer, time, capture.dropped)
     add_labels(writer, time, findings, judged, lambda each: sorted({numbers[row] for row in rows[id(each)]} - {0}))
     return Written(writer.frames, len(findings), sealed)
 
 
-def _frames(spool: Spool, streams: dict[int, Stream], record: Record) -> Iterator[bytes]:
+def _frames(spool: Spool, rebuilders: dict[int, Rebuilder], record: Record) -> list[bytes]:
     number = record.conversation
-    if record.kind == Kind.DATAGRAM:
-        yield record.data
-    elif record.kind == Kind.OVER:
-        streams.pop(number, None)
-    else:
-        if number not in streams:
-            streams[number] = Stream(spool.plan(number))
-        yield from streams[number].frames(record)
+    if record.kind == DATAGRAM:
+        return [record.data]
+    if record.kind == OVER:
+        rebuilders.pop(number, None)
+        return []
+    if number not in rebuilders:
+        rebuilders[number] = Rebuilder(spool.plan(number))
+    return rebuilders[number].frames(record)
 
 
 def _place(spool: Spool, scope: Scope, findings: list[Finding]) -> tuple[dict[int, list[str]], list[str]]:
@@ -66,7 +76,7 @@ def _place(spool: Spool, scope: Scope, findings: list[Finding]) -> tuple[dict[in
     comments: dict[int, list[str]] = {}
     general = []
     for finding in findings:
-        places = dict(anchors(spool, finding)).items()
+        places = {record.row: record for record in anchors(spool, finding)}.items()
         rows = [row for row, record in places if spool.is_kept(record.conversation) and is_in_window(record, scope)]
         for row in rows:
             comments.setdefault(row, []).append(comment(finding))

@@ -19,6 +19,7 @@ from cedarscope.live.tap import Tap
 from cedarscope.pipeline.pipeline import Analysis, Pipeline
 from cedarscope.pipeline.reading import has_keys
 from cedarscope.pool.sight import Hole
+from cedarscope.protocol.events import Observer
 from cedarscope.records.update import WITH_STATE
 from cedarscope.wire.keyring import KeyRing
 
@@ -43,6 +44,7 @@ class Watch:
         on_note: Callable[[str], None],
         keys: LiveKeys | None = None,
         folder: Folder | None = None,
+        decoded: Observer | None = None,
     ) -> None:
         self.ring = ring
         self.capture = ArrivingCapture(tap.name)
@@ -50,7 +52,7 @@ class Watch:
         self.pool = self._pipeline.pool
         self.pool.ask_for(ad_detail=WITH_STATE)
         self.pool.sight.counts_drops = tap.counts_drops
-        self.engine = self._pipeline.engine(ring)
+        self.engine = self._pipeline.engine(ring, tap=decoded)
         self.news = News(self.pool.bus)
         self.tap = tap
         self._on_note = on_note
