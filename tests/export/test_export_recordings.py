@@ -12,6 +12,7 @@ from cedarscope.pipeline.reading import Reading
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.events import Observer
 from cedarscope.wire.classad import Ad
+from support import packets
 from support.recordings import recording, recordings
 
 KEYLESS = r"/(healthy|healthy-midstream|healthy-udp|partial-get|reset-on-output|write-failure|denied|\w+-updates)\."
@@ -125,11 +126,22 @@ def tshark(path, display_filter, *fields):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def joined(paths, folder):
+    """pcapng files can be joined end to end, which saves starting tshark for each, unless they share a connection."""
+    ends_in = []
+    for path in paths:
+        headers = [frame.headers for frame in packets.read(path)]
+        ends = {(each.src, each.sport, each.dst, each.dport) for each in headers if each.sport}
+        at = next((at for at, taken in enumerate(ends_in) if taken.isdisjoint(ends)), len(ends_in))
+        ends_in += [set()] * (at == len(ends_in))
+        ends_in[at] |= ends
+        with (folder / f"{at}.pcapng").open("ab") as file:
+            file.write(path.read_bytes())
+    return sorted(folder.glob("*.pcapng"))
+
+
 def test_wireshark_finds_nothing_wrong_with_the_packets_and_shows_every_finding(exported, tmp_path):
-    # pcapng files can be joined end to end, which saves starting tshark for each. Made-up ones share ports.
-    joined, apart = tmp_path / "all.pcapng", recordings("^built/|missing-output")
-    joined.write_bytes(b"".join(exported(each).read_bytes() for each in recordings() if each not in apart))
-    files = [joined, *map(exported, apart)]
+    files = joined(map(exported, recordings()), tmp_path)
     bad_sum = " or ".join(f"{name}.checksum.status == 0" for name in ("ip", "tcp", "udp", "icmp", "icmpv6"))
     noise = "tcp.analysis.flags and tcp.flags.syn == 0"  # a SYN that went unanswered is repeated
     for path in files:

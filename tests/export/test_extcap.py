@@ -1,6 +1,5 @@
 """The capture interface, through a real tshark. `ssh` is a stand-in that runs its command in a local shell."""
 
-import json
 import os
 import shlex
 import shutil
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from cedarscope.capture.manifest import MANIFEST, Manifest, manifest_text
 from cedarscope.cli.lua import launcher, launcher_paths
 from support.command import run
 from support.recordings import recording
@@ -48,7 +48,7 @@ def folder_of(path):
     path.mkdir()
     shutil.copy(HEALTHY.capture, path)
     shutil.copy(HEALTHY.keys, path / "keys-1.log")
-    (path / "manifest.json").write_text(json.dumps({"format": 1}))
+    (path / MANIFEST).write_text(manifest_text(Manifest("cm", [], "UTC", "any", [])))
     return path
 
 

@@ -5,7 +5,6 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from cedarscope.capture.facts import CaptureFacts
-from cedarscope.export.read_back import with_carried
 from cedarscope.findings.catalogue import CATALOGUE, FOLD_SECONDS, RULES
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.rule import RuleSetting
@@ -13,6 +12,7 @@ from cedarscope.findings.settings import Settings
 from cedarscope.findings.store import FindingStore
 from cedarscope.logs.quotes import Quotes
 from cedarscope.pipeline.engine import Engine
+from cedarscope.pipeline.read_back import with_carried
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.coverage import Coverage

@@ -6,12 +6,11 @@ The carried ones were judged on the whole original. An export shows less, so the
 from typing import Final
 
 from cedarscope.capture.facts import CaptureFacts
-from cedarscope.export.carried import read
 from cedarscope.findings.catalogue import CATALOGUE
 from cedarscope.findings.finding import Finding, rank
 from cedarscope.findings.occurrence import NOTE, Occurrence
 from cedarscope.findings.settings import Settings
-from cedarscope.reports.text import safe
+from cedarscope.pipeline.carried import read
 
 _SLACK: Final = 5.0  # seconds by which a rebuilt packet may be timed apart from the real one that it stands for
 _COMPARED: Final = 1000  # carried findings that may explain one of the traffic's
@@ -32,7 +31,7 @@ def with_carried(
         for carried in export.findings:
             again = [each for each in by_name.get(carried.name, []) if _is_same(carried, each, export.is_exact)]
             matched.update(map(id, again))
-            for finding in _best(carried, again, export.is_exact):
+            for finding in _best(carried, again, export.is_exact, -1 - len(told)):
                 told.setdefault((finding.name, finding.summary, finding.first), finding)
     shown = [rest for finding in told.values() if (rest := _unmuted(finding, settings)) is not None]
     muted = max(muted, len(told) - len(shown))
@@ -54,23 +53,24 @@ def _unmuted(finding: Finding, settings: Settings) -> Finding | None:
     return Finding(kept) if kept else None
 
 
-def _best(carried: Finding, again: list[Finding], is_exact: bool) -> list[Finding]:
+def _best(carried: Finding, again: list[Finding], is_exact: bool, number: int) -> list[Finding]:
     """What the traffic gives has connections and transfers to draw, so it is preferred unless it says less."""
     if again and not is_exact:
         return again
     for finding in again:
         if _words(finding) == _words(carried):
             return [finding]
-    if not again:
-        return [carried]
-    lead, drawn = carried.occurrences[0], again[0]
-    lead.connections, lead.transfers, lead.ad_changes = drawn.connections, drawn.transfers, drawn.ad_changes
+    for occurrence in carried.occurrences:
+        occurrence.finding_id = number  # negative, unlike the store's
+    if again:
+        lead, drawn = carried.occurrences[0], again[0]
+        lead.connections, lead.transfers, lead.ad_changes = drawn.connections, drawn.transfers, drawn.ad_changes
     return [Finding(carried.occurrences, carried.uncounted)]
 
 
 def _words(finding: Finding) -> tuple[object, ...]:
     consequences = finding.evidence.get("consequences")
-    return finding.severity, finding.certainty, finding.count, safe(finding.summary), safe(finding.advice), consequences
+    return finding.severity, finding.certainty, finding.count, finding.summary, finding.advice, consequences
 
 
 def _is_same(carried: Finding, found: Finding, is_exact: bool) -> bool:
