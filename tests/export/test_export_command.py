@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from exporting import attempt, export, findings, listing, run, verdicts
 
-from cedarscope.export import write
+from cedarscope.export.spool import Spool
 from support import packets
 from support.recordings import recording, recordings
 
@@ -191,7 +191,7 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path, monkeypatc
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(write, "Rebuilder", full)
+    monkeypatch.setattr(os, "fsync", full)
     earlier = tmp_path / "out.pcapng"
     earlier.write_bytes(b"Written by cedarscope 0.1")
     complaint = f"cedarscope: cannot write {earlier}: No space left on device\n"
@@ -202,3 +202,13 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path, monkeypatc
 def test_the_export_may_go_in_the_folder_that_is_read(tmp_path):
     (tmp_path / "capture.pcap.gz").write_bytes(HEALTHY.capture.read_bytes())
     assert listing("jobs", export(tmp_path, tmp_path, "--keys", HEALTHY.keys)) == listing("jobs", *KEYED)
+
+
+def test_records_that_wait_on_disk_give_the_same_export(tmp_path, monkeypatch):
+    """With so little room in memory, closes come late and files' sizes are marked after they were stored."""
+    cut = recording("partial-get.stock")
+    roomy = packets.read(export(tmp_path, cut.capture, "--keys", cut.keys))
+    monkeypatch.setattr("cedarscope.cli.export.Spool", lambda: Spool(room=1000))
+    path = export(tmp_path, cut.capture, "--keys", cut.keys)
+    assert [(frame.time, frame.length) for frame in packets.read(path)] == [(f.time, f.length) for f in roomy]
+    assert listing("transfers", path) == listing("transfers", cut.capture, "--keys", cut.keys)

@@ -4,6 +4,8 @@ import struct
 from socket import AF_INET, AF_INET6, inet_pton
 from typing import Final
 
+from stringzilla import bytesum
+
 from cedarscope.capture.packet import ICMP, ICMPV6, TCP, UDP
 
 DEFAULT_TTL: Final = 64
@@ -29,9 +31,9 @@ _ERRORS: Final = {
 
 
 def _checksum(data: bytes, more: int = 0) -> int:
-    """The Internet checksum of `data` and of words that sum to `more`. Summing words is a remainder (RFC 1071)."""
-    total = int.from_bytes(data) % 0xFFFF
-    return -((total << 8 * (len(data) & 1)) + more) % 0xFFFF
+    """The checksum of `data` and of words that sum to `more`. Folding the carries is a remainder (RFC 1071)."""
+    words: int = 255 * bytesum(data[::2]) + bytesum(data)  # a word's first byte counts 256 times
+    return -(words + more) % 0xFFFF
 
 
 class Path:

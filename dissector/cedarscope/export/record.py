@@ -63,7 +63,9 @@ class Conversation(NamedTuple):
 class Backlog:
     """The latest records, which wait to be put in order. A subclass says where they go from here."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: int = MAX_WAITING) -> None:
+        """Beyond `room` bytes, the oldest records are passed on."""
+        self._room = room
         self.waiting: dict[int, Record] = {}  # by row
         self.waiting_bytes = 0
         self._rows = 0
@@ -76,7 +78,7 @@ class Backlog:
         phase = 0 if kind <= ACCEPT else 1 if kind <= FOREIGN else 2
         self.waiting[row] = Record(time, phase, row, conversation, kind, end, frame, size, signed, data)
         self.waiting_bytes += len(data) + _OVERHEAD
-        if self.waiting_bytes > MAX_WAITING:
+        if self.waiting_bytes > self._room:
             ordered = sorted(self.waiting.values())
             self.pass_on(ordered[: len(ordered) * 3 // 4 + 1])
         return row

@@ -14,9 +14,10 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from cedarscope.errors import CedarscopeError
-from cedarscope.export.record import DATAGRAM, GAP, OVER, Backlog, Conversation, Plan, Record
+from cedarscope.export.record import DATAGRAM, GAP, MAX_WAITING, OVER, Backlog, Conversation, Plan, Record
 
 _LARGE_FOLDER: Final = "/var/tmp"  # /tmp is often in memory
+_NO_SHARING: Final = 2  # later versions of marshal keep a table of the objects seen, which is slower
 _COLUMNS: Final = 'time, phase, "row", conversation, kind, "end", frame, size, signed'
 _SCHEMA: Final = f"""
 PRAGMA journal_mode = OFF;
@@ -35,8 +36,8 @@ def no_room(reason: object) -> CedarscopeError:
 class Spool(Backlog):
     """Add every record, then call `finish`. Both of its files are private, and have no name."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, room: int = MAX_WAITING) -> None:
+        super().__init__(room)
         folder = os.environ.get("TMPDIR") or _LARGE_FOLDER
         usable = folder if os.access(folder, os.W_OK) else None
         self._file = tempfile.TemporaryFile(dir=usable, buffering=0)  # noqa: SIM115
@@ -71,7 +72,7 @@ class Spool(Backlog):
         self._db.executemany("INSERT INTO late VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows[:late])
         if late < len(rows):
             self._last = (records[-1].time, records[-1].phase, records[-1].row)
-            block = memoryview(marshal.dumps(rows[late:]))
+            block = memoryview(marshal.dumps(rows[late:], _NO_SHARING))
             self._blocks.append(len(block))
             try:
                 while block:
