@@ -120,6 +120,13 @@ def test_the_closer_is_not_blamed_when_the_other_side_left_first():
     assert "ShadowLog" in finding.advice
 
 
+def test_a_side_that_times_out_is_not_blamed_for_the_others_silence():
+    def blamed(seconds):
+        return only(until(30, begun(5000).send(SHADOW, b"x" * 3000).wait(seconds).close(STARTER))).hosts[0]
+
+    assert (blamed(20), blamed(2)) == (AP, EP)
+
+
 def test_a_stall_that_ends_in_a_timeout_is_one_finding_about_the_side_that_stalled():
     finding = only(until(310, begun(5000).send(SHADOW, b"x" * 3000).wait(300).close(STARTER)))
     assert (finding.name, finding.severity, finding.hosts[0]) == ("transfer-stalled", ERROR, AP)

@@ -229,6 +229,12 @@ def test_the_screen_fits_and_wire_text_stays_text(width, height):
     assert "more findings" in text
 
 
+def test_a_users_mistake_is_counted_apart_from_what_the_alert_watches():
+    samples = [sample for family in families(status_of(recording("missing-input.clear"))) for sample in family.samples]
+    counted = [each.name for each in samples if each.labels.get("severity") in ("error", "warning") and each.value]
+    assert counted == ["cedarscope_user_findings_total"]
+
+
 def test_the_series_are_the_same_whatever_the_traffic():
     def series(status):
         return [(sample.name, sample.labels) for family in families(status) for sample in family.samples]

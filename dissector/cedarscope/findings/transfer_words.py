@@ -16,6 +16,7 @@ from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.transfer import TransferRecord
 
 TRANSFER_FAULTS: Final = "partial-get early-close transfer-failed"
+_GIVING_UP: Final = 10.0  # seconds of waiting in mid-file, after which a close is the waiting side's timeout
 
 
 def _is_earlier_transfer(cause: Occurrence, effect: Occurrence) -> bool:
@@ -32,7 +33,8 @@ def _is_transfer(_: Occurrence, effect: Occurrence) -> bool:
 
 def _gave_up_waiting(stall: Occurrence, effect: Occurrence) -> bool:
     """Whether the stall lasted until the side that it kept waiting left."""
-    return stall.last >= effect.first - TOGETHER and stall.parties[0] != effect.parties[0]
+    by_the_other = "waited_seconds" in effect.evidence or stall.parties[0] != effect.parties[0]
+    return by_the_other and stall.last >= effect.first - TOGETHER
 
 
 STALL: Final = Cause("transfer-stalled", CONNECTION, when=_gave_up_waiting)
@@ -103,9 +105,12 @@ def _draft_cut(rule: Rule, broke: TransferBroke) -> Occurrence:
     occurrence.evidence |= {"closed_by": connection.address(closer), "awaited": _awaited(transfer), **_sizes(transfer)}
     occurrence.advice = f"Read {left.log()} at that time: the close came from there."
     occurrence.variant = transfer.direction
-    if transfer.out_of_turn:
+    is_on_purpose = run is not None and run.was_stopped_on_purpose(time)
+    if (waited := _kept_waiting(transfer, closer)) >= _GIVING_UP and not is_on_purpose:
+        _explain_by_wait(occurrence, waited, peer, closer == transfer.receiver)
+    elif transfer.out_of_turn:
         _explain_by_ack(occurrence, transfer, left)
-    elif run is not None and run.was_stopped_on_purpose(time):
+    elif is_on_purpose:
         occurrence.severity, occurrence.variant = NOTE, f"{transfer.direction} interrupted"
         occurrence.summary += " The job was being stopped, so the transfer was interrupted on purpose."
         occurrence.evidence["interrupted"] = True
@@ -134,6 +139,29 @@ def apply_diagnosis(occurrence: Occurrence, diagnosis: Diagnosis, owner: str) ->
     if diagnosis.fix_by == USER:
         occurrence.variant += f" {owner}"
         occurrence.summary += f" It is for the job's owner, {quote(owner)}, to mend." if owner else ""
+
+
+def _kept_waiting(transfer: TransferRecord, closer: int) -> float:
+    """For how long the other side had been holding up a file when this one closed."""
+    connection = transfer.connection
+    sender, receiver = connection.end(transfer.sender), connection.end(transfer.receiver)
+    if transfer.current is None or not connection.is_whole():
+        return 0.0
+    if closer == transfer.sender:
+        return connection.closing()[0] - receiver.zero_window_since if receiver.zero_window_since else 0.0
+    had_room = sender.acked >= sender.sent and not receiver.zero_window_since
+    path_works = sender.last_packet >= connection.closing()[0]  # the sender's host answered the close
+    return connection.closing()[0] - max(sender.last_data, sender.last_acked) if had_room and path_works else 0.0
+
+
+def _explain_by_wait(occurrence: Occurrence, waited: float, peer: Party, peer_sends: bool) -> None:
+    stopped = "had sent nothing" if peer_sends else "had read nothing"
+    occurrence.summary += f" By then {peer.describe()} {stopped} for {span(waited)}, so the trouble began there."
+    occurrence.parties = occurrence.folds_on = list(dict.fromkeys([peer, occurrence.parties[0]]))
+    occurrence.evidence["waited_seconds"] = round(waited)
+    occurrence.variant += " waited"
+    what = "a file that it could not read to its end" if peer_sends else "a write that did not return"
+    occurrence.advice = f"Read {peer.log()} from when the data stopped. Look for {what}, or a stopped process."
 
 
 def _explain_by_ack(occurrence: Occurrence, transfer: TransferRecord, closer: Party) -> None:

@@ -126,7 +126,8 @@ def _token(message: Message) -> No | None:
 def _stored_credential(message: Message) -> No | None:
     data: bytes = message.fields.get("reply", b"")
     code = int.from_bytes(data[:8], "big")
-    return No(code) if len(data) >= 8 and code in _CREDENTIAL_FAILURES else None
+    # An export has zeros in place of these bytes.
+    return No(code) if len(data) >= 8 and any(data) and code in _CREDENTIAL_FAILURES else None
 
 
 def _end_of_listing(message: Message) -> No | None:
