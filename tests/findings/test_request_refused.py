@@ -114,7 +114,7 @@ def test_a_command_that_is_newer_than_the_server_is_no_policy_mismatch():
     def hung_up_on(version):
         policy = ad(Authentication="NO", RemoteVersion=f"$CondorVersion: {version} 2022-09-29 $")
         answered = [(0, message(60010, ad(Command=421))), (1, message(policy) + message(ad(ReturnCode="AUTHORIZED")))]
-        later = talk(DESK, AP, (0, message(60010, ad(Command=540))), at=1, port=40001).close(1)
+        later = talk(DESK, AP, (0, message(60010, ad(Command=540, Encryption="REQUIRED"))), at=1, port=40001).close(1)
         (finding,) = alarms(judge(talk(DESK, AP, *answered).close().frames + later.frames))
         return finding.name
 
