@@ -78,8 +78,10 @@ def _reachable(versions: frozenset[int]) -> _Need:
 
 def _unmet(need: _Need, offers: list[Offer], among: str) -> Unmet:
     if need.name in _SETTINGS:
-        most = _amount_words(need.name, max([_amount(offer, need.name) for offer in offers]))
-        words = f"it asks for {need.wanted}, and the largest slot{among} has {most}"
+        largest = max([_amount(offer, need.name) for offer in offers])
+        most = _amount_words(need.name, largest)
+        found = f"the largest slot{among} has {most}" if largest else f"no slot{among} has any"
+        words = f"it asks for {need.wanted}, and {found}"
         return Unmet(need.name, words, _SETTINGS[need.name])
     if need.name == "IP version":
         have = _versions(frozenset([version for offer in offers for version in offer.ip_versions]))

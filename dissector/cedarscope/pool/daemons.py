@@ -32,8 +32,9 @@ CLOSED: Final = "closed"  # its host closed its connection, with no goodbye
 VANISHED: Final = "vanished"  # its connection was never closed, or it had none
 UNSEEN: Final = "unseen"  # a goodbye could not have shown, or it is a master, which restarts with none
 
-_MAX_CLOSED: Final = 10_000
+_MAX_PENDING: Final = 10_000
 _TABLES: Final = (SLOT, STARTD_DAEMON, "SCHEDD", "MASTER", "NEGOTIATOR")
+_MASTERS_UPDATE: Final = numbers_of("UPDATE_MASTER_AD")[0]
 _DAEMONS: Final = ("startd", "schedd", "master", "negotiator")
 _ORDERS: Final = set(
     numbers_of(
@@ -42,8 +43,9 @@ _ORDERS: Final = set(
         DC_OFF_FORCE"""
     )
 )
-_ORDER_LASTS: Final = 600.0  # seconds from an order to the end of the run
+ORDER_LASTS: Final = 600.0  # seconds from an order to the end of the run
 _AT_ONCE: Final = 0.5  # seconds
+_RECONNECTION: Final = 3.0  # seconds within which a daemon that is only reconfigured connects again
 _BACKOFF: Final = 120.0  # seconds that a master may wait before it starts a daemon again, the first few times
 _LAST_WORDS: Final = 10.0  # seconds by which a goodbye may come before a run's last sign of life
 
@@ -96,9 +98,10 @@ class Daemons:
         self._placed: Bounded[str, Daemon] = bus.table("daemons", "daemons")
         self._orders: Bounded[str, float] = bus.table()  # by machine and by address
         self._unsigned: Bounded[str, float] = bus.table()  # by address: goodbyes that do not say whose they are
-        self._unmet: Bounded[int, DaemonRun] = bus.table()  # by connection, until its first update
-        self._left_open: Bounded[int, Daemon] = bus.table()  # by the connection of a run that seemed to be over
-        self._closed_unused: Bounded[tuple[str, str, int], ConnectionRecord] = Bounded(_MAX_CLOSED)
+        self._unmet: Bounded[int, DaemonRun] = Bounded(_MAX_PENDING)  # by connection, until its first update
+        self._left_open: Bounded[int, Daemon] = Bounded(_MAX_PENDING)  # by a connection of a run that seemed over
+        self._closed_unnamed: Bounded[tuple[str, str, int], ConnectionRecord] = Bounded(_MAX_PENDING)
+        self._master_connected: Bounded[str, float] = bus.table()  # by address
         bus.subscribe(ConnectionClosed, self._closed)
         bus.subscribe(ConnectionOpened, self._opened)
         bus.subscribe(Introduced, self._introduced)
@@ -110,12 +113,14 @@ class Daemons:
         return list(dict.fromkeys([*self._named.items.values(), *self._placed.items.values()]))
 
     def was_ordered(self, party: Party, start: float, end: float) -> bool:
-        """Whether a daemon of this machine was told to stop or restart, in this span or shortly before."""
+        """Whether a daemon of this machine was last told to stop or restart in this span."""
         time = self._orders.get(party.name()) or self._orders.get(party.address) or 0.0
-        return start - _ORDER_LASTS <= time <= end
+        return start <= time <= end
 
     def _opened(self, event: ConnectionOpened) -> None:
         connection = event.connection
+        if connection.command == _MASTERS_UPDATE and connection.has_start():
+            self._master_connected.put(connection.client, event.time)
         if connection.command in _ORDERS and connection.return_code in ("", "AUTHORIZED"):
             self._orders.put(self._directory.party(connection, SERVER).name(), event.time)
         elif connection.client_pid and _is_for_updates(connection):
@@ -131,6 +136,8 @@ class Daemons:
             return
         daemon = self._placed.get(place) or self._placed.put(place, Daemon(party))
         pid, sinful = connection.client_pid, self._directory.sinful(connection.client_sinful)
+        if not daemon.runs and party.daemon != "master":
+            self._recall_last_run(daemon, connection, time, _RECONNECTION)
         if not daemon.runs or (daemon.runs[-1].pid, daemon.runs[-1].sock) != (pid, sinful.sock):
             self._begin(daemon, connection, time, frame, sinful, 0)
         self._unmet.put(connection.id, daemon.runs[-1])
@@ -154,7 +161,9 @@ class Daemons:
     def _introduced(self, introduced: Introduced) -> None:
         update, advertiser = introduced
         origin = update.origin
-        if update.table not in _TABLES or origin.forwarded or not origin.started:
+        if update.table == "ACCOUNTING":  # a negotiator sends these in every cycle, and its own ad far more seldom
+            update = update._replace(table="NEGOTIATOR", name=update.key.removeprefix(update.name))
+        if update.table not in _TABLES or not update.name or origin.forwarded or not origin.started:
             return
         if advertiser.party.daemon == daemon_of_table(update.table):
             self._meet(update, advertiser.party, update.time).advertiser = advertiser
@@ -186,29 +195,33 @@ class Daemons:
         daemon.party = party
         if not daemon.runs and daemon.goodbye:  # all that the capture has of the earlier run is its goodbye
             daemon.runs.append(DaemonRun(daemon.goodbye, 0))
-        elif not daemon.runs and (closed := self._closed_by_last_run(update)) is not None:
-            daemon.runs.append(DaemonRun(*closed.closing()))
-            daemon.runs[0].last_connection = closed
+        elif 0 <= update.sequence <= 1 and not any(run.advertiser for run in daemon.runs):
+            self._recall_last_run(daemon, update.connection, float(started), 0.0)
         sinful = self._directory.sinful(update.origin.sinful)
         return self._begin(daemon, update.connection, time, update.frame, sinful, started)
 
     def _closed(self, event: ConnectionClosed) -> None:
         connection = event.connection
-        if connection.command < 0 and connection.tcp.closed_by == CLIENT and not connection.has_start():
-            is_watched = connection.tcp.closed_at > self._capture.first + 1  # or its goodbye may have come just before
-            if is_watched and not connection.end(CLIENT).sent and not self._directory.is_shared(connection.client):
-                self._closed_unused.put((connection.client, connection.server, connection.server_port), connection)
+        if connection.command >= 0 or connection.tcp.closed_by != CLIENT or connection.has_start():
+            return
+        # Its goodbye may have come just before the capture began.
+        is_watched = connection.tcp.closed_at > self._capture.first + 1
+        if is_watched and not connection.end(SERVER).sent and not self._directory.is_shared(connection.client):
+            self._closed_unnamed.put((connection.client, connection.server, connection.server_port), connection)
 
-    def _closed_by_last_run(self, update: Update) -> ConnectionRecord | None:
-        """A run that sent nothing in the capture shows only by closing its connection, while its master lives on."""
-        connection, master_started = update.connection, update.connection.parent_id.rpartition(":")[2]
-        if not (0 <= update.sequence <= 1 and master_started.isdecimal() and len(master_started) < 12):
-            return None
-        closed = self._closed_unused.pop((connection.client, connection.server, connection.server_port))
-        if closed is None:
-            return None
-        ago = update.time - closed.tcp.closed_at
-        return closed if ago < min(_BACKOFF, update.origin.started - int(master_started)) else None
+    def _recall_last_run(self, daemon: Daemon, connection: ConnectionRecord, started: float, soonest: float) -> None:
+        """A run that never said who it was shows only by closing its connection, while its master lives on."""
+        key, now = (connection.client, connection.server, connection.server_port), connection.tcp.started
+        closed, master_started = self._closed_unnamed.get(key), connection.parent_id.rpartition(":")[2]
+        if closed is None or not master_started.isdecimal() or len(master_started) > 12:
+            return
+        # In a reconfiguration every daemon connects again, the master among them.
+        if (self._master_connected.get(connection.client) or 0.0) > closed.tcp.closed_at - _LAST_WORDS:
+            return
+        if soonest <= now - closed.tcp.closed_at < min(_BACKOFF, started - int(master_started)):
+            self._closed_unnamed.pop(key)
+            daemon.runs = daemon.runs or [DaemonRun(closed.end(CLIENT).last_data or closed.tcp.closed_at, 0)]
+            daemon.runs[-1].last_connection = closed
 
     def _invalidation(self, query: Invalidation) -> None:
         if query.table in _TABLES and query.key and not is_dynamic(query.key):
@@ -243,7 +256,9 @@ class Daemons:
     def _end(self, daemon: Daemon, run: DaemonRun, now: float) -> None:
         advertiser, run.advertiser = run.advertiser, None
         heard = run.ended = run.first_seen if advertiser is None else advertiser.heard
-        goodbye = daemon.goodbye if daemon.name else self._unsigned.get(daemon.party.address) or 0.0
+        goodbye = daemon.goodbye
+        if advertiser is None or not daemon.name:  # its goodbye may have come on a connection that no key opens
+            goodbye = max(goodbye, self._unsigned.get(daemon.party.address) or 0.0)
         connection = run.last_connection = run.last_connection if advertiser is None else advertiser.connection
         closed_by, is_unread = NOBODY, False
         if connection is not None:
@@ -252,11 +267,11 @@ class Daemons:
         # With no key, a dynamic slot's invalidation looks like a goodbye, unless the connection lasts beyond it.
         if advertiser is not None and not daemon.name and advertiser.leaving and run.ended - heard < _LAST_WORDS:
             goodbye = heard
-        if goodbye >= max(heard - _LAST_WORDS, run.first_seen):
+        if goodbye >= max(heard - _LAST_WORDS, run.first_seen - _AT_ONCE):
             run.ending, run.ended = GOODBYE, max(run.ended, goodbye)
-        elif self.was_ordered(daemon.party, max(run.ended, run.first_seen + _ORDER_LASTS), now):
+        elif self.was_ordered(daemon.party, max(run.ended - ORDER_LASTS, run.first_seen), now):
             run.ending = ORDERED
-        elif connection is None or closed_by == SERVER or is_unread or daemon.party.daemon == "master":
+        elif not (connection or daemon.name) or closed_by == SERVER or is_unread or daemon.party.daemon == "master":
             run.ending = UNSEEN
         else:
             run.ending = CLOSED if closed_by == CLIENT else VANISHED

@@ -14,6 +14,7 @@ from cedarscope.wire.classad import ad_from_lines
 
 # Seconds for which a message may wait in a busy collector's socket, while a later query is answered.
 _BACKLOG: Final = 3.0
+_SCAN_COST: Final = 0.001  # seconds of packet time between comparisons of one table with a reply, for each entry
 
 
 class TableListed(NamedTuple):
@@ -41,11 +42,13 @@ class Listings:
         if collector.keys_by_address and listing.ads:
             by_name = {(table, key, ""): entry for (table, key, _), entry in collector.entries.items()}
         found = [self._take(ad, by_name.get((ad.table, ad.name, "")), listing, collector) for ad in listing.ads]
-        missing = _missing(listing, collector) if listing.whole_tables else []
+        missing: list[Entry] = []
+        due = listing.time - len(collector.entries) * _SCAN_COST
+        if any(collector.listed_whole.get(table, 0.0) < due for table in listing.whole_tables):
+            missing = _missing(listing, collector)
+            collector.listed_whole.update(dict.fromkeys(listing.whole_tables, listing.time))
         for entry in missing:
             self._ads.remove(UNLISTED, entry, None, listing.time)
-        for table in listing.whole_tables:
-            collector.listed_whole[table] = listing.time
         self._bus.publish(TableListed(listing, collector, [entry for entry in found if entry is not None], missing))
 
     def _take(self, ad: Listed, entry: Entry | None, listing: Listing, collector: Collector) -> Entry | None:
@@ -53,7 +56,7 @@ class Listings:
             if (entry := self._ads.add(_as_update(ad, listing), collector, self._maker(ad))) is None:
                 return None
             entry.is_heard = False
-        elif not entry.present and not ad.is_absent and listing.asked - entry.since < _BACKLOG * (not entry.misses):
+        elif not (entry.present or ad.is_absent or entry.misses) and listing.asked - entry.since < _BACKLOG:
             return None  # the invalidation may not have been read yet
         if not entry.present:
             entry.present, entry.since = True, listing.time

@@ -1,6 +1,7 @@
 """The idle jobs that schedds offer to negotiators, and what each negotiator answers."""
 
 import re
+from sys import intern
 from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
@@ -150,4 +151,4 @@ def _request(offer: Excerpt) -> Request:
     amounts = [offer.values[f"job.Request{name}"] for name in ("Cpus", "Memory", "Disk", "GPUs")]
     cpus, memory, disk, gpus = [float(value) if isinstance(value, (int, float)) else 0.0 for value in amounts]
     requirements = offer.string("job.Requirements").removeprefix("/Expr(").removesuffix(")/")
-    return Request(cpus, memory, disk, gpus, requirements if len(requirements) <= _MAX_TEXT else "")
+    return Request(cpus, memory, disk, gpus, intern(requirements) if len(requirements) <= _MAX_TEXT else "")

@@ -8,7 +8,7 @@ from typing import Final
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.ads import AdTable, Collector, Entry
 from cedarscope.pool.advertisers import Introduced
-from cedarscope.pool.bus import Bus
+from cedarscope.pool.bus import MAX_TRACKED, Bus
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.listings import TableListed
 from cedarscope.pool.party import Party
@@ -49,7 +49,7 @@ class Rejections:
         self._bus = bus
         self._directory = directory
         self._ads = ads
-        self._hung_up: Bounded[int, float] = bus.table()  # by connection
+        self._hung_up: Bounded[int, float] = Bounded(MAX_TRACKED)  # by connection; only the latest matter
         bus.subscribe(Introduced, self._introduced)
         bus.subscribe(ConnectionClosed, self._closed)
         bus.subscribe(TableListed, self._listed)

@@ -20,6 +20,7 @@ class Capacity(NamedTuple):
     release: str  # its OpSysAndVer
     major_version: float  # its OpSysMajorVer
     is_partitionable: bool
+    takes_any_job: bool  # its START is plainly true
 
 
 def is_dynamic(name: str) -> bool:
@@ -28,28 +29,27 @@ def is_dynamic(name: str) -> bool:
     return number.isdigit() and parent[-1:].isdigit()
 
 
-def read_capacity(ad: Ad) -> Capacity | None:
-    """None if a query's projection has left it out."""
+def read_capacity(ad: Ad, sibling: Capacity | None) -> Capacity | None:
+    """None if a query's projection has left it out. `sibling` is of another slot of its machine, which saves work."""
     is_partitionable = ad.spelled("PartitionableSlot") == "true"
     # A partitionable slot's Memory and the like are only what is left of it.
     prefix = "TotalSlot" if is_partitionable else ""
-    memory, arch = amount(ad, prefix + "Memory"), word(ad, "Arch")
-    if memory < 0 or not arch:
+    memory = amount(ad, prefix + "Memory")
+    if memory < 0:
         return None
-    gpus = amount(ad, prefix + "GPUs")
-    if gpus < 0 and ad.spelled("MachineResources") is not None and ad.expression("GPUs") is None:
+    cpus, disk, gpus = amount(ad, prefix + "Cpus"), amount(ad, prefix + "Disk"), amount(ad, prefix + "GPUs")
+    if gpus < 0 and (resources := ad.spelled("MachineResources")) is not None and "gpus" not in resources.lower():
         gpus = 0.0
-    return Capacity(
-        amount(ad, prefix + "Cpus"),
-        memory,
-        amount(ad, prefix + "Disk"),
-        gpus,
-        arch,
-        word(ad, "OpSys"),
-        word(ad, "OpSysAndVer"),
-        amount(ad, "OpSysMajorVer"),
-        is_partitionable,
-    )
+    if sibling is None:
+        arch, system, release = word(ad, "Arch"), word(ad, "OpSys"), word(ad, "OpSysAndVer")
+        major_version = amount(ad, "OpSysMajorVer")
+    else:
+        arch, system, release, major_version = sibling.arch, sibling.system, sibling.release, sibling.major_version
+    if not arch:
+        return None
+    is_open = ad.spelled("Start") == "true"
+    capacity = Capacity(cpus, memory, disk, gpus, arch, system, release, major_version, is_partitionable, is_open)
+    return sibling if capacity == sibling else capacity
 
 
 def amount(ad: Ad, name: str) -> float:

@@ -34,7 +34,7 @@ _QUERIES: Final = _NEGOTIATORS_QUERIES + numbers_of(
 QUERY_TYPES: Final = {COMMANDS[number].name + suffix for number in _QUERIES for suffix in ("", "_REPLY")}
 
 # After a reply is read, those to the same query are passed over for a time that grows with the cost of reading it.
-_PAUSE: Final = 1.0  # seconds
+_PAUSE: Final = 3.0  # seconds
 _PAUSE_PER_AD: Final = 0.1
 _LONGEST_PAUSE: Final = 240.0
 # Any number of hosts may run tools, so their large replies are read only in the first part of each period.
@@ -124,8 +124,9 @@ class ListingReader:
             is_projected = any(query.expression(f"{prefix}Projection") is not None for prefix in ["", *targets])
             # A look-up of a startd is answered from one table or another, depending on the collector's version.
             if not (sought and table == SLOT):
-                origins: dict[str, Origin] = {}
-                listed = [each for ad in ads if (each := self._listed(ad, table, origins)) is not None]
+                origins: dict[str, Origin] = {}  # these two are by daemon
+                sizes: dict[str, Capacity | None] = {}
+                listed = [each for ad in ads if (each := self._listed(ad, table, origins, sizes)) is not None]
             # An ad that lacks its name or its type could be any, and then the reply does not say which are missing.
             needs = "Name" if table else "MyType"
             if not sought and (len(listed) == len(ads) or all(ad.spelled(needs) and ad.spelled("Name") for ad in ads)):
@@ -146,7 +147,9 @@ class ListingReader:
             ads=tuple(listed),
         )
 
-    def _listed(self, ad: Ad, table: str, origins: dict[str, Origin]) -> Listed | None:
+    def _listed(
+        self, ad: Ad, table: str, origins: dict[str, Origin], sizes: dict[str, Capacity | None]
+    ) -> Listed | None:
         stated = ad.spelled_string("MyType") or ad.my_type.decode(errors="replace")
         table, name = _TABLES.get(stated.lower(), table), mask_text(ad.string("Name"))
         if not table or not name:
@@ -158,7 +161,8 @@ class ListingReader:
         state, activity, capacity = "", "", None
         if table == SLOT:
             state, activity = word(ad, "State"), word(ad, "Activity")
-            capacity = None if is_dynamic(name) else read_capacity(ad)
+            if not is_dynamic(name):
+                capacity = sizes[daemon] = read_capacity(ad, sizes.get(daemon))
         is_offline = ad.spelled("Offline") == "true"
         return Listed(
             table,

@@ -98,6 +98,7 @@ class _Source:
         self.origin = origin
         self.host = host
         self.reread_at = reread_at
+        self.capacity: Capacity | None = None  # of the latest slot that was sized
 
 
 class _Name:
@@ -146,6 +147,9 @@ class UpdateReader:
             offline = ad.spelled("Offline") == "true"
         if self._detail != FEW_VALUES:
             state, activity = _text(ad, "State"), _text(ad, "Activity")
+        capacity = None
+        if is_first and not is_dynamic(name):
+            capacity = source.capacity = read_capacity(ad, source.capacity)
         if kind == "UPDATE_STARTD_AD_WITH_ACK":
             hibernation = _text(ad, "HibernationState")
         return Update(
@@ -165,7 +169,7 @@ class UpdateReader:
             activity,
             hibernation,
             ad if self._detail == WHOLE_AD else None,
-            read_capacity(ad) if is_first and not is_dynamic(name) else None,
+            capacity,
         )
 
     def _name_of(self, message: Message, ad: Ad) -> _Name:

@@ -71,8 +71,8 @@ class AdRejected(Rule):
         signs += [f"its replies to queries leave out {left_out}"] if left_out else []
         verb = "rejects" if left_out else "seems to reject"
         occurrence.summary = f"{collector} {verb} the ads of {sender.host()}: {', and '.join(signs)}."
-        if any(not update.origin.sinful for update in rejection.unlisted):
-            occurrence.summary += " The ad has no MyAddress."
+        if rejection.collector.keys_by_address and any(not update.origin.sinful for update in rejection.unlisted):
+            occurrence.summary += " The ad has no MyAddress, by which a collector of this version files it."
             occurrence.advice = f"Give the ad a MyAddress attribute. {occurrence.advice}"
         if rejection.connection.handshake != NEW and not rejection.connection.return_code:
             occurrence.advice += " A PERMISSION DENIED in the CollectorLog means that ALLOW_ADVERTISE_ settings do it."
@@ -81,6 +81,10 @@ class AdRejected(Rule):
             occurrence.advice += (
                 " If condor_status does list the machine, the collector is short of file descriptors, and logs "
                 "'cannot register TCP update socket'."
+            )
+        elif not names:
+            occurrence.advice += (
+                " 'cannot register TCP update socket' there means that it is short of file descriptors."
             )
         elif rejection.connection.is_udp:
             occurrence.advice += " Over UDP, the collector's host may also be dropping them: see netstat -su there."

@@ -18,6 +18,7 @@ from cedarscope.records.update import SLOT, STARTD_DAEMON
 
 _STARTING: Final = 60.0  # seconds within which a daemon that is listed after all was only starting
 _REVIEWED: Final = 10.0  # seconds between searches of the pool for one name
+_SEARCH_COST: Final = 0.001  # seconds of packet time, for each ad and daemon that is searched
 _MAX_COMPARED: Final = 1000  # names that a misspelling is compared with
 # With no key, a look-up of a schedd is known by its size: it names the attributes that a client needs to connect.
 _SEALED_REPLY: Final = "QUERY_SCHEDD_ADS_REPLY"
@@ -72,6 +73,7 @@ class DaemonNotFound(Rule):
     def __init__(self, setting: RuleSetting) -> None:
         super().__init__(setting)
         self._searches: Bounded[tuple[Collector, str, str], _Search] = self.bus.table()
+        self._work_until = 0.0  # searches of a large pool are rationed by packet time
         self.bus.subscribe(TableListed, self._listed)
 
     def _listed(self, listed: TableListed) -> None:
@@ -110,8 +112,10 @@ class DaemonNotFound(Rule):
             occurrence.cite(listing.connection)
             occurrence.variant, occurrence.folds_on = f"{kind} {listing.sought}", [collector.party]
             occurrence.log_line, occurrence.brief = f"Can't find address for {kind}", f"look-ups of the {kind} failed"
-        if is_new or listing.time - search.reviewed >= _REVIEWED:
+        if listing.time - search.reviewed >= _REVIEWED and self._work_until < listing.time + _REVIEWED:
             search.reviewed = listing.time
+            work = (len(collector.entries) + len(self.pool.advertisers.all.items)) * _SEARCH_COST
+            self._work_until = max(self._work_until, listing.time) + work
             search.explanation = self._explain(occurrence, listing, collector, kind)
         what = f"the {kind} {quote(listing.sought)}" if listing.sought else "a schedd, whose name only keys would show"
         occurrence.summary = (

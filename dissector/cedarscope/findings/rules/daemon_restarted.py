@@ -9,8 +9,19 @@ from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.words import counted, listed, sentence, span
 from cedarscope.pool.advertisers import USUAL_INTERVAL
 from cedarscope.pool.collectors import Gap, Outage
-from cedarscope.pool.daemons import CLOSED, GOODBYE, ORDERED, UNSEEN, Daemon, DaemonRun, NotRestarted, Restarted
+from cedarscope.pool.daemons import (
+    CLOSED,
+    GOODBYE,
+    ORDER_LASTS,
+    ORDERED,
+    UNSEEN,
+    Daemon,
+    DaemonRun,
+    NotRestarted,
+    Restarted,
+)
 from cedarscope.pool.party import Party
+from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import CaptureEnd, Second
 
 _FOLLOWED: Final = 1800.0  # seconds after a collector's restart, in which its table may still be filling
@@ -25,7 +36,7 @@ KIND: Final = Kind(
     rule="A startd, schedd or negotiator starts again with no goodbye from its last run; an error from `crash_loop` "
     "times. An orderly restart is a note. So is a collector's, unless a machine stays unlisted for longer than its "
     "update interval and `unlisted_seconds`",
-    keyless="yes, once the earlier run has made a session in the capture; a collector's by its sessions",
+    keyless="yes, by pids and session ids",
     log_line="died due to signal / exited with status",
     advice="Read the MasterLog there for how the daemon ended, and the end of the daemon's own log for why.",
     thresholds=(
@@ -68,23 +79,26 @@ class DaemonRestarted(Rule):
         if old.ending in (GOODBYE, ORDERED):
             how = "said goodbye to the collector" if old.ending == GOODBYE else "was told to stop"
             _as_note(occurrence, f"{who} {how}, and a new run was heard {later}: an orderly restart.", "orderly")
-        elif self._may_have_said_goodbye(old, new):
+        elif self._may_have_said_goodbye(old, new, connection):
             _as_note(occurrence, f"{who} has restarted. The capture does not show how its last run ended.", "unseen")
             occurrence.certainty = INFERRED
         else:
             self._crashed(occurrence, daemon, old, later)
         self._reported.put(daemon, [*(self._reported.get(daemon) or [])[-8:], self.store.report(occurrence)])
 
-    def _may_have_said_goodbye(self, old: DaemonRun, new: DaemonRun) -> bool:
+    def _may_have_said_goodbye(self, old: DaemonRun, new: DaemonRun, shown_by: ConnectionRecord) -> bool:
+        """The capture may lack it, or the collector may have been down."""
         connection = old.last_connection
-        if old.ending == UNSEEN or connection is None:
+        if old.ending == UNSEEN or any(old.ended <= each.seen for each in self._outages.items):
             return True
-        if old.ending == CLOSED:
+        if self._outages.items and not (old.started or old.pid):  # every daemon makes a new session after an outage
+            return True
+        if connection is not None and old.ending == CLOSED:
             return connection.missed() > 0 or self.sight.may_have_lost(old.ended - 1, old.ended)
         # Under one master the host stayed up, so the connection was closed, and the capture lacks that.
-        if not connection.is_udp and old.sock and old.sock == new.sock:
+        if old.sock and old.sock == new.sock and not shown_by.is_udp:
             return True
-        return self.sight.may_have_lost(old.ended, new.first_seen) or self.sight.is_blind(connection, old.ended)
+        return self.sight.may_have_lost(old.ended, new.first_seen) or self.sight.is_blind(shown_by, old.ended)
 
     def _crashed(self, occurrence: Occurrence, daemon: Daemon, old: DaemonRun, later: str) -> None:
         party, who = daemon.party, sentence(daemon.party.describe())
@@ -150,7 +164,7 @@ class DaemonRestarted(Rule):
         occurrence.last = outage.seen
         occurrence.certainty = OBSERVED if len(outage.pids) > 1 else INFERRED
         occurrence.severity, occurrence.advice = NOTE, _NOTHING_TO_DO.format(party.name())
-        was_ordered = self.pool.daemons.was_ordered(party, outage.stopped, outage.seen)
+        was_ordered = self.pool.daemons.was_ordered(party, outage.stopped - ORDER_LASTS, outage.seen)
         occurrence.summary = f"{sentence(party.describe())} restarted{', as it was told to' * was_ordered}."
         back = [gap for gap in gaps if gap.back]
         longest = max([gap.back - outage.stopped for gap in back], default=0.0)
@@ -183,14 +197,13 @@ class DaemonRestarted(Rule):
             for other in self._outages.items
             if other.collector is outage.collector and other.seen < outage.seen and not other.is_doubted
         ]
-        unasked = [
-            each for each in [*recent, outage] if not self.pool.daemons.was_ordered(party, each.stopped, self.pool.time)
-        ]
-        if len(unasked) >= self.thresholds["crash_loop"]:
+        outages = [*recent, outage]
+        was_ordered = self.pool.daemons.was_ordered(party, outages[0].stopped - ORDER_LASTS, self.pool.time)
+        if len(outages) >= self.thresholds["crash_loop"] and not was_ordered:
             # It is no error, since an order to restart need not pass the point of capture.
             occurrence.severity, occurrence.advice = WARNING, self.kind.advice
             occurrence.summary += (
-                f" It has restarted {len(unasked):,} times in {span(outage.seen - unasked[0].stopped)}."
+                f" It has restarted {len(outages):,} times in {span(outage.seen - outages[0].stopped)}."
             )
 
     def _is_late(self, gap: Gap, outage: Outage, now: float) -> bool:

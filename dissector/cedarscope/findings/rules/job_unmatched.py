@@ -15,7 +15,7 @@ from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.listing import startd_of
 from cedarscope.records.update import SLOT
 
-_SURVEY_COST: Final = 0.002  # seconds of packet time between surveys of the slots, for each one
+_SURVEY_COST: Final = 0.002  # seconds of packet time between surveys of the slots, for each ad
 _WHOLE_FOR: Final = 900.0  # seconds for which a listing of every slot is trusted
 _MAX_VERDICTS: Final = 1000  # kinds of request that are compared with one survey
 _ANALYZE: Final = "condor_q -better-analyze {} shows which slots each of its conditions leaves."
@@ -37,7 +37,8 @@ KIND: Final = Kind(
 class _Survey:
     """The pool's slots at one moment."""
 
-    size: int = 0
+    size: int = 0  # how many slots, apart from dynamic ones
+    cost: int = 0  # how many entries it went through
     is_whole: bool = False  # no slot can be missing from it
 
     def __init__(self, time: float) -> None:
@@ -46,7 +47,9 @@ class _Survey:
         self.verdicts: dict[tuple[Request, frozenset[int]], Unmet | None] = {}
 
 
-_ALL_IDLE: Final = Unmet("requirements", "", "requirements")
+# Where every slot that is large enough stands idle, an expression is the cause.
+_OWN_REQUIREMENTS: Final = Unmet("requirements", "", "requirements")
+_EITHER_SIDE: Final = Unmet("requirements or START", "", "")
 
 
 class JobUnmatched(Rule):
@@ -75,13 +78,14 @@ class JobUnmatched(Rule):
 
     def _current_survey(self) -> _Survey:
         now, survey = self.pool.time, self._survey
-        if now - survey.time < max(0.5, survey.size * _SURVEY_COST):
+        if now - survey.time < max(0.5, survey.cost * _SURVEY_COST):
             return survey
         survey = self._survey = _Survey(now)
         collectors = self.pool.ads.collectors()
         # A slot that has lately gone may be back, as when its machine restarts.
         slots = [entry for each in collectors for entry in each.entries.values() if entry.table == SLOT]
         slots = [entry for entry in slots if not entry.is_rejected and (entry.present or not is_dynamic(entry.name))]
+        survey.cost = sum([len(each.entries) for each in collectors])
         in_use = {startd_of(entry.name) for entry in slots if is_dynamic(entry.name)}
         is_sized = True
         for entry in [entry for entry in slots if not is_dynamic(entry.name)]:
@@ -120,11 +124,18 @@ class JobUnmatched(Rule):
             found = fitting(key[0], key[1], list(survey.offers))
             if isinstance(found, Unmet):
                 survey.verdicts[key] = found
+            elif all(survey.offers[offer] for offer in found):
+                is_open = all(offer.capacity.takes_any_job for offer in found)
+                survey.verdicts[key] = _OWN_REQUIREMENTS if is_open else _EITHER_SIDE
             else:
-                survey.verdicts[key] = _ALL_IDLE if all(survey.offers[offer] for offer in found) else None
+                survey.verdicts[key] = None
         unmet = survey.verdicts.get(key)
         # Slots that are idle at each look may still be taken by short jobs in between.
-        return None if unmet is _ALL_IDLE and self.pool.negotiation.last_match >= job.since else unmet
+        return (
+            None
+            if unmet in (_OWN_REQUIREMENTS, _EITHER_SIDE) and self.pool.negotiation.last_match >= job.since
+            else unmet
+        )
 
     def _ip_versions(self, job: IdleJob, connection: ConnectionRecord) -> frozenset[int]:
         """The schedd's, from its own address. A connection that was joined late does not give it."""
@@ -182,7 +193,14 @@ def _tell(occurrence: Occurrence, job: IdleJob, unmet: Unmet | None, slots: int)
         occurrence.advice = f"{analyze} A capture on the central manager, with its loopback, would tell."
         return
     occurrence.evidence |= {"unmet": unmet.need, "slots": slots}
-    if unmet is _ALL_IDLE:
+    if unmet is _OWN_REQUIREMENTS:
+        occurrence.summary = (
+            f"{opening}, though every slot that is large enough for it is unclaimed and takes any job. So no slot "
+            f"meets its requirements: {quote(job.request.requirements) or 'they are too long to show'}."
+        )
+        occurrence.advice = f"{quote(job.owner) or 'Its owner'} should correct the job's requirements. {analyze}"
+        return
+    if unmet is _EITHER_SIDE:
         occurrence.certainty, occurrence.fix_by = INFERRED, ADMIN
         occurrence.summary = (
             f"{opening}, though every slot that is large enough for it is unclaimed. So either its requirements turn "

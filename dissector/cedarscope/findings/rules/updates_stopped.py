@@ -1,19 +1,18 @@
 """Daemons that stop sending updates without saying goodbye."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.kind import COLLECTOR, MACHINES, OBSTACLES, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import INFERRED, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
+from cedarscope.findings.stale_ads import StaleAds
 from cedarscope.findings.words import sentence, span
-from cedarscope.pool.ads import LIFETIME, Entry
+from cedarscope.pool.ads import LIFETIME
 from cedarscope.pool.advertisers import SHORTEST_TIMER, USUAL_INTERVAL, Advertiser
-from cedarscope.pool.listings import TableListed
 from cedarscope.pool.party import TOOLS
 from cedarscope.protocol.commands import CLIENT, SERVER, UPDATE_WITH_ACK
 from cedarscope.records.events import BrokenUdpMessage, CaptureEnd, ConnectionOpened, Second
-from cedarscope.records.listing import Listing
 
 _TOLERANCE: Final = 0.15
 _DAEMONS: Final = ("startd", "master", "schedd", "negotiator", "collector", "")  # the last: sealed, so not known
@@ -40,14 +39,6 @@ class _Silence:
     def __init__(self, occurrence: Occurrence) -> None:
         self.occurrence = occurrence
         self.daemons: list[tuple[Advertiser, float, int]] = []
-
-
-class _Unheard(NamedTuple):
-    """A daemon that only the collector's replies show, with when the collector last heard it."""
-
-    occurrence: Occurrence
-    entry: Entry
-    heard: int
 
 
 class _Survey:
@@ -82,12 +73,10 @@ class UpdatesStopped(Rule):
         self._silences: Bounded[tuple[str, str], _Silence] = self.bus.table()  # by machine and collector
         self._asleep: Bounded[str, float] = self.bus.table()  # when each machine last announced hibernation
         self._half_heard: Bounded[str, float] = self.bus.table()  # when each address last sent a broken UDP message
-        self._unheard: Bounded[str, _Unheard] = self.bus.table()  # by machine
+        self._stale_ads = StaleAds(self)
         self._next_sweep = 0.0
-        self._next_look = 0.0  # at a reply
         self.bus.subscribe(ConnectionOpened, self._opened)
         self.bus.subscribe(BrokenUdpMessage, self._broken)
-        self.bus.subscribe(TableListed, self._listed)
         self.bus.subscribe(Second, self._second)
         self.bus.subscribe(CaptureEnd, self._end)
 
@@ -113,15 +102,12 @@ class UpdatesStopped(Rule):
         intervals = max(1.0, self.thresholds["silent_intervals"])
         silent = [each for each in advertisers if SHORTEST_TIMER <= each.interval <= (now - each.heard) / intervals]
         silent = [each for each in silent if self._judged.get(each) != each.heard]
-        if not silent and not self._silences.items and not self._unheard.items:
+        if not silent and not self._silences.items:
             return
         survey = _Survey(advertisers)
         for key, silence in list(self._silences.items.items()):
             if self._has_ended(silence, survey):
                 self._silences.pop(key)
-        for machine, unheard in list(self._unheard.items.items()):
-            if self._is_back(unheard, survey):
-                self._unheard.pop(machine)
         for each in silent:
             patience = self._patience(each, survey)
             if now - each.heard > patience and self._is_overdue(each, survey, patience, now):
@@ -196,68 +182,6 @@ class UpdatesStopped(Rule):
         occurrence.evidence = {"interval_seconds": round(advertiser.interval, 1), "silent_seconds": round(silent)}
         return occurrence
 
-    def _listed(self, listed: TableListed) -> None:
-        """A daemon that died before its first captured update shows as an ad whose LastHeardFrom stands still."""
-        now, entries = listed.listing.time, [entry for entry in listed.listed if entry.listed_heard]
-        if now < self._next_look or all(entry.is_heard for entry in entries):
-            return
-        advertisers = self.pool.advertisers
-        self._next_look = now + len(advertisers.all.items) * _SWEEP_COST
-        latest: dict[tuple[str, str], Entry] = {}  # by machine and daemon
-        for entry in sorted(entries, key=lambda entry: (entry.is_heard, entry.listed_heard)):
-            latest[entry.sender.name(), entry.sender.daemon] = entry
-        intervals = {daemon: advertisers.interval_of(daemon) for daemon in {daemon for _, daemon in latest}}
-        heard = {(each.party.name(), each.party.daemon) for each in advertisers.all.items.values()}
-        newest = max([entry.listed_heard for entry in entries])
-        for (machine, daemon), entry in latest.items():
-            if entry.is_heard or (machine, daemon) in heard or self._unheard.get(machine) is not None:
-                continue
-            interval = _interval_of(entry, intervals[daemon])
-            patience = max(interval * self.thresholds["silent_intervals"], float(entry.update.origin.lifetime))
-            is_overdue = now - entry.listed_heard > patience and newest - entry.listed_heard > patience * 0.8
-            # An ad with no start time is not a daemon's own, and is not meant to be refreshed.
-            if is_overdue and entry.update.origin.started and not (entry.offline or entry.absent):
-                is_alone = any((machine, other) in heard for other in _DAEMONS)
-                occurrence = self.store.report(self._draft_unheard(entry, listed.listing, interval, is_alone))
-                self._unheard.put(machine, _Unheard(occurrence, entry, entry.listed_heard))
-
-    def _draft_unheard(self, entry: Entry, listing: Listing, interval: float, is_alone: bool) -> Occurrence:
-        party, silent = entry.sender, listing.time - entry.listed_heard
-        summary = (
-            f"{sentence(party.describe())} has sent no update for at least {span(silent)}, going by LastHeardFrom in "
-            f"the collector's replies, where one is due every {span(interval)}. It is still listed, so it gave no "
-            "goodbye, and the collector heard from others."
-        )
-        start = max(float(entry.listed_heard), self.sight.capture.first)
-        occurrence = self.draft(summary, start, listing.frame, party, entry.collector.party)
-        if is_alone:
-            occurrence.summary += " Another daemon there is heard, so the host is up."
-            occurrence.advice = f"Read the MasterLog on {party.name()}, for how the daemon ended or why it hangs."
-        occurrence.cite(listing.connection)
-        occurrence.last, occurrence.brief, occurrence.folds_on = (
-            listing.time,
-            "updates stopped",
-            occurrence.parties[-1:],
-        )
-        occurrence.evidence = {"interval_seconds": round(interval, 1), "silent_seconds": round(silent)}
-        occurrence.evidence["daemons"] = [party.daemon]
-        return occurrence
-
-    def _is_back(self, unheard: _Unheard, survey: _Survey) -> bool:
-        occurrence, entry, heard = unheard
-        party = occurrence.parties[0]
-        times = [each.heard for each in survey.neighbours.get(party.name(), []) if each.party.daemon == party.daemon]
-        back = max([float(entry.listed_heard), *times])
-        if back <= heard:
-            return False
-        if back - heard < LIFETIME and entry.update.origin.started <= heard:  # its interval is longer than the pool's
-            self.store.withdraw(occurrence)
-        else:
-            occurrence.summary += f" It was heard again after {span(back - heard)}."
-            occurrence.last = back
-            self.store.end(occurrence, back)
-        return True
-
     def _may_have_missed_goodbye(self, advertiser: Advertiser) -> bool:
         return self.sight.may_have_lost(advertiser.heard, advertiser.heard + advertiser.interval)
 
@@ -277,13 +201,6 @@ class UpdatesStopped(Rule):
             occurrence.last = back
             self.store.end(occurrence, back)
         return True
-
-
-def _interval_of(entry: Entry, pools: float) -> float:
-    """The pool's interval, if the ad's own count of updates since its daemon started agrees."""
-    update = entry.update
-    is_alike = update.sequence >= 3 and (entry.listed_heard - update.origin.started) / update.sequence < 1.5 * pools
-    return pools if is_alike else max(pools, USUAL_INTERVAL)
 
 
 def _shows_timer(advertiser: Advertiser, survey: _Survey) -> bool:
