@@ -1,6 +1,7 @@
 """The library: the same events and findings as the command."""
 
 from collections.abc import Iterator
+from datetime import UTC
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
@@ -20,11 +21,15 @@ from cedarscope.records.events import Record as Event
 from cedarscope.records.message import MessageRecord as Message
 from cedarscope.records.transfer import TransferRecord as Transfer
 from cedarscope.records.update import WHOLE_AD
+from cedarscope.why.answer import Answer, Story
+from cedarscope.why.question import Question
 from cedarscope.wire.classad import Ad
+from cedarscope.zone import Zone
 
 __all__ = [
     "Ad",
     "Analysis",
+    "Answer",
     "CedarscopeError",
     "Event",
     "Finding",
@@ -36,6 +41,7 @@ __all__ = [
     "PoolObserver",
     "Quotes",
     "Settings",
+    "Story",
     "Transfer",
     "Usage",
     "ads",
@@ -48,6 +54,7 @@ __all__ = [
     "totals_by_user",
     "transfers",
     "who",
+    "why",
 ]
 
 
@@ -101,6 +108,15 @@ def who(capture: Paths, keys: Paths = (), by: str = "host") -> list[Usage]:
     counter = UsageCounter(by)
     list(_blocks(Reading(capture, keys, [counter])))
     return counter.rows()
+
+
+def why(subject: str, capture: Paths, keys: Paths = (), logs: Paths = (), settings: Settings | None = None) -> Answer:
+    """The story of one job, machine or slot. Times in its text are UTC, and `logs` are as for `--logs`."""
+    question, folders = Question(subject), log_folders(listed(logs))
+    analysis = analyze(capture, keys, settings, [question.observer])
+    if analysis.capture.damage:
+        raise CedarscopeError(analysis.capture.damage)
+    return question.answer(analysis, Zone(UTC), Logs(folders, analysis.pool) if folders else None)
 
 
 def logs(analysis: Analysis, folders: Paths) -> Logs:

@@ -16,6 +16,7 @@ from cedarscope.reports.text import safe
 COMMANDS = {
     "capture": "record this host's HTCondor traffic and keys in a folder",
     "analyze": "say what is wrong, worst first",
+    "why": "say why a job is idle, held or slow, or a machine is missing",
     "who": "say who talks to the daemons, and what it costs",
     "messages": "list every decoded message",
     "ads": "replay condor_status from the wire",

@@ -2,7 +2,7 @@
 
 import struct
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Final, NamedTuple
 
 from cedarscope.pool.party import Party
@@ -170,10 +170,15 @@ def totals_by_host(jobs: Iterable[Job]) -> list[Total]:
     return sorted([Total(name, counts[name], len(ends), _tally(ends)) for name, ends in outcomes.items()], key=_busiest)
 
 
-class JobLives(PoolObserver):
-    """Keeps every job."""
+def _any_job(job: str | None) -> bool:
+    return True
 
-    def __init__(self) -> None:
+
+class JobLives(PoolObserver):
+    """Keeps every job, or those whose id is wanted."""
+
+    def __init__(self, is_wanted: Callable[[str | None], bool] = _any_job) -> None:
+        self._is_wanted = is_wanted
         self._pool: Pool | None = None
         self._open: set[Run] = set()
         self._settled: list[JobRun] = []
@@ -186,12 +191,12 @@ class JobLives(PoolObserver):
         self._pool = pool
         pool.bus.subscribe(RunBegan, lambda began: self._open.add(began.run))
         pool.bus.subscribe(RunSettled, self._run_settled)
-        pool.bus.subscribe(QueueEvent, self._events.append)
+        pool.bus.subscribe(QueueEvent, self._queue_event)
 
     def jobs(self) -> list[Job]:
         if self._pool is None:
             return []
-        runs = self._settled + [self._kept(run) for run in self._open if _is_listed(run)]
+        runs = self._settled + [self._kept(run) for run in self._open if _is_listed(run) and self._is_wanted(run.job)]
         jobs = _without_doubles(self._grouped(sorted(runs, key=_run_start), self._pool.queue))
         jobs.sort(key=_job_start)
         for number, job in enumerate(jobs, 1):
@@ -218,8 +223,12 @@ class JobLives(PoolObserver):
 
     def _run_settled(self, settled: RunSettled) -> None:
         self._open.discard(settled.run)
-        if _is_listed(settled.run):
+        if _is_listed(settled.run) and self._is_wanted(settled.run.job):
             self._settled.append(self._kept(settled.run))
+
+    def _queue_event(self, event: QueueEvent) -> None:
+        if self._is_wanted(event.job):
+            self._events.append(event)
 
     def _kept(self, run: Run) -> JobRun:
         claim, steps = run.claim, sorted(run.steps, key=_time)

@@ -55,25 +55,25 @@ def unseen(analysis: Analysis) -> list[str]:
             " access point or the execute host. Start first, then repeat what goes wrong.",
             "A filter on port 9618 misses daemons that do not share that port. This command finds them on any:",
         ]
-    vantage, notes = _vantage(pool), []
+    vantage, notes = vantage_of(pool), []
     kinds = {daemon.kind for daemon in pool.traffic.daemons.items.values()}
     if not pool.traffic.transfers and kinds.isdisjoint(("shadow", "starter")):
         notes.append(
             "No jobs or file transfers were seen. They run between the access point and the execute host and never"
-            f" pass the central manager. To see them, capture on {_where(pool, 'schedd', 'the access point')}"
+            f" pass the central manager. To see them, capture on {place_of(pool, 'schedd', 'the access point')}"
             " while a job runs."
         )
-    collectors = _hosts_of(pool, "collector")
+    collectors = hosts_of(pool, "collector")
     if not collectors or (vantage and vantage not in collectors):
         notes.append(
-            f"For the whole pool's ads and queries, capture on {_where(pool, 'collector', 'the central manager')}."
+            f"For the whole pool's ads and queries, capture on {place_of(pool, 'collector', 'the central manager')}."
         )
     if vantage and notes:
         notes.insert(0, f"This looks like a capture on {vantage}, which sees only its own traffic.")
     return notes
 
 
-def _vantage(pool: Pool) -> str:
+def vantage_of(pool: Pool) -> str:
     """The host that is party to every conversation, if just one is."""
     counts: Counter[str] = Counter()
     for address, count in pool.traffic.parties.items.items():
@@ -82,11 +82,11 @@ def _vantage(pool: Pool) -> str:
     return everywhere[0] if len(everywhere) == 1 else ""
 
 
-def _hosts_of(pool: Pool, kind: str) -> list[str]:
+def hosts_of(pool: Pool, kind: str) -> list[str]:
     daemons = pool.traffic.daemons.items.values()
     return sorted({pool.directory.name(daemon.address) for daemon in daemons if daemon.kind == kind})
 
 
-def _where(pool: Pool, kind: str, role: str) -> str:
-    hosts = _hosts_of(pool, kind)
+def place_of(pool: Pool, kind: str, role: str) -> str:
+    hosts = hosts_of(pool, kind)
     return f"{role} ({some(hosts, 2)})" if hosts else role

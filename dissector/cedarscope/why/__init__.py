@@ -1,0 +1,1 @@
+"""Answers "why?" about one job or machine, as a view of the pool and the findings."""
