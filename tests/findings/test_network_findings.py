@@ -119,6 +119,13 @@ def test_a_daemon_that_still_sends_updates_is_not_called_dead(sock, words):
     assert "That daemon is running" in finding.summary and words in finding.summary
 
 
+def test_a_daemon_that_once_dials_the_id_of_an_earlier_run_is_a_note():
+    ad = message(1, text(Name="ap", MyAddress=f"<{AP}:9618?sock=schedd_7_8>"))
+    updates = talk(AP, CM, (C, ad), port=40001).wait(10).send(C, ad)
+    missed = talk(CM, AP, (C, message(75, "schedd_1_2", "NEGOTIATOR", -1, 0)), at=2).close(S)
+    assert [finding.severity for finding in judge(until(20, updates, missed))] == [NOTE]
+
+
 def lookup(name, at, answered_after=None, kind=dpkt.dns.DNS_PTR, rcode=0):
     asked = dpkt.dns.DNS(id=7, qd=[dpkt.dns.DNS.Q(name=name, type=kind)])
     frames = [datagram(bytes(asked), START + at, (CM, 50000), (NAME_SERVER, 53))]

@@ -54,6 +54,10 @@ def test_a_client_with_no_identity_is_not_sent_to_the_allow_lists():
     assert not any("ALLOW_" in finding.advice for finding in findings)
 
 
+def test_a_client_that_has_nothing_set_up_is_told_of_tokens_first():
+    assert problems(recorded("no-token.stock")) == [("token", "none"), ("ssl", "server-certificate-untrusted")]
+
+
 def test_token_evidence_is_for_people():
     shown = str(evidence(only(authenticating(token(exp=START - 60)))))
     assert "expires 2023-11-14 22:12:20 UTC" in shown and "problem" not in shown

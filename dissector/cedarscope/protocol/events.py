@@ -183,6 +183,7 @@ class LimitReached(Event):
         observer.limit(self)
 
 
+@mypyc_attr(serializable=True)
 class LookupTrouble(Event):
     """A DNS query is still unanswered, or was answered late or with an error. It comes again at each retry."""
 

@@ -110,7 +110,8 @@ def bad_credentials(p: RecordedPool) -> None:
 
 @scenario(FEW_UPDATES)
 def distrusted_schedd(p: RecordedPool) -> None:
-    """The negotiator's ALLOW_CLIENT leaves out the identity of the schedd's match session, so it hangs up."""
+    """The negotiator's ALLOW_CLIENT leaves out the identity of the schedd's match session, so it hangs up.
+    Only on 23.9: 25.14 trusts that session regardless."""
     p.add("cm", "NEGOTIATOR.ALLOW_CLIENT = condor@*/* condor_pool@*/*")
     p.up("cm", "ap", "ep1")
     p.ready()
@@ -118,3 +119,14 @@ def distrusted_schedd(p: RecordedPool) -> None:
     p.record("ap")
     p.submit("true")
     p.note_log("cm", "NegotiatorLog", "DENIED authorization of server", count=4)
+
+
+@scenario(FEW_UPDATES)
+def no_token(p: RecordedPool) -> None:
+    """ep2 has no token at all, and tries every other method that HTCondor offers by default."""
+    p.add("ep2", "UPDATE_INTERVAL = 5")
+    p.sh("ep2", "rm /srv/host/passwords.d/POOL /srv/host/tokens.d/pool")
+    p.up("cm")
+    p.record("cm")
+    p.up("ep2")
+    p.note_log("ep2", "StartLog", "Failed to start non-blocking update", count=2)

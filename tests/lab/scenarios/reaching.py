@@ -1,5 +1,6 @@
 """Daemons that are hard to reach, or slow to answer, for other reasons than the first that comes to mind."""
 
+import signal
 import time
 
 from ..network import address
@@ -110,3 +111,47 @@ def abandoned_query(p: RecordedPool) -> None:
     time.sleep(3)
     p.tools("desk", f"{query} -totals")
     p.truth["status_of_the_slow_query"] = slow.wait(60)
+
+
+@scenario(FEW_UPDATES)
+def loopback_collector(p: RecordedPool) -> None:
+    """ep1's /etc/hosts gives the central manager's name the address 127.0.1.1, so its daemons dial their own host."""
+    p.add("ep1", "UPDATE_INTERVAL = 5")
+    _edit_hosts(p, "ep1", f"{address('cm')} ", "127.0.1.1 ")
+    p.up("cm")
+    p.begin("ep1", on="ep1")
+    p.note_log("ep1", "StartLog", "Failed to start non-blocking update to <127.0.1.1", count=2)
+
+
+@scenario(FEW_UPDATES)
+def one_way_firewall(p: RecordedPool) -> None:
+    """desk's firewall drops all that comes from the collector's port, so its SYNs arrive and their answers do not."""
+    p.up("cm", "desk")
+    p.firewall("desk", "tcp sport 9618 drop")
+    p.record("cm")
+    p.note_failure("desk", "_CONDOR_QUERY_TIMEOUT=10 condor_status")
+
+
+@scenario(FEW_UPDATES)
+def full_listen_queue(p: RecordedPool) -> None:
+    """cm's shared-port daemon is stopped and its backlog is 2: three queries wait in it, and three get no answer."""
+    p.add("cm", "SOCKET_LISTEN_BACKLOG = 2")
+    p.up("cm", "desk")
+    p.record("desk")
+    p.kill("cm", "condor_shared_port", signal.SIGSTOP)
+    queries = [p.spawn("desk", "_CONDOR_QUERY_TIMEOUT=15 condor_status >/dev/null 2>&1") for _ in range(6)]
+    p.truth["statuses"] = [query.wait(90) for query in queries]
+    p.kill("cm", "condor_shared_port", signal.SIGCONT)
+
+
+@scenario(FEW_UPDATES)
+def stale_socket_id(p: RecordedPool) -> None:
+    """A tool asks ap's shared port for the schedd under an id that it does not have. The schedd goes on updating."""
+    p.add("ap", "SCHEDD_INTERVAL = 5")
+    p.up("cm", "ap", "desk")
+    schedd_ready(p)
+    time.sleep(2)
+    p.record("ap")
+    p.sh("desk", f"condor_ping -address '<{address('ap')}:9618?sock=schedd_1_2>' READ", check=False)
+    p.note_log("ap", "SharedPortLog", "failed to connect")
+    time.sleep(7)

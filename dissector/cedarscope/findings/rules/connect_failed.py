@@ -4,7 +4,7 @@ from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.dial_rule import DialRule, what_happened
-from cedarscope.findings.kind import CONNECTION, NETWORK_OR_DAEMON, Cause, Kind, Threshold
+from cedarscope.findings.kind import CONNECTION, CULPRIT, NETWORK_OR_DAEMON, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import ADMIN, ERROR, INFERRED, NETWORK, NOTE, WARNING, Occurrence
 from cedarscope.findings.restarts import WHILE_RESTARTING
 from cedarscope.findings.rule import RuleSetting
@@ -16,6 +16,7 @@ from cedarscope.protocol.signs import WELL_KNOWN_PORT
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, ConnectionOpened
 
+_SLOW: Final = "slow"
 _RESTART: Final = 30.0  # seconds of refusals that a restart may cause
 _LONG_DELAY: Final = 10.0  # seconds; a shorter wait for the answer to a SYN makes no client give up
 _MANY_LATE: Final = 10  # dials of one port
@@ -46,6 +47,14 @@ _MEANINGS: Final = {
     "no-route": ("", "Check that the host is up, and the routes to it.", NETWORK),
 }
 
+
+def _filled_the_queue(cause: Occurrence, effect: Occurrence) -> bool:
+    """Callers pile up at a daemon that accepts nobody, until its host ignores further SYNs."""
+    is_stuck = cause.severity != NOTE and cause.parties[0].shares_machine(effect.parties[0])
+    is_that_port = any(waiting.server_port == effect.evidence["port"] for waiting in cause.connections)
+    return is_stuck and is_that_port and effect.evidence["cause"] in (FILTERED, _SLOW)
+
+
 KIND: Final = Kind(
     name="connect-failed",
     family=NETWORK_OR_DAEMON,
@@ -56,7 +65,12 @@ KIND: Final = Kind(
     log_line="attempt to connect to ... failed / CEDAR:6001:Failed to connect",
     advice="Check that the daemon is up, and the firewalls on the way to its port.",
     thresholds=(Threshold("connect_seconds", 3.0, "SYNs go unanswered for this long"),),
-    explained_by=(Cause("ccb-failed unreachable-address", CONNECTION), AFTER_A_TRANSFER, WHILE_RESTARTING),
+    explained_by=(
+        Cause("ccb-failed unreachable-address", CONNECTION),
+        Cause("daemon-unresponsive", CULPRIT, when=_filled_the_queue),
+        AFTER_A_TRANSFER,
+        WHILE_RESTARTING,
+    ),
     tolerated_holes=0.5,
 )
 
@@ -90,7 +104,7 @@ class ConnectFailed(DialRule):
         meaning, advice, fix_by = _MEANINGS[failure]
         occurrence = self._draft(dial, failure, f"{self._failed(dial, failure)}{meaning}.")
         occurrence.advice, occurrence.fix_by = advice, fix_by
-        occurrence.brief = "a new attempt found nobody there"
+        occurrence.brief = f"a new attempt {'got no answer' if failure == FILTERED else 'found nobody there'}"
         if not is_condors:
             occurrence.summary = (
                 f"{self._failed(dial, failure)}. A SYN does not say which program sent it, but that client was seen to "
@@ -143,7 +157,7 @@ class ConnectFailed(DialRule):
             f"{self.party(dial, SERVER).host()}, but it took {span(delay)} and {counted(tcp.syns, 'SYN')}: the earlier "
             "ones were lost, or met a full listen queue."
         )
-        occurrence = self._draft(dial, "slow", summary)
+        occurrence = self._draft(dial, _SLOW, summary)
         occurrence.severity = WARNING if delay >= _LONG_DELAY or count >= _MANY_LATE else NOTE
         occurrence.last, occurrence.log_line = tcp.accepted, ""
         occurrence.advice = f"If it recurs, {_LISTEN_QUEUE} on that host, and compare it with SOCKET_LISTEN_BACKLOG."
@@ -214,7 +228,8 @@ class ConnectFailed(DialRule):
         """For an address that nothing in the capture names, as when the capture began after a move."""
         if len(self._collectors.items) != 1:
             return
-        ((name, (address, _)),) = self._collectors.items.items()
+        name = next(iter(self._collectors.items))
+        address = self._collectors.items[name][0]
         for dial, _, occurrence in silence.dials:
             is_cut_off = dial.client != address and not self._updating.get(dial.client)
             if is_cut_off and dial.server != address and "collector_at" not in occurrence.evidence:
@@ -242,8 +257,8 @@ class ConnectFailed(DialRule):
         if name and connection.tcp.accepted:
             before = self._collectors.get(name)
             self._collectors.put(name, (connection.server, event.time))
-            if before is None or before[0] != connection.server:
-                for address, silence in self._silences.items.items():
+            for address in list(self._silences.items) if before is None else [before[0]]:
+                if (silence := self._silences.get(address)) is not None:
                     self._check_moved(address, silence)
 
     def _note_closed(self, event: ConnectionClosed) -> None:

@@ -10,6 +10,7 @@ from cedarscope.findings.words import sentence, span
 from cedarscope.pool.party import TOOLS
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import AUTHENTICATING
+from cedarscope.protocol.signs import WELL_KNOWN_PORT
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import Wait
 
@@ -76,7 +77,10 @@ class DaemonUnresponsive(WaitRule):
             occurrence.summary += ", and the daemon answered others meanwhile, so only this request is held up."
             occurrence.advice = f"Find that request in {occurrence.parties[0].log()}."
         else:
-            occurrence.summary += ", so that got through: the daemon is blocked, stopped or overloaded."
+            before = wait.connection
+            is_shared = bool(before.shared_port_id) or before.server_port == WELL_KNOWN_PORT
+            relay = ", or the shared port before it," if is_shared and not before.end(SERVER).sent else ""
+            occurrence.summary += f", so that got through: the daemon{relay} is blocked, stopped or overloaded."
             add_silent_name_server(self, occurrence)
         is_long = silent >= self.thresholds["reply_seconds"]
         if self.is_confirmed(wait, connection, self.thresholds["reply_seconds"] if is_long else _DNS_PAUSE):

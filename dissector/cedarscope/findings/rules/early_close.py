@@ -41,7 +41,7 @@ KIND: Final = Kind(
     log_line="Socket closed when trying to write 13 bytes / Connection reset by peer",
     advice="Read the closing side's log at that time.",
     explained_by=(
-        Cause(OBSTACLES + " stale-session request-refused", CONNECTION),
+        Cause(OBSTACLES + " unreachable-address stale-session request-refused", CONNECTION),
         EARLIER_TRANSFER,
         LOST_PATH,
         STALL,

@@ -12,7 +12,7 @@ from cedarscope.findings.store import MAX_ALIKE
 from cedarscope.findings.transfer_words import AFTER_A_TRANSFER
 from cedarscope.findings.words import quote, sentence, span
 from cedarscope.pool.connections import IrregularClose
-from cedarscope.pool.party import Party
+from cedarscope.pool.party import TOOLS, Party
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import PAYLOAD
 from cedarscope.records.connection import ConnectionRecord
@@ -21,6 +21,7 @@ from cedarscope.records.update import SealedUpdate, Update
 
 _RESTART: Final = 30.0  # seconds within which a daemon that answers again was only restarting
 _STOPPING: Final = 1.0  # seconds
+_FEW: Final = 2  # requests that daemons make to the address of an earlier run, before they learn the new one
 _NEW_OCCASION: Final = 300.0  # seconds after a daemon was heard again
 _UPDATERS: Final = ("master", "schedd", "startd", "negotiator")
 
@@ -135,7 +136,12 @@ class SharedPortTargetMissing(Rule):
             f"{self._turned_away(request)} That daemon is running, since it sent an update "
             f"{span(time - occurrence.first)} later"
         )
+        occurrence.severity, occurrence.over = ERROR, 0.0
         if sock and sock != request.shared_port_id:
+            server = occurrence.parties[0]
+            is_rare = len(self._absent.get((server.address, server.daemon)) or []) <= _FEW
+            if is_rare and self.pool.directory.daemon(request, CLIENT) not in TOOLS:
+                occurrence.severity = NOTE
             occurrence.summary += f", but its id is {quote(sock)}: the client has a stale or wrong address."
             occurrence.advice = "Find where the client got it: an old ad, an address file, or its command line."
         else:
@@ -145,7 +151,6 @@ class SharedPortTargetMissing(Rule):
                 "from DAEMON_SOCKET_DIR, a full backlog, or a lack of file descriptors (MAX_FILE_DESCRIPTORS)."
             )
         occurrence.evidence["still_running"] = True
-        occurrence.severity, occurrence.over = ERROR, 0.0
         self.store.revise(occurrence)
 
 

@@ -33,7 +33,7 @@ KIND: Final = Kind(
     family=NETWORK_OR_DAEMON,
     severity=ERROR,
     rule="With no CCB, a daemon advertises to another host a loopback, link-local or empty address; or one that it "
-    "does not speak from, and dialling it fails",
+    "does not speak from, and dialling it fails. Also a collector's name that resolves to loopback on another host",
     keyless="yes",
     log_line="attempt to connect to ... failed",
     advice="Set NETWORK_INTERFACE to an address that others reach; behind NAT, CCB_ADDRESS or TCP_FORWARDING_HOST.",
@@ -85,13 +85,33 @@ class UnreachableAddress(DialRule):
         own = directory.sinful(connection.client_sinful or connection.client_name.partition(" ")[2])
         if not wanted.alias or not own.alias or wanted.alias == own.alias or _flaw(wanted) != _LOOPBACK:
             return
-        owner = Party(wanted.alias, directory.machines.get(wanted.alias) or wanted.host, wanted.daemon)
-        caller, address = Party(own.alias, own.host, directory.daemon(connection, CLIENT)), connection.endpoint(SERVER)
+        caller = Party(own.alias, own.host, directory.daemon(connection, CLIENT))
+        if directory.daemon(connection, SERVER) == "collector":  # the one daemon that is found by its host's name
+            self._name_is_loopback(connection, caller, wanted)
+        else:
+            self._ad_is_loopback(connection, caller, wanted)
+
+    def _name_is_loopback(self, connection: ConnectionRecord, caller: Party, wanted: Sinful) -> None:
+        summary = (
+            f"{sentence(caller.describe())} takes the collector's name, {wanted.alias}, for the loopback address "
+            f"{wanted.host}, so it dialled its own host and found no collector."
+        )
+        time, frame = connection.closing()
+        occurrence = self.draft(summary, time, frame, caller)
+        occurrence.cite(connection)
+        occurrence.variant, occurrence.folds_on = "name", []
+        occurrence.log_line = "Failed to start non-blocking update"
+        occurrence.evidence = {"dialled": connection.endpoint(SERVER), "cause": _LOOPBACK}
+        occurrence.advice = f"On {caller.name()}, mend the line for {wanted.alias} in /etc/hosts, or COLLECTOR_HOST."
+        self.store.report(occurrence)
+
+    def _ad_is_loopback(self, connection: ConnectionRecord, caller: Party, wanted: Sinful) -> None:
+        owner = Party(wanted.alias, self.pool.directory.machines.get(wanted.alias) or wanted.host, wanted.daemon)
+        address, (time, frame) = connection.endpoint(SERVER), connection.closing()
         summary = (
             f"The {wanted.daemon or 'daemon'} on {wanted.alias} advertises the loopback address {address}, so "
             f"{caller.describe()} dialled its own host and did not find it."
         )
-        time, frame = connection.closing()
         occurrence = self.draft(summary, time, frame, owner, caller)
         occurrence.cite(connection)
         occurrence.log_line = "SharedPortServer: failed to connect"
