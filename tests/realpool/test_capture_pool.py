@@ -154,6 +154,14 @@ def test_the_later_messages_of_running_jobs_are_decoded(incident):
     assert sorted(message.src for message in exits) == [address("ep1"), address("ep1"), address("ep2")]
 
 
+def test_analyze_names_the_job_whose_shadow_was_killed(incident):
+    findings = api.analyze(incident.folder).findings
+    faults = [(finding.name, finding.evidence.get("job")) for finding in findings if finding.severity != "note"]
+    assert faults == [("job-disconnected", "2.0")]
+    exit_codes = {job.job: job.exit_code for job in api.jobs(incident.folder)}
+    assert exit_codes == {"1.0": 7, "2.0": 7, "3.0": 0}
+
+
 def test_it_keeps_all_of_htcondors_traffic_on_any_port_and_nothing_else(root, tmp_path):
     """The judge is tcpdump, which records beside it with no filter."""
     folder = tmp_path / "incident"

@@ -18,6 +18,7 @@ from cedarscope.records.events import ConnectionClosed, ConnectionOpened, UdpMes
 from cedarscope.records.update import Update
 
 MAX_HOSTS: Final = 200_000
+_MAX_CACHED: Final = 20_000  # daemons' own addresses; one that is forgotten is merely parsed again
 _MAX_NAME: Final = 253  # DNS's limit
 
 
@@ -41,8 +42,8 @@ class Directory:
         self.addresses: Bounded[str, Address] = bus.table("daemons", "addresses", MAX_HOSTS)
         self.machines: Bounded[str, str] = bus.table("daemons", "machines", MAX_HOSTS)  # where each last spoke from
         # These turn over with the shadows and starters, each of which has an address of its own.
-        self._sinfuls: Bounded[str, Sinful] = Bounded(MAX_HOSTS)
-        self._learned: Bounded[str, str] = Bounded(MAX_HOSTS)  # where each sinful was last heard from
+        self._sinfuls: Bounded[str, Sinful] = Bounded(_MAX_CACHED)
+        self._learned: Bounded[str, str] = Bounded(_MAX_CACHED)  # where each sinful was last heard from
         self._endpoints: Bounded[tuple[str, int], bool] = Bounded(MAX_HOSTS)
         self._late: Bounded[tuple[int, int], Party] = Bounded(MAX_HOSTS)  # by connection and side
         self._advertised: Bounded[str, Party] = Bounded(MAX_HOSTS)

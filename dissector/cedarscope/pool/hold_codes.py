@@ -8,6 +8,7 @@ SPOOLING_INPUT: Final = 16
 CLAIM_DEACTIVATED: Final = 1009  # all that a starter knows when the access point ends its job
 PREEMPT: Final = 1011
 _FIRST_VACATE: Final = 1000
+_VACATE_SUBCODE: Final = -1000  # this and those below it turn any hold into a vacate
 _BY_THE_STARTD: Final = (1010, PREEMPT, 1013, 1014, 1015, 1016, 1017, 1018, 1019, 1037)
 _BY_POLICY: Final = (PREEMPT, 1018, 1019)
 
@@ -61,8 +62,8 @@ def meaning_of(code: int | None) -> str:
     return "" if code is None else _MEANINGS.get(code, f"code {code}")
 
 
-def is_hold(code: int | None) -> bool:
-    return code is not None and 0 < code < _FIRST_VACATE
+def is_hold(code: int | None, subcode: int | None) -> bool:
+    return code is not None and 0 < code < _FIRST_VACATE and (subcode or 0) > _VACATE_SUBCODE
 
 
 def is_eviction(code: int | None) -> bool:

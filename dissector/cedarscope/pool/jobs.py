@@ -287,11 +287,9 @@ def _without_doubles(jobs: list[Job]) -> list[Job]:
 
 
 def _telling(attempts: list[JobRun]) -> JobRun | None:
-    """The last attempt, unless it came to nothing while the job ran elsewhere: a match names a job only as a sample."""
-    runs = [run for run in attempts if run.has_run()]
-    if runs and runs[-1].outcome in (*_FINISHED, "running"):
-        return runs[-1]
-    return attempts[-1] if attempts else None
+    """The last run, or else the last attempt. A match that came to nothing named the job only as a sample."""
+    runs = [run for run in attempts if run.has_run()] or attempts
+    return runs[-1] if runs else None
 
 
 def _step_of(event: QueueEvent) -> Step:

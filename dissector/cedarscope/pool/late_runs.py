@@ -16,6 +16,7 @@ from cedarscope.streams.flow import NOBODY
 
 TOGETHER: Final = 1.0  # seconds
 _AFTER_A_CLOSE: Final = 2.0  # seconds within which a daemon acts on a lost connection
+_KEPT: Final = 10.0  # seconds for which a piece waits for the others
 _MAX_RECENT: Final = 256  # for one pair of hosts
 _SHORTEST_UPDATE: Final = 200  # bytes of a starter's report on its job
 _LONGEST_UPDATE: Final = 50_000
@@ -56,7 +57,9 @@ class LateRuns:
     def stir(self, run: Run, time: float) -> None:
         """Notes that more than a routine update happened to a run."""
         hosts = _hosts(run.claim.schedd.address, run.claim.startd.address)
-        self._stirs.put(hosts, [*(self._stirs.get(hosts) or [])[-_MAX_RECENT:], (time, run)])
+        earlier = (self._stirs.get(hosts) or [])[-_MAX_RECENT:]
+        kept = [each for each in earlier if not each[1].is_settled and (each[1] is not run or time - each[0] < _KEPT)]
+        self._stirs.put(hosts, [*kept, (time, run)])
 
     def stirred(self, one: str, other: str, time: float, within: float = TOGETHER) -> list[Run]:
         """The runs between two hosts to which something happened at about this time, nearest first."""
@@ -68,7 +71,8 @@ class LateRuns:
         """A control connection may show nothing but its end, since a running job is silent for minutes."""
         if connection.closed_by() != NOBODY and not connection.end(CLIENT).sent + connection.end(SERVER).sent:
             hosts = _hosts(connection.client, connection.server)
-            self._closes.put(hosts, [*(self._closes.get(hosts) or [])[-_MAX_RECENT:], connection])
+            earlier, since = (self._closes.get(hosts) or [])[-_MAX_RECENT:], connection.closing()[0] - _KEPT
+            self._closes.put(hosts, [*[each for each in earlier if each.closing()[0] > since], connection])
 
     def take_close(self, shadow: str, starter: str, time: float, closer: str) -> ConnectionRecord | None:
         """A silent connection that `closer` ended just before this time, with the shadow as its client."""

@@ -17,17 +17,8 @@ from cedarscope.wire.literals import value_of
 MAX_CLUSTER: Final = 200_000  # unfinished jobs that are followed in one cluster, or in one transaction
 _VERBS: Final = {1: "held", 2: "released", 3: "removed", 4: "removed", 5: "vacated", 6: "vacated", 10: "removed"}
 _TAKES_EFFECT: Final = 1.0  # seconds between a command and its shadows' requests to stop
-_KEPT_ATTRIBUTES: Final = frozenset(
-    [
-        "HoldReason",
-        "HoldReasonCode",
-        "HoldReasonSubCode",
-        "VacateReason",
-        "VacateReasonCode",
-        "RemoveReason",
-        "ExitCode",
-    ]
-)
+_REASONS: Final = [f"{kind}Reason{part}" for kind in ("Hold", "Vacate") for part in ("", "Code", "SubCode")]
+_KEPT_ATTRIBUTES: Final = frozenset([*_REASONS, "RemoveReason", "ExitCode"])
 # The constraints that the tools write for a cluster, a user and -all. Any other is known only by its effect.
 _CLUSTER: Final = re.compile(r"\(?ClusterId ==? (\d{1,10})\)?")
 _OWNER: Final = re.compile(r'\(?(?:Owner|User) (?:==|=\?=|is) "([^"@]*)[^"]*"\)?')
@@ -186,9 +177,11 @@ class Queue:
         if self.note_job(schedd, job, owner):
             self._bus.publish(event)
         self._bus.publish(ShadowUpdate(reply.time, reply.connection.client_sinful, job, owner, attributes))
-        code, subcode = attributes.get("HoldReasonCode"), attributes.get("HoldReasonSubCode")
-        if isinstance(code, int) and is_hold(code) and code not in (USER_REQUEST, SPOOLING_INPUT):
-            reason, subcode = attributes.get("HoldReason"), subcode if isinstance(subcode, int) else None
+        # Recent shadows give every reason as a vacate's, and the schedd holds the job if the code is a hold's.
+        kind = "Hold" if "HoldReasonCode" in attributes else "Vacate"
+        code, subcode = _integer(attributes.get(f"{kind}ReasonCode")), _integer(attributes.get(f"{kind}ReasonSubCode"))
+        if is_hold(code, subcode) and code not in (USER_REQUEST, SPOOLING_INPUT):
+            reason = attributes.get(f"{kind}Reason")
             words = reason if isinstance(reason, str) else meaning_of(code)
             self._bus.publish(event._replace(verb="held", reason=words, hold_code=code, hold_subcode=subcode))
         elif isinstance(reason := attributes.get("RemoveReason"), str):
@@ -256,3 +249,7 @@ def _expression(value: object) -> str:
     if value is True:
         return "true"
     return value.removeprefix("/Expr(").removesuffix(")/") if isinstance(value, str) else ""
+
+
+def _integer(value: object) -> int | None:
+    return value if isinstance(value, int) else None

@@ -48,7 +48,8 @@ FAILED: Final = "failed"
 
 _GRACEFUL_STOP: Final = "DEACTIVATE_CLAIM"  # the other forms also follow a good job or a failure
 _TOGETHER: Final = 2.0  # seconds within which the messages that end one run come
-_LAST_WORDS: Final = 1.0  # seconds between an evicted starter's last call and its close
+_LAST_WORDS: Final = 2.0  # seconds between the reply to an evicted starter's last call and its close
+_CLEAN_UP: Final = 5.0  # seconds between that close and the startd's release of the claim
 
 
 def exit_reason_name(reason: int) -> str:
@@ -195,6 +196,8 @@ class Run:
             return True
         if self.schedd_left and abs(self.schedd_left - time) <= _TOGETHER:
             return True
+        if any(step.event == "vacate" and step.time <= time for step in self.steps):
+            return True
         if self.error or (self.ended or self.exited or time) - time > _TOGETHER:
             return False
         if self.was_evicted():
@@ -207,24 +210,26 @@ class Run:
 
     def was_evicted(self) -> bool:
         """Whether the startd ended it, by its policy or on a command."""
-        if self.vacate_code is not None:
+        if is_eviction(self.vacate_code) or self.vacate_code == CLAIM_DEACTIVATED:
             return is_eviction(self.vacate_code)
+        if self.exit_reason in (KILLED, EVICTED):  # older starters give no reason
+            return not self.stopped_by and self.action is None and self.stop_from("startd") is not None
         control, release = self.connection, self.stop_from("startd")
         if control is None or release is None or not self.ended or self.error or self.exited:
             return False
         # A startd also gives up an old claim after a crash, but then the starter has not said goodbye.
-        closed_at, last_call = control.closing()[0], control.end(SERVER).last_data
-        said_goodbye = closed_at - last_call <= _LAST_WORDS and control.end(CLIENT).last_data >= last_call
+        closed_at, last_reply = control.closing()[0], control.end(CLIENT).last_data
+        said_goodbye = closed_at - last_reply <= _LAST_WORDS and last_reply >= control.end(SERVER).last_data
         has_sent_output = any(each.direction == OUTPUT and each.outcome == COMPLETE for each in self.transfers)
         has_input = any(each.direction == INPUT for each in self.transfers)
-        return said_goodbye and abs(release.time - closed_at) <= _TOGETHER and has_input and not has_sent_output
+        return said_goodbye and abs(release.time - closed_at) <= _CLEAN_UP and has_input and not has_sent_output
 
     def _was_cut(self) -> bool:
         connection = self.connection
         return connection is not None and connection.closed_by() == CLIENT and not connection.out_of_step
 
     def is_held(self) -> bool:
-        return is_hold(self.hold_code)
+        return is_hold(self.hold_code, self.hold_subcode)
 
     def has_finished(self) -> bool:
         """Whether the job's process is known to have run to its end."""
@@ -284,11 +289,11 @@ class Run:
             return self.error
         if self.loss is not None and self.ended:
             return "the connection was lost" if self.loss.side == "path" else f"the {self.loss.side} went away"
+        if self.was_evicted() and not is_eviction(self.vacate_code):
+            return "the startd took the slot back"
         if self.vacate_code not in (None, CLAIM_DEACTIVATED):
             return self.vacate_reason or meaning_of(self.vacate_code)
-        if self.outcome() == "stopped":
-            return "the access point ended it, as for a removal, a hold or a vacate"
-        return "the startd took the slot back" if self.was_evicted() else ""
+        return "the access point ended it, as for a removal, a hold or a vacate" if self.outcome() == "stopped" else ""
 
 
 def _transfer_step(transfer: TransferRecord) -> Step:

@@ -4,7 +4,7 @@ from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import MAX_TRACKED, Bus
-from cedarscope.pool.claims import Claims
+from cedarscope.pool.claims import CLAIM_LEASE, Claims
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.losses import loss_of
 from cedarscope.pool.party import Party
@@ -94,7 +94,7 @@ class RunTable:
             return
         self.name(run, update.job, update.owner)
         attributes = update.attributes
-        if isinstance(code := attributes.get("VacateReasonCode"), int) and run.vacate_code is None:
+        if isinstance(code := attributes.get("VacateReasonCode"), int) and code and run.vacate_code is None:
             run.vacate_code, run.vacate_reason = code, str(attributes.get("VacateReason") or "")
         # Where two old jobs end at one moment on one host, this is surer than the join of their connections.
         if isinstance(code := attributes.get("ExitCode"), int) and run.began_earlier and run.exit_code is not None:
@@ -128,10 +128,14 @@ class RunTable:
         run.loss = loss_of(run)
         self._bus.publish(RunReviewed(run))
         is_replaced_unseen = run.connection is None and run.claim.run is not run
-        if run.is_over() or is_replaced_unseen or (run.ended and not run.claim.has_run):
+        if run.is_over() or is_replaced_unseen:
             self._bus.later(self._bus.time + _SETTLE_AFTER, lambda: self._settle_if_done(run))
+        elif run.ended and not run.claim.has_run:  # no claim's expiry will let go of it, and a shadow may reconnect
+            self._bus.later(self._bus.time + CLAIM_LEASE, lambda: self._settle_if_done(run))
 
     def _settle_if_done(self, run: Run) -> None:
+        if run.connection is not None and not run.ended:
+            return
         # The job's next ad names its last claim, which is all that can name a run that began before the capture.
         may_be_named = run.job is None and run.began_earlier and run.exited and not run.has_finished()
         if not (may_be_named and run.claim.public_id and run.claim.run is run):

@@ -347,7 +347,7 @@ class Runs:
         if run is None:
             claim.add(step)
             return
-        if not run.ended and not run.exited and not run.stopped_by:
+        if not run.ended and not run.exited and not run.stopped_by and run.reconnect not in (TRYING, FAILED):
             run.stopped_by = message.type
             if message.type == "DEACTIVATE_CLAIM" and run.accepted:
                 self._find_command(run, message)

@@ -14,9 +14,14 @@ from cedarscope.pool.run_table import RunReviewed, RunSettled
 _START_UP: Final = 10.0  # seconds after the activation, or the end of the input
 
 
-def _is_of_that_pair(cause: Occurrence, effect: Occurrence) -> bool:
-    """A dial that fails after a daemon has gone is that loss's consequence, and not its cause."""
-    return cause.first < effect.first or effect.variant.startswith("path")
+def _is_same_host(cause: Occurrence, effect: Occurrence) -> bool:
+    """Where the execute host itself has gone, its job is the lesser part of the story."""
+    is_execute_side = effect.parties[0].daemon == "starter" and cause.parties[0].shares_machine(effect.parties[0])
+    return is_execute_side and cause.severity != NOTE
+
+
+def _made_it_give_up(cause: Occurrence, effect: Occurrence) -> bool:
+    return "reason" in effect.evidence and cause.first < effect.first and cause.severity != NOTE
 
 
 KIND: Final = Kind(
@@ -30,7 +35,8 @@ KIND: Final = Kind(
     explained_by=(
         TRANSFER_OF_THE_RUN,
         Cause("connection-dropped mtu-black-hole job-restarting", CONNECTION),
-        Cause(UNREACHABLE, MACHINES, 5.0, _is_of_that_pair),
+        Cause("connect-failed shared-port-target-missing ccb-failed", MACHINES, 0.0, _is_same_host),
+        Cause(UNREACHABLE, MACHINES, 30.0, _made_it_give_up),
     ),
 )
 
@@ -135,7 +141,7 @@ def _shadow_went(occurrence: Occurrence, run: Run, loss: Loss) -> None:
         f"{sentence(job_name(run))} lost its shadow: {run.shadow().describe()} {close_verb(loss.control)} the "
         f"control connection to {run.starter().describe()} with no exit and no request to stop."
     )
-    occurrence.log_line = "Shadow pid N for job ... died with signal"
+    occurrence.log_line = "Shadow pid N died with signal"
     occurrence.advice = (
         f"Read the SchedLog on {run.shadow().name()} at that time for the shadow's exit status, then the ShadowLog."
     )

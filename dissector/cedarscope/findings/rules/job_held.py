@@ -29,7 +29,7 @@ KIND: Final = Kind(
     severity=WARNING,
     rule="A starter or a shadow puts a job on hold, and no other finding explains it",
     keyless="no",
-    log_line="going into Hold state",
+    log_line="Job was held",
     advice="Mend what the reason names, then run condor_release.",
     explained_by=(TRANSFER_OF_THE_RUN, Cause(TRANSFER_FAULTS, CULPRIT, 60.0, _is_same_job)),
 )

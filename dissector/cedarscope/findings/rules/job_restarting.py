@@ -6,17 +6,22 @@ from typing import Final, NamedTuple
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.job_words import TRANSFER_OF_THE_RUN, UNREACHABLE, job_name
 from cedarscope.findings.kind import MACHINES, TRANSFERS, Cause, Kind, Threshold
-from cedarscope.findings.occurrence import INFERRED, WARNING, Occurrence
+from cedarscope.findings.occurrence import INFERRED, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting, concern
 from cedarscope.findings.transfer_words import TRANSFER_FAULTS
 from cedarscope.findings.words import counted, listed, quote, sentence
-from cedarscope.pool.hold_codes import PREEMPT, is_preemption
+from cedarscope.pool.hold_codes import PREEMPT, is_eviction, is_preemption
 from cedarscope.pool.party import Party
 from cedarscope.pool.run import Run
 from cedarscope.pool.run_table import REVIEW_AFTER, RunBegan, RunReviewed
 
 _MAX_ENDINGS: Final = 20  # kept for one job or host
 _FORGOTTEN: Final = 86_400.0  # seconds after which an ending is no longer part of a host's row
+
+
+def _ended_the_run(cause: Occurrence, effect: Occurrence) -> bool:
+    return cause.severity != NOTE and effect.parties[0].daemon != "startd" and cause.run in (0, effect.run)
+
 
 KIND: Final = Kind(
     name="job-restarting",
@@ -28,7 +33,7 @@ KIND: Final = Kind(
     log_line="Job was evicted / Job reconnection failed",
     advice="Read the StarterLog and the StartLog where the runs ended.",
     thresholds=(Threshold("job_starts", 3.0, "starts of one job, or unfinished runs in a row on one host"),),
-    explained_by=(TRANSFER_OF_THE_RUN, Cause(f"{TRANSFER_FAULTS} {UNREACHABLE}", MACHINES, 60.0)),
+    explained_by=(TRANSFER_OF_THE_RUN, Cause(f"{TRANSFER_FAULTS} {UNREACHABLE}", MACHINES, 0.0, _ended_the_run)),
 )
 
 
@@ -44,7 +49,7 @@ class _Ending(NamedTuple):
     startd: Party
     culprit: Party
     reason: str
-    is_eviction: bool
+    is_evicted: bool
     is_inferred: bool
 
 
@@ -68,7 +73,9 @@ class JobRestarting(Rule):
 
     def _started(self, run: Run, time: float) -> None:
         endings = [each for each in self._of_job.get(self._job_key(run)) or [] if each.run != run.id]
-        starts = max(len(endings), run.earlier_starts) + 1
+        # The job's own count is trusted only beside an ending that is known not to have been a person's doing.
+        is_known = any(not each.is_inferred for each in endings)
+        starts = max(len(endings), run.earlier_starts if is_known else 0) + 1
         if endings and run.accepted and starts >= self.thresholds["job_starts"]:
             opening = f"{sentence(job_name(run))} has started {starts:,} times without finishing"
             occurrence = self._draft(opening, endings, run)
@@ -87,7 +94,9 @@ class JobRestarting(Rule):
         # Runs that end together, as in a shutdown, have one cause and are no row.
         row = [each for each in self._of_host.get(host) or [] if each.time > ending.time - _FORGOTTEN]
         earlier = [each for each in row if each.run != run.id]
-        is_hosts_doing = ending.culprit.daemon != "shadow" and run.vacate_code in (None, PREEMPT)
+        is_hosts_doing = ending.culprit.daemon != "shadow" and (
+            run.vacate_code == PREEMPT or not is_eviction(run.vacate_code)
+        )
         if not is_hosts_doing or (earlier and earlier[-1].time > ending.started):
             return
         row = self._of_host.put(host, _with(row, ending))
@@ -130,11 +139,11 @@ class JobRestarting(Rule):
         occurrence.run, occurrence.brief, occurrence.since = last.run, opening, last.started
         occurrence.frames = [each.frame for each in endings]
         occurrence.connection_ids = [each.control for each in endings]
-        occurrence.variant, occurrence.folds_on = str(last.is_eviction), [last.culprit]
+        occurrence.variant, occurrence.folds_on = str(last.is_evicted), [last.culprit]
         occurrence.evidence = {"job": run.job, "reasons": list(dict.fromkeys([each.reason for each in endings]))}
         if any(each.is_inferred for each in endings):
             occurrence.certainty = INFERRED
-        if last.is_eviction:
+        if last.is_evicted:
             occurrence.advice = (
                 f"Check PREEMPT, RANK and MAXJOBRETIREMENTTIME on {last.startd.name()}; its StartLog says why each run "
                 "was evicted. A job that checkpoints keeps its progress."
@@ -157,7 +166,7 @@ def _ending_of(run: Run) -> _Ending | None:
     control, loss = run.connection, run.loss
     if control is None or not run.ended or run.action is not None or run.is_held() or run.is_data_slot:
         return None
-    is_inferred = run.vacate_code is None and not run.error and control.sealed
+    is_inferred = control.sealed if loss is not None else not is_eviction(run.vacate_code)
     if loss is not None:
         culprit = run.shadow() if loss.side == "shadow" else run.starter()
         reason = f'the starter gave up: "{quote(run.error)}"' if run.error else run.reason()
