@@ -198,7 +198,8 @@ class Run:
             return True
         if any(step.event == "vacate" and step.time <= time for step in self.steps):
             return True
-        if self.error or (self.ended or self.exited or time) - time > _TOGETHER:
+        closed_at = self.connection.closing()[0] if self.connection is not None and self.ended else 0.0
+        if self.error or (self.exited or closed_at or time) - time > _TOGETHER:
             return False
         if self.was_evicted():
             return True

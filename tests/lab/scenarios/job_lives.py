@@ -13,6 +13,7 @@ _QUIET = "MASTER_UPDATE_INTERVAL = 300\nSCHEDD_INTERVAL = 15"
 def _up(p: RecordedPool) -> None:
     p.up("cm", "ap", "ep1")
     p.ready()
+    time.sleep(6)  # a job that is submitted during the first negotiation cycle can stall it for 20 s
 
 
 def _running(p: RecordedPool, lines: str = "") -> None:
