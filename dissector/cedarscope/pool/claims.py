@@ -5,6 +5,7 @@ from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
+from cedarscope.pool.connections import dial_failure
 from cedarscope.pool.directory import Directory, claim_of_session
 from cedarscope.pool.party import Party
 from cedarscope.pool.run import Claim, Step, step_of
@@ -22,6 +23,7 @@ BARE_ANSWER: Final = 8  # bytes: a code and nothing else
 _REFUSED: Final = 0
 _SWEEP_INTERVAL: Final = 60.0
 _DIALS_WITHIN: Final = 5.0  # seconds after a match
+_UNANSWERED: Final = 3.0  # seconds of SYNs
 _MAX_MATCHED: Final = 100  # claims between two hosts that wait for their request
 
 
@@ -133,9 +135,9 @@ class Claims:
 
     def _unreachable(self, dial: ConnectionRecord) -> None:
         for claim in self._matched.get((dial.client, dial.server)) or []:
-            match = claim.steps[-1] if claim.steps else None
+            waits = [dial.tcp.started - step.time for step in claim.steps if step.event == "match"]
             is_for_it = dial.server_port == self._directory.sinful(claim.public_id).port
-            if is_for_it and match and match.event == "match" and 0 <= dial.tcp.started - match.time <= _DIALS_WITHIN:
+            if is_for_it and any(0 <= wait <= _DIALS_WITHIN for wait in waits):
                 claim.add(Step(dial.tcp.started, dial.tcp.first_frame, "unreachable", "schedd", "startd"))
                 self._bus.publish(MatchUnreachable(claim, dial))
                 return
@@ -161,11 +163,9 @@ class Claims:
 
 
 def _met_nobody(dial: ConnectionRecord) -> bool:
-    """A second SYN, a reset or an ICMP error shows that the capture did not merely end or miss the answer."""
-    tcp = dial.tcp
     if dial.is_unanswered():
-        return tcp.reset_by == SERVER or bool(tcp.icmp) or (tcp.syns > 1 and not dial.end(SERVER).packets)
-    is_turned_away = tcp.closed_by == SERVER and not dial.end(SERVER).sent and dial.is_whole()
+        return bool(dial_failure(dial, dial.tcp.last_packet, _UNANSWERED))
+    is_turned_away = dial.closed_by() == SERVER and not dial.end(SERVER).sent and dial.is_whole()
     return is_turned_away and dial.shared_port_id.startswith("startd") and dial.stage != PAYLOAD
 
 

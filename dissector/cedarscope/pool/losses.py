@@ -13,7 +13,7 @@ _UNHEARD: Final = 5.0  # seconds without a packet from the peer, after which a r
 
 def loss_of(run: Run) -> Loss | None:
     control = run.replaced or run.connection
-    if control is None or not run.accepted or run.exited or run.is_held():
+    if control is None or not run.accepted or run.exited or run.is_held() or run.is_data_slot:
         return None
     closer = control.closed_by()
     is_same_shadow = bool(run.shadow_address) and run.reconnected_by == run.shadow_address
@@ -31,7 +31,7 @@ def loss_of(run: Run) -> Loss | None:
         return Loss("starter", control) if run.reconnect or is_read else None
     if run.reconnect:  # a new shadow means that the schedd restarted, which is not this job's fault
         return Loss("path", control) if is_same_shadow else None
-    if run.stop_from("shadow") is not None or run.is_data_slot:
+    if run.stop_from("shadow") is not None:
         return None
     is_refused = run.successor is not None and run.successor.accepted is False
     is_quiet = control.is_whole() and control.closing()[0] - control.end(SERVER).last_data > _QUIET

@@ -159,7 +159,7 @@ class Queue:
         if self._directory.daemon(connection, CLIENT) == "shadow":
             for job, attributes in transaction.attributes.items():
                 self._shadow_wrote(reply, schedd, job, transaction.owner, attributes)
-        owner = transaction.owner or user_name(connection.user)
+        owner = transaction.owner or user_name(connection.stated_user())
         for job in transaction.new_jobs:
             self.note_job(schedd, job, owner)
             event = QueueEvent(reply.time, reply.frame, schedd, job, owner, "submitted")
@@ -198,7 +198,7 @@ class Queue:
         verb = _VERBS.get(request.integer("request.JobAction") or 0, "")
         if (verb or request.sealed) and not request.connection.is_udp:
             reasons = [request.string(f"request.{kind}Reason") for kind in ("Hold", "Remove", "Release", "Vacate")]
-            action = Action(request.time, verb, user_name(request.connection.user), max(reasons))
+            action = Action(request.time, verb, user_name(request.connection.stated_user()), max(reasons))
             jobs = tuple(_JOB_ID.findall(request.string("request.ActionIds")))
             constraint = request.values["request.ActionConstraint"]
             self._requests[request.connection.id] = Command(action, jobs, _expression(constraint))

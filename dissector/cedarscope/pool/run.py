@@ -49,6 +49,7 @@ FAILED: Final = "failed"
 _GRACEFUL_STOP: Final = "DEACTIVATE_CLAIM"  # the other forms also follow a good job or a failure
 _TOGETHER: Final = 2.0  # seconds within which the messages that end one run come
 _LAST_WORDS: Final = 2.0  # seconds between the reply to an evicted starter's last call and its close
+_SHUTDOWN: Final = 10.0  # seconds from an order to shut down fast to the end of the shadows
 _CLEAN_UP: Final = 5.0  # seconds between that close and the startd's release of the claim
 
 
@@ -124,7 +125,7 @@ class Run:
 
     stopped_by: str = ""  # the command that asked for it to stop, if that came before its exit
     action: Action | None = None
-    schedd_left: float = 0.0  # when its schedd said goodbye
+    schedd_left: float = 0.0  # when its schedd said goodbye, or its host was told to shut down fast
     error: str = ""  # the starter's critical error
     error_at: float = 0.0
     hold_code: int | None = None
@@ -194,7 +195,7 @@ class Run:
         """Whether what broke off at this time did so because a person or a policy ended the run."""
         if self.was_told_to_stop(time) or (self.action is not None and self.action.time <= time):
             return True
-        if self.schedd_left and abs(self.schedd_left - time) <= _TOGETHER:
+        if self._was_shut_down(time):
             return True
         if any(step.event == "vacate" and step.time <= time for step in self.steps):
             return True
@@ -208,6 +209,9 @@ class Run:
         if stop is None or stop.time - time > _TOGETHER or self.reconnect:
             return False
         return self.is_parallel or self.is_data_slot or stop.detail == _GRACEFUL_STOP
+
+    def _was_shut_down(self, time: float) -> bool:
+        return bool(self.schedd_left) and -_TOGETHER <= time - self.schedd_left <= _SHUTDOWN
 
     def was_evicted(self) -> bool:
         """Whether the startd ended it, by its policy or on a command."""
@@ -259,7 +263,9 @@ class Run:
             return "evicted"
         if self.error:
             return "failed"
-        if self.reconnect in (TRYING, FAILED) or (self.loss is not None and self.ended):
+        if self.reconnect in (TRYING, FAILED):
+            return "stopped" if self.was_told_to_stop(self.reconnect_at) else "disconnected"
+        if self.loss is not None and self.ended:
             return "disconnected"
         if self.stopped_by == _GRACEFUL_STOP or (self.stopped_by and self.exit_reason is not None):
             return "stopped"
@@ -275,6 +281,8 @@ class Run:
             return "ended" if self.ended or has_sent_output else "out of sight"
         if not self.ended or control.closed_by() == NOBODY:
             return "ended" if self.claim.is_released else "running"
+        if self._was_shut_down(self.ended) and self.stop_from("shadow") is None:
+            return "disconnected"
         is_expected = self.is_parallel or self.is_data_slot
         return "ended" if control.sealed or control.out_of_step or is_expected else "disconnected"
 
@@ -290,6 +298,8 @@ class Run:
             return self.error
         if self.loss is not None and self.ended:
             return "the connection was lost" if self.loss.side == "path" else f"the {self.loss.side} went away"
+        if self.outcome() == "disconnected" and self._was_shut_down(self.ended):
+            return "its schedd was shut down"
         if self.was_evicted() and not is_eviction(self.vacate_code):
             return "the startd took the slot back"
         if self.vacate_code not in (None, CLAIM_DEACTIVATED):

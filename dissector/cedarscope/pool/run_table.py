@@ -11,9 +11,13 @@ from cedarscope.pool.party import Party
 from cedarscope.pool.queue import Queue, ShadowUpdate
 from cedarscope.pool.run import Claim, Run
 from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.excerpt import Excerpt
 
 REVIEW_AFTER: Final = 1.0  # seconds for a run's other connections to show why it ended
 _SETTLE_AFTER: Final = 15.0  # seconds for the last messages about a run that is over
+_JOB_ATTRIBUTES: Final = "ClusterId ProcId GlobalJobId Owner NumJobStarts JobUniverse LastPublicClaimId"
+_PARALLEL_UNIVERSE: Final = 11
+_FIRST_DATA_SLOT: Final = -1000  # the schedd numbers the slots for common files downwards from this ProcId
 
 
 class RunBegan(NamedTuple):
@@ -79,6 +83,21 @@ class RunTable:
             schedd = self._queue.schedd(run.claim.schedd)
             run.job, self.by_job[schedd, job] = job, run
             self._queue.note_job(schedd, job, run.owner)
+
+    def read_job(self, run: Run, message: Excerpt, field: str) -> None:
+        if (job := message.job_id(field)) is not None:
+            self.name(run, job, message.string(f"{field}.Owner"))
+            run.global_job = message.string(f"{field}.GlobalJobId")
+            run.earlier_starts = message.integer(f"{field}.NumJobStarts") or 0
+            run.is_parallel = run.is_parallel or message.integer(f"{field}.JobUniverse") == _PARALLEL_UNIVERSE
+            run.is_data_slot = (message.integer(f"{field}.ProcId") or 0) <= _FIRST_DATA_SLOT
+        if digest := message.string(f"#{field}.TransferKey"):
+            self.by_key_digest.pop(run.key_digest, None)
+            run.key_digest = digest
+            self.by_key_digest[digest] = run
+
+    def of_job(self, schedd: Party, job: str) -> Run | None:
+        return self.by_job.get((self._queue.schedd(schedd), job))
 
     def set_shadow(self, run: Run, address: str) -> None:
         if not address or self.by_shadow.get(address) is run:
@@ -171,3 +190,8 @@ class RunTable:
         if run is not None:
             dropped = run
             self._bus.later(self._bus.time + _SETTLE_AFTER + _SETTLE_AFTER, lambda: self._settle(dropped))
+
+
+def job_paths(field: str) -> str:
+    """The paths that `RunTable.read_job` reads."""
+    return " ".join([f"{field}.{name}" for name in _JOB_ATTRIBUTES.split()]) + f" #{field}.TransferKey"

@@ -13,7 +13,6 @@ _QUIET = "MASTER_UPDATE_INTERVAL = 300\nSCHEDD_INTERVAL = 15"
 def _up(p: RecordedPool) -> None:
     p.up("cm", "ap", "ep1")
     p.ready()
-    time.sleep(6)  # a job that is submitted during the first negotiation cycle can stall it for 20 s
 
 
 def _running(p: RecordedPool, lines: str = "") -> None:
@@ -78,8 +77,8 @@ def job_held(p: RecordedPool) -> None:
 
 @scenario(_QUIET)
 def healthy_stopped_jobs(p: RecordedPool) -> None:
-    """Of three running jobs, 1.0 is removed, 2.0 is held and 3.0 is vacated by condor_vacate. 4.0 fits no machine, and
-    is removed with its cluster; `-i any` on the access point, attached late."""
+    """Of three running jobs, 1.0 is removed, 2.0 is held and 3.0 is vacated by condor_vacate. 4.0 and 5.0 fit no
+    machine, and cluster 4 is removed; `-i any` on the access point, attached late."""
     p.add("ep1", "NUM_CPUS = 3")
     _up(p)
     for _ in range(3):
@@ -109,5 +108,5 @@ def healthy_vacated_in_input(p: RecordedPool) -> None:
     p.job("Started transferring input")
     time.sleep(1)
     p.sh("ep1", "condor_vacate")
-    p.note_log("ap", "ShadowLog", "EXITING WITH STATUS")
-    time.sleep(3)
+    p.note_log("ep1", "StartLog", "Preempting/Vacating")
+    time.sleep(10)

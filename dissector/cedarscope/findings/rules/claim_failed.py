@@ -148,7 +148,7 @@ class ClaimFailed(Rule):
         run = reviewed.run
         if run.reconnect != FAILED or run.id in self._not_reconnected:
             return
-        if run.was_stopped_on_purpose(run.reconnect_at) or run.was_evicted():
+        if run.was_stopped_on_purpose(run.reconnect_at) or run.was_evicted() or run.is_data_slot:
             return
         reason = quote(run.reconnect_error) or None
         if reason is None and not _gave_up_at_once(run):
