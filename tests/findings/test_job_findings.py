@@ -102,6 +102,6 @@ def test_the_end_of_a_slot_for_common_files_is_no_loss():
 
 
 def test_an_error_with_no_hold_is_quoted():
-    error = {"EventTypeNumber": 21, "ErrorMsg": '"Could not initiate file transfer"'}
+    error = {"EventTypeNumber": 21, "ErrorMsg": '"Cannot create the scratch directory"'}
     (finding,) = judged(run(1, 0).send(S, message(284, error)).close(S))
-    assert (finding.name, finding.evidence["reason"]) == ("job-disconnected", "Could not initiate file transfer")
+    assert (finding.name, finding.evidence["reason"]) == ("job-disconnected", "Cannot create the scratch directory")

@@ -8,6 +8,7 @@ import pytest
 from cedarscope import api
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.pipeline.pipeline import Pipeline
+from cedarscope.pipeline.reading import read_keys
 from cedarscope.pool.run_table import RunBegan
 from support import packets
 from support.cedar import message
@@ -120,6 +121,6 @@ def test_the_pool_lets_go_of_finished_runs():
 
     frames, held = merge(*ends, [datagram(b"", START + 100, dst=(AP, 123))]), []
     pipeline.pool.bus.subscribe(RunBegan, track)
-    pour(frames, pipeline.engine(None), pipeline.capture, count_at_the_end)
+    pour(frames, pipeline.engine(read_keys([], [])[0]), pipeline.capture, count_at_the_end)
     assert len(transfer_lists) == 100
     assert 0 < held[0] < 25

@@ -91,7 +91,7 @@ class JobDisconnected(Rule):
         }
         occurrence.severity = WARNING if run.reconnect == SUCCEEDED else ERROR
         if run.error:
-            self._starter_gave_up(occurrence, run)
+            _starter_gave_up(occurrence, run)
         elif loss.side == "shadow":
             _shadow_went(occurrence, run, loss)
         elif loss.side == "starter":
@@ -99,24 +99,15 @@ class JobDisconnected(Rule):
         else:
             _path_failed(occurrence, run)
 
-    def _starter_gave_up(self, occurrence: Occurrence, run: Run) -> None:
-        when = "" if run.executing or run.began_earlier else " before it began to run"
-        occurrence.summary = (
-            f'{sentence(run.starter().describe())} gave up {job_name(run)}{when}: "{quote(run.error)}". '
-            "The job goes back to the queue."
-        )
-        occurrence.evidence["reason"], occurrence.log_line = quote(run.error), "Error from slot"
-        occurrence.advice = f"Read {run.starter().log()} at that time."
-        own = self.pool.directory.sinful(run.shadow_address)
-        if not run.transfers and not run.executing and own.host and run.shadow().address not in own.addresses:
-            occurrence.summary += (
-                f" No transfer from it reached the shadow, which gives its address as {own.host} but speaks from "
-                f"{run.shadow().address}."
-            )
-            occurrence.advice = (
-                f"Check that {run.starter().name()} can reach {own.host}. If it cannot, set TCP_FORWARDING_HOST or "
-                f"CCB_ADDRESS on {run.shadow().name()}. {sentence(run.starter().log())} has the address that it tried."
-            )
+
+def _starter_gave_up(occurrence: Occurrence, run: Run) -> None:
+    when = "" if run.executing or run.began_earlier else " before it began to run"
+    occurrence.summary = (
+        f'{sentence(run.starter().describe())} gave up {job_name(run)}{when}: "{quote(run.error)}". '
+        "The job goes back to the queue."
+    )
+    occurrence.evidence["reason"], occurrence.log_line = quote(run.error), "Error from slot"
+    occurrence.advice = f"Read {run.starter().log()} at that time."
 
 
 def _is_starting(run: Run, time: float) -> bool:

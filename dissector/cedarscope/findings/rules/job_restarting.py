@@ -138,7 +138,9 @@ class JobRestarting(Rule):
         concern(occurrence, run)
         occurrence.run, occurrence.brief, occurrence.since = last.run, opening, last.started
         occurrence.frames = [each.frame for each in endings]
-        occurrence.connection_ids = [each.control for each in endings]
+        if run.connection is not None:
+            occurrence.cite(run.connection)
+        occurrence.connection_ids += [each.control for each in endings if each.run != run.id]
         occurrence.variant, occurrence.folds_on = str(last.is_evicted), [last.culprit]
         occurrence.evidence = {"job": run.job, "reasons": list(dict.fromkeys([each.reason for each in endings]))}
         if any(each.is_inferred for each in endings):

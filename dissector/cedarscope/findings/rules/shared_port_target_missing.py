@@ -19,6 +19,7 @@ from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, ConnectionOpened
 from cedarscope.records.update import SealedUpdate, Update
 
+_NEWS_SPREADS: Final = 60.0  # seconds for a daemon's peers to hear that it was stopped
 _RESTART: Final = 30.0  # seconds within which a daemon that answers again was only restarting
 _STOPPING: Final = 1.0  # seconds
 _FEW: Final = 2  # requests that daemons make to the address of an earlier run, before they learn the new one
@@ -59,6 +60,9 @@ class SharedPortTargetMissing(Rule):
         occurrence = self.draft_on(connection, SERVER, summary, time, frame)
         occurrence.folds_on, occurrence.brief = [server], "a new attempt found nobody there"
         occurrence.evidence = {"target": quote(connection.shared_port_id)}
+        if self.pool.daemons.was_ordered(server, time - _NEWS_SPREADS, time):
+            occurrence.severity = NOTE
+            occurrence.summary = f"{self._turned_away(connection)} That host had just been told to stop or restart."
         self.store.report(occurrence)
         key = (server.address, server.daemon)
         if server.daemon in _UPDATERS:
