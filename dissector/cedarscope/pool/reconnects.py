@@ -75,7 +75,7 @@ class Reconnects:
         self._table.name(run, claim.job)
         if run.reconnect != TRYING:
             run.reconnect, run.reconnect_at, run.replaced = TRYING, time, None
-        run.reconnected_by = connection.client_sinful
+        run.reconnected_by, run.asked_on = connection.client_sinful, connection
         self._bus.later(time + REVIEW_AFTER, lambda: self._late.find_close(run, time))
         self._table.review(run)
         return run

@@ -146,6 +146,7 @@ class Run:
     reconnect_at: float = 0.0
     reconnect_error: str = ""
     reconnected_by: str = ""  # the address of the shadow that tried
+    asked_on: ConnectionRecord | None = None  # where it last asked the startd for its starter
     replaced: ConnectionRecord | None = None  # the control connection before a reconnect
     successor: "Run | None" = None  # the next activation of the claim, if it came with this run unfinished
 

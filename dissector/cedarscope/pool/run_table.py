@@ -130,7 +130,7 @@ class RunTable:
         self._settle(other)
         run.steps, run.transfers = [*other.steps, *run.steps], [*other.transfers, *run.transfers]
         run.stopped_by, run.action, run.global_job = other.stopped_by, other.action, other.global_job
-        run.reconnect, run.reconnect_at = other.reconnect, other.reconnect_at
+        run.reconnect, run.reconnect_at, run.asked_on = other.reconnect, other.reconnect_at, other.asked_on
         run.reconnect_error, run.reconnected_by = other.reconnect_error, other.reconnected_by
         self.name(run, other.job, other.owner)
         self.set_shadow(run, other.shadow_address)

@@ -162,6 +162,8 @@ class ClaimFailed(Rule):
         asked = [step.frame for step in run.steps if step.event.startswith("locate")]
         occurrence = self.draft(summary, run.reconnect_at, asked[-1] if asked else 0, run.claim.startd, run.shadow())
         concern(occurrence, run)
+        if run.asked_on is not None:
+            occurrence.cite(run.asked_on)
         occurrence.certainty, occurrence.variant = INFERRED if reason is None else OBSERVED, "reconnect"
         occurrence.evidence = {"refused": "reconnect", "reason": reason}
         occurrence.log_line = "Job reconnection failed"
