@@ -11,7 +11,11 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
-HOT = ("capture", "streams", "wire", "protocol", "records", "pool", "findings", "findings/rules")
+# Two libraries, so that two cores can share the compiling. Each has its stages and the C compiler's level.
+LIBRARIES = {
+    "cedarscope.core": (("capture", "streams", "wire", "protocol", "records"), "-O2"),
+    "cedarscope.judging": (("pool", "findings", "findings/rules"), "-O1"),
+}
 TOO_OLD = f"""
 cedarscope needs Python 3.11 or later, and this is Python {sys.version.split()[0]}.
 Install its RPM, deb or tarball, which bring their own Python (see docs/install.md), or use a newer one:
@@ -39,6 +43,10 @@ def can_compile():
         return False
 
 
+def sources_of(stages):
+    return [str(path) for stage in stages for path in sorted(Path("dissector/cedarscope", stage).glob("[!_]*.py"))]
+
+
 def extensions():
     # In an editable install, compiled modules would hide each later edit.
     if os.environ.get("CEDARSCOPE_PURE") or "editable_wheel" in sys.argv:
@@ -49,13 +57,14 @@ def extensions():
         return []
     from mypyc.build import mypycify
 
-    sources = [path for stage in HOT for path in sorted(Path("dissector/cedarscope", stage).glob("[!_]*.py"))]
+    groups = [(sources_of(stages), name) for name, (stages, _) in LIBRARIES.items()]
     # The run-time libraries are absent while building, and their types are checked elsewhere.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    modules = mypycify([*flags, *map(str, sources)], opt_level="2", debug_level="0", group_name="cedarscope.core")
+    modules = mypycify(flags + groups[0][0] + groups[1][0], separate=groups, debug_level="0")
     for module in modules if sys.platform == "linux" else ():
+        level = LIBRARIES.get(module.name[: -len("__mypyc")], ((), "-O1"))[1]
         # Lets the compiler inline our small functions, which it otherwise assumes that another library may replace.
-        module.extra_compile_args = [*module.extra_compile_args, "-fno-semantic-interposition", "-fno-plt"]
+        module.extra_compile_args = [*module.extra_compile_args, level, "-fno-semantic-interposition", "-fno-plt"]
     return modules
 
 
@@ -64,7 +73,7 @@ def main():
         sys.exit(TOO_OLD)
     from setuptools import setup
 
-    setup(ext_modules=extensions())
+    setup(ext_modules=extensions(), options={"build_ext": {"parallel": 2}})
 
 
 main()
