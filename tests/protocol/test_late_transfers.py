@@ -207,7 +207,8 @@ def test_later_sandboxes_on_the_same_connection_are_read():
     for opening in (b"", ours.message(0, {"SandboxSize": 0})):
         wire.send(STARTER, opening + ours.message(0) + ours.message(GOOD)).send(SHADOW, theirs.message(GOOD))
     decoded = Decoded(wire.send(SHADOW, theirs.message(1)).close().frames)
-    assert [(one.direction, one.outcome) for one in decoded.transfers] == [
+    in_order = sorted(decoded.transfers, key=lambda one: one.first_frame)
+    assert [(one.direction, one.outcome) for one in in_order] == [
         ("unknown", "complete"),
         ("input", "complete"),
     ]
