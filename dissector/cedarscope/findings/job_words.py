@@ -5,6 +5,7 @@ from typing import Final
 from cedarscope.findings.kind import OBSTACLES, RUN, Cause
 from cedarscope.findings.occurrence import NOTE, Occurrence
 from cedarscope.findings.transfer_words import TRANSFER_FAULTS
+from cedarscope.findings.words import quote
 from cedarscope.pool.run import Run
 
 _FOLLOWS_WITHIN: Final = 120.0  # seconds from a transfer's fault to the end of the run that it brings down
@@ -22,4 +23,4 @@ def job_name(run: Run) -> str:
     """Such as "job 12.0 of alice"."""
     if run.job is None:
         return "a job"
-    return f"job {run.job} of {run.owner}" if run.owner else f"job {run.job}"
+    return f"job {run.job} of {quote(run.owner)}" if run.owner else f"job {run.job}"

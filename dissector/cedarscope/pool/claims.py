@@ -17,7 +17,7 @@ from cedarscope.records.excerpt import Excerpt
 from cedarscope.wire.secrets import session_of
 
 MAX_CLAIMS: Final = 200_000
-CLAIM_LEASE: Final = 2400  # seconds that an idle claim is remembered: HTCondor's default job lease
+CLAIM_LEASE: Final = 2400.0  # seconds that an idle claim is remembered: HTCondor's default job lease
 CLAIM_ID: Final = "claim_id #claim_id"  # the paths that `Claims.named_in` reads
 BARE_ANSWER: Final = 8  # bytes: a code and nothing else
 _REFUSED: Final = 0

@@ -1,5 +1,8 @@
 """A shadow's attempts to find its starter again: it asks the startd where that is, and then dials it."""
 
+import re
+from typing import Final
+
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
 from cedarscope.pool.claims import CLAIM_LEASE
@@ -13,6 +16,8 @@ from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed
 from cedarscope.records.excerpt import Excerpt
 from cedarscope.wire.secrets import session_of
+
+_GLOBAL_JOB: Final = re.compile(r"[^#]*#(\d{1,10}\.\d{1,10})#\d+", re.ASCII)  # schedd#job#time
 
 
 class Reconnects:
@@ -42,7 +47,8 @@ class Reconnects:
     def _locate(self, message: Excerpt) -> None:
         connection, claim = message.connection, self._table.claims.named_in(message, "request.ClaimId")
         claim.global_job = message.string("request.GlobalJobId")
-        claim.job = claim.global_job.split("#")[1] if claim.global_job.count("#") == 2 else None  # schedd#job#time
+        named = _GLOBAL_JOB.fullmatch(claim.global_job)
+        claim.job = None if named is None else named[1]
         self._table.claims.set_parties(claim, connection)
         self._locating.put((connection.client, connection.server), claim)  # the request to the starter names no claim
         if self._directory.daemon(connection, CLIENT) != "shadow":  # the schedd asks too, for condor_ssh_to_job

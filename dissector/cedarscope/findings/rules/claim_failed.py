@@ -131,10 +131,11 @@ class ClaimFailed(Rule):
 
     def _unreachable(self, unreachable: MatchUnreachable) -> None:
         claim, dial = unreachable.claim, unreachable.dial
-        matched = f"{f'job {claim.job}' if claim.job else 'a job'} was matched to {claim.slot or claim.startd.name()}"
+        job = f"job {claim.job}" if claim.job else "a job"
+        matched = f"{job} was matched to {quote(claim.slot) or claim.startd.name()}"
         summary = f"{sentence(matched)}, but {claim.schedd.describe()} found no startd at {dial.endpoint(SERVER)}."
         occurrence = self.draft(summary, dial.tcp.started, dial.tcp.first_frame, claim.startd, claim.schedd)
-        occurrence.job, occurrence.variant = claim.job, "gone"
+        occurrence.job, occurrence.owner, occurrence.variant = claim.job, claim.owner, "gone"
         occurrence.brief = f"{matched}, which the collector still lists, and could not start"
         occurrence.evidence = {"refused": "connection", "job": claim.job}
         occurrence.log_line = "Failed to send REQUEST_CLAIM to startd"

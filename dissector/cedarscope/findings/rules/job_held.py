@@ -63,7 +63,7 @@ class JobHeld(Rule):
         if event.verb != "held" or event.by or code is None or code == USER_REQUEST:
             return
         if self.pool.runs.of_job(event.schedd, event.job) is None:
-            name = f"job {event.job} of {event.owner}" if event.owner else f"job {event.job}"
+            name = f"job {event.job} of {quote(event.owner)}" if event.owner else f"job {event.job}"
             shadow = [event.schedd.as_daemon("shadow")]
             occurrence = self._draft(name, code, event.hold_subcode, event.reason, event.time, event.frame, shadow)
             occurrence.job, occurrence.owner = event.job, event.owner
