@@ -196,6 +196,11 @@ def test_a_daemon_that_reports_to_another_collector():
     assert f"reports to another collector, on {EP2}" in finding.summary
 
 
+def test_only_some_of_a_storm_of_empty_replies_are_read():
+    (finding,) = judge(until(9, *(look_up(1 + n / 8, "ap") for n in range(20))))
+    assert finding.evidence["look_ups"] == 10
+
+
 def test_a_daemon_that_is_soon_found_was_only_starting():
     frames = until(9, *(look_up(at, "ap") for at in (1, 2, 3)), look_up(4, "ap", text(Name="ap")))
     assert [(finding.name, finding.severity) for finding in judge(frames)] == [("daemon-not-found", NOTE)]

@@ -37,6 +37,7 @@ QUERY_TYPES: Final = {COMMANDS[number].name + suffix for number in _QUERIES for 
 _PAUSE: Final = 3.0  # seconds
 _PAUSE_PER_AD: Final = 0.1
 _LONGEST_PAUSE: Final = 240.0
+_MOST_EMPTY: Final = 10  # empty replies that are read in one pause, since their number is evidence
 # Any number of hosts may run tools, so their large replies are read only in the first part of each period.
 _LARGE: Final = 1000  # ads
 _PERIOD: Final = 600.0  # seconds
@@ -88,6 +89,7 @@ class ListingReader:
         self._queries: dict[Connection, Message] = {}  # those not yet answered
         # By the two hosts, the command, and the query's size, which tells most queries apart with no search.
         self._paused_until: Bounded[tuple[str, str, int, int], float] = Bounded(_MAX_QUERIES)
+        self._empty: Bounded[tuple[str, str, int, int], tuple[float, int]] = Bounded(_MAX_QUERIES)
 
     def read(self, message: Message) -> Listing | None:
         """Takes each message whose type is among `QUERY_TYPES`."""
@@ -103,6 +105,12 @@ class ListingReader:
         key = (connection.client, connection.server, connection.command, query.size)
         if message.size == _EMPTY_REPLY:
             self._paused_until.pop(key)  # the next reply with an ad in it is news
+            until, count = self._empty.get(key) or (0.0, 0)
+            if message.time >= until:
+                until, count = message.time + _PAUSE, 0
+            if count >= _MOST_EMPTY:
+                return None
+            self._empty.put(key, (until, count + 1))
         elif message.time < (self._paused_until.get(key) or 0.0) or _is_thinned_out(message, len(ads)):
             return None
         else:
