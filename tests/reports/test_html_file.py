@@ -8,7 +8,9 @@ import sys
 import pytest
 
 from cedarscope.pipeline.analysis import analyze
-from cedarscope.reports.html import details, transcript
+from cedarscope.pool import ad_samples, transcripts
+from cedarscope.reports.html import details
+from cedarscope.reports.html.history import histories_of
 from cedarscope.reports.html.ladder import ladder_of
 from support.built_pools import COLLECTOR, cut_input, large_pool, slot_ad, update
 from support.command import run, run_on
@@ -72,17 +74,30 @@ def test_a_bad_destination_is_refused_before_the_analysis(tmp_path, target):
 
 def test_the_kept_details_are_bounded(tmp_path):
     kept = details.DetailKeeper()
-    analyze(write(tmp_path / "large.pcap", large_pool(hosts=10, slots_each=40)), observers=[kept])
-    assert len(kept.eventful_ads) == details.MAX_ADS >= len(kept.routine_ads)
-    assert max(len(one.notes()) for one in kept.transcripts.values()) == transcript.HEAD + transcript.TAIL
+    analysis = analyze(write(tmp_path / "large.pcap", large_pool(hosts=10, slots_each=40)), observers=[kept])
+    assert len(kept.ads.eventful) == ad_samples.MAX_ADS >= len(kept.ads.routine)
+    assert max(len(one.notes()) for one in kept.transcripts.all.values()) == 2 * transcripts.UPDATES_AT_EACH_END
+    assert all(entry.ad is None for entry in analysis.pool.ads.present())
 
 
-def test_a_transcript_is_kept_only_if_a_finding_cites_it(monkeypatch):
-    monkeypatch.setattr(details, "_CITED_WITHIN", 1.0)
+def test_a_change_whose_ads_were_let_go_still_shows_its_state(tmp_path):
+    talk = Conversation(callee=COLLECTOR).connect()
+    for number in range(3 * ad_samples.MAX_WHOLE // 2):
+        talk.send(CALLER, update(slot_ad(f"slot{number}@ep1", "ep1", 1)))
+    talk.wait(1).send(CALLER, update(slot_ad("slot99@ep1", "ep1", 2, State="Drained")))
     kept = details.DetailKeeper()
-    analysis = analyze(recording("query-storm.stock").capture, observers=[kept])
-    assert analysis.findings[0].connections[0].id in kept.transcripts
-    assert len(kept.transcripts) < analysis.pool.traffic.connections / 2
+    analyze(write(tmp_path / "many.pcap", talk.frames), observers=[kept])
+    (revision,) = histories_of(kept.ads)[0].revisions
+    assert revision.decisive == [("State", '"Unclaimed"', '"Drained"'), ("UpdateSequenceNumber", "1", "2")]
+    assert revision.others == []
+
+
+def test_a_transcript_is_kept_only_if_a_finding_cites_it(tmp_path):
+    frames = read(recording("query-storm.stock").capture)
+    kept = details.DetailKeeper()
+    analysis = analyze(write(tmp_path / "storm.pcap", frames + shift(frames[-1:], 100)), observers=[kept])
+    assert analysis.findings[0].connections[0].id in kept.transcripts.all
+    assert len(kept.transcripts.all) < analysis.pool.traffic.connections / 2
 
 
 def test_a_ladder_shows_the_fault_in_the_middle_of_a_long_conversation(tmp_path):
@@ -92,7 +107,7 @@ def test_a_ladder_shows_the_fault_in_the_middle_of_a_long_conversation(tmp_path)
     kept = details.DetailKeeper()
     analysis = analyze(write(tmp_path / "long.pcap", talk.frames), observers=[kept])
     (finding,) = analysis.findings
-    rungs = ladder_of(finding, kept.transcripts, analysis.pool.directory).rungs
+    rungs = ladder_of(finding, kept.transcripts.all, analysis.pool.directory).rungs
     assert any(rung.cited and rung.detail.endswith("UpdateSequenceNumber=100") for rung in rungs)
     after_fault = next(rung for rung in rungs if rung.time > finding.last + 30)
     assert "not shown" in after_fault.before

@@ -95,7 +95,7 @@ class Costs:
         if updates is None:
             if self._has_time(cost.first, cost.last):
                 cost.requests = int(connection.stage != UNSEEN or connection.dialogue() != DialogueKind.UPDATES)
-                _add_outcome(cost, event)
+                add_outcome(cost, event)
                 self._take(Charge(connection, opening, event.query, cost))
             return
         handshake = max(0, cost.bytes - updates.bytes) if self._has_time(tcp.started, tcp.started) else 0
@@ -105,7 +105,7 @@ class Costs:
             self._take(Charge(connection, command or opening, None, counted))
 
 
-def _add_outcome(cost: Cost, event: ConnectionClosed) -> None:
+def add_outcome(cost: Cost, event: ConnectionClosed) -> None:
     connection, command = event.connection, COMMANDS.get(event.connection.command)
     cost.refused = int(
         connection.return_code == "DENIED" or (connection.no_method_left and connection.stage != PAYLOAD)

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cedarscope.findings.finding import Finding
-from cedarscope.pool.ads import AdChange, Entry
+from cedarscope.pool.ad_samples import AdSamples
+from cedarscope.pool.ads import AdChange, AdState, Entry
 from cedarscope.pool.pool import Pool
 from cedarscope.records.frames import frame_in_file
 from cedarscope.records.update import SLOT
 from cedarscope.reports.ads import differences_of
-from cedarscope.reports.html.details import DetailKeeper
+from cedarscope.wire.classad import ad_from_items
 
 MAX_HISTORIES = 16
 MAX_PER_FINDING = 3
@@ -40,15 +41,15 @@ class History(NamedTuple):
     revisions: list[Revision]
 
 
-def histories_in(finding: Finding) -> list[History]:
+def histories_in(finding: Finding, samples: AdSamples) -> list[History]:
     by_entry: dict[Entry, list[AdChange]] = {}
     for change in sorted(finding.ad_changes, key=lambda change: change.time):
-        by_entry.setdefault(change.entry, []).append(change)
+        by_entry.setdefault(change.entry, []).append(samples.whole(change))
     return [_history(entry, changes, finding.frames) for entry, changes in list(by_entry.items())[:MAX_PER_FINDING]]
 
 
-def histories_of(details: DetailKeeper) -> list[History]:
-    kept = [*reversed(details.eventful_ads.items()), *details.routine_ads.items()]
+def histories_of(samples: AdSamples) -> list[History]:
+    kept = [*reversed(samples.eventful.items()), *samples.routine.items()]
     changed = [(entry, changes) for entry, changes in kept if changes[-1].before is not None or len(changes) > 1]
     return [_history(entry, changes, []) for entry, changes in changed[:MAX_HISTORIES]]
 
@@ -70,13 +71,31 @@ def _revision(change: AdChange, frames: list[int]) -> Revision:
     cited = change.cause is not None and frame_in_file(change.cause.frame) in frames
     if change.after is None:
         return Revision(change, f"{change.kind}: the ad is removed", cited, [], [], 0)
+    is_whole = all(state is None or state.ad is not None for state in (change.before, change.after))
+    if not is_whole:
+        change = AdChange(
+            change.kind, change.time, change.entry, change.cause, _in_brief(change.before), _in_brief(change.after)
+        )
     differences = differences_of(change)
     leading = {name: (name, before, after) for name, before, after in differences if name in _DECISIVE + _ORDERING}
     decisive = [leading[name] for name in _DECISIVE + _ORDERING if name in leading]
     if change.before is None:
-        return Revision(change, f"first seen, with {len(differences):,} attributes", cited, decisive, [], 0)
+        effect = f"first seen, with {len(differences):,} attributes" if is_whole else "first seen"
+        return Revision(change, effect, cited, decisive, [], 0)
     others = [difference for difference in differences if difference[0] not in leading]
     return Revision(change, _effect(change), cited, decisive, others[:MAX_DIFFERENCES], len(others[MAX_DIFFERENCES:]))
+
+
+def _in_brief(state: AdState | None) -> AdState | None:
+    """With the few values that the pool knows of every ad in the place of the whole."""
+    if state is None:
+        return None
+    update = state.update
+    texts = {"State": update.state, "Activity": update.activity, "MyAddress": update.origin.sinful}
+    items = [(name, f'"{text}"') for name, text in texts.items() if text]
+    numbers = [("UpdateSequenceNumber", update.sequence), ("DaemonStartTime", update.origin.started)]
+    items += [(name, str(number)) for name, number in numbers if number > 0]
+    return AdState(update, state.sender, state.offline, ad_from_items(items))
 
 
 def _effect(change: AdChange) -> str:

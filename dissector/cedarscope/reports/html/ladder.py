@@ -8,13 +8,15 @@ from typing import NamedTuple
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import counted
 from cedarscope.pool.directory import Directory
+from cedarscope.pool.notes import Note, note_of_invalidation, note_of_update
+from cedarscope.pool.transcripts import Transcript
 from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
 from cedarscope.protocol.connection import NEW, PAYLOAD
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.frames import frame_in_file
 from cedarscope.records.transfer import TransferRecord
+from cedarscope.records.update import Update
 from cedarscope.reports.html.progress import is_troubled
-from cedarscope.reports.html.transcript import Note, Transcript, note_of_update
 from cedarscope.reports.text import duration
 from cedarscope.reports.words import latency
 from cedarscope.streams.flow import NOBODY
@@ -144,7 +146,7 @@ def _notes(connection: ConnectionRecord, finding: Finding, transcripts: Mapping[
     kept = {(note.frame, note.type) for note in notes}
     causes = [change.cause for change in finding.ad_changes if change.cause is not None]
     missing = {
-        cause.frame: note_of_update(cause)
+        cause.frame: note_of_update(cause) if isinstance(cause, Update) else note_of_invalidation(cause)
         for cause in causes
         if cause.connection.id == connection.id and (cause.frame, cause.type) not in kept
     }
@@ -164,7 +166,7 @@ def _message(connection: ConnectionRecord, note: Note) -> Rung:
     if note.count > 1:
         label, size = f"{label}, {note.count:,} messages", f"{size} in all"
     kind = "sealed" if note.sealed else "data" if note.type == "FILE_DATA" else "message"
-    detail = note.detail or (size if note.sealed else "")
+    detail = note.detail() or (size if note.sealed else "")
     if connection.message_number >= 0:
         detail = " · ".join(filter(None, (detail, f"UDP message {connection.message_number:,}")))
     return Rung(connection, note.time, note.frame, note.side, kind, label, detail, note.after_gap, note.last_frame)

@@ -17,9 +17,13 @@ from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.records.frames import frame_in_file
 from cedarscope.reports import text, words
 from cedarscope.reports.html import history, timeline
+from cedarscope.reports.html.comings import comings_of
 from cedarscope.reports.html.details import DetailKeeper
 from cedarscope.reports.html.ladder import Ladder, ladder_of
+from cedarscope.reports.html.load import loads_of
+from cedarscope.reports.html.outcomes import outcomes_of
 from cedarscope.reports.html.progress import Chart, chart_of, is_troubled
+from cedarscope.reports.html.slowest import DELAYS
 from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, extent, overview_of
 from cedarscope.reports.overview_tables import tables_of
 from cedarscope.zone import Zone
@@ -63,7 +67,13 @@ def render(
             timeline=timeline.timeline_of(analysis, findings, details.activity, zone),
             lane_height=timeline.LANE_HEIGHT,
             census=history.census(analysis.pool),
-            histories=history.histories_of(details),
+            histories=history.histories_of(details.ads),
+            jobs=outcomes_of(details.lives.jobs()),
+            transfers=details.transfers,
+            slowest=details.transfers.rows(analysis.pool.directory),
+            delays=DELAYS,
+            loads=loads_of(analysis, details.activity),
+            comings=comings_of(analysis, zone),
             tables=tables_of(overview),
         )
     )
@@ -75,9 +85,9 @@ def _card(finding: Finding, analysis: Analysis, details: DetailKeeper) -> Card:
     return Card(
         finding,
         list(dict.fromkeys(party.host() for party in finding.parties)),
-        ladder_of(finding, details.transcripts, directory),
+        ladder_of(finding, details.transcripts.all, directory),
         [chart_of(transfer, directory, analysis.capture.last) for transfer in troubled[:_MAX_CHARTS]],
-        history.histories_in(finding),
+        history.histories_in(finding, details.ads),
         analysis.quotes.get(finding.id, Quotes([], [])),
     )
 
@@ -92,6 +102,7 @@ def _environment(zone: Zone) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
+        byte_size=text.byte_size,
         clipped=clipped,
         clock=zone.clock,
         consequences=words.consequences,

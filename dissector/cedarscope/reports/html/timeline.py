@@ -1,6 +1,5 @@
 """A lane for each host: when it talked, when it moved files, and when a finding involved it."""
 
-from array import array
 from collections.abc import Iterable, Sequence
 from math import ceil, floor, sqrt
 from typing import NamedTuple
@@ -8,64 +7,15 @@ from typing import NamedTuple
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import counted
 from cedarscope.pipeline.pipeline import Analysis
-from cedarscope.records.connection import ConnectionRecord
+from cedarscope.pool.activity import OTHERS, Activity
 from cedarscope.reports.html.axis import Axis, Tick
 from cedarscope.zone import Zone
 
-BUCKETS = 240
-MAX_HOSTS = 20_000  # later ones are counted together
 MAX_LANES = 12
 LANE_HEIGHT = 20
 _LANES_PER_FINDING = 3
 _BUSIEST_LANES = 4  # where not every host can have one
-_OTHERS = ""
 _SECOND_STEPS = (0.001, 0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
-
-
-class Tally:
-    def __init__(self) -> None:
-        self.messages = array("I", [0]) * BUCKETS
-        self.transferring: set[int] = set()  # buckets
-
-    def compress(self) -> None:
-        """Makes each bucket twice as long."""
-        self.messages = array("I", map(int.__add__, self.messages[::2], self.messages[1::2]))
-        self.messages.extend([0] * (BUCKETS // 2))
-        self.transferring = {bucket // 2 for bucket in self.transferring}
-
-
-class Activity:
-    """Each host's messages over time, in a fixed number of buckets that lengthen as the capture goes on."""
-
-    def __init__(self) -> None:
-        self.start = 0.0
-        self.bucket_seconds = 1 / 64
-        self.hosts: dict[str, Tally] = {}
-
-    def count(self, connection: ConnectionRecord, time: float) -> None:
-        bucket = self._bucket(time)
-        for address in {connection.client, connection.server}:
-            self._tally(address).messages[bucket] += 1
-
-    def cover(self, connection: ConnectionRecord, first: float, last: float) -> None:
-        end = self._bucket(last)
-        for address in (connection.client, connection.server):
-            self._tally(address).transferring.update(range(self._bucket(first), end + 1))
-
-    def _bucket(self, time: float) -> int:
-        self.start = self.start or time
-        while time - self.start >= BUCKETS * self.bucket_seconds:
-            self.bucket_seconds *= 2
-            for tally in self.hosts.values():
-                tally.compress()
-        return max(0, int((time - self.start) / self.bucket_seconds))
-
-    def _tally(self, address: str) -> Tally:
-        if address not in self.hosts and len(self.hosts) >= MAX_HOSTS:
-            address = _OTHERS
-        if address not in self.hosts:
-            self.hosts[address] = Tally()
-        return self.hosts[address]
 
 
 class Mark(NamedTuple):
@@ -116,7 +66,7 @@ def timeline_of(analysis: Analysis, findings: Sequence[Finding], activity: Activ
 def _lane_hosts(findings: Sequence[Finding], activity: Activity) -> list[str]:
     """The hosts of the findings, then the busiest."""
     involved = [host for finding in findings for host in finding.hosts[:_LANES_PER_FINDING]]
-    busiest = sorted(activity.hosts.keys() - {_OTHERS}, key=lambda host: (-sum(activity.hosts[host].messages), host))
+    busiest = sorted(activity.hosts.keys() - {OTHERS}, key=lambda host: (-sum(activity.hosts[host].messages), host))
     bystanders = busiest if len(busiest) <= MAX_LANES else busiest[:_BUSIEST_LANES]
     return list(dict.fromkeys(involved + bystanders))[:MAX_LANES]
 
