@@ -104,6 +104,17 @@ def test_bad_options_get_one_line(options, complaint, home):
     assert complaint in result.stderr
 
 
+def test_another_user_than_root_goes_through_sudo_and_learns_what_to_allow(home, monkeypatch):
+    (home / "bin/sudo").write_text('#!/bin/sh\necho sudo "$@" >~/asked\necho "a password is required" >&2\nexit 1\n')
+    (home / "bin/sudo").chmod(0o755)
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    result = run("extcap", "--capture", "--interface", "eth0", "--fifo", home / "out")
+    command = f"{sys.executable} -P -m cedarscope extcap --capture --interface=eth0\n"
+    assert (home / "asked").read_text() == f"sudo -n -- {command}"
+    assert result.err == f"cedarscope: sudo failed: a password is required; it needs sudo for: {command}"
+
+
 def test_a_file_is_not_taken_for_the_pipe(tmp_path):
     (tmp_path / "notes").write_text("mine")
     assert run("extcap", "--capture", "--folder", HEALTHY.capture, "--fifo", tmp_path / "notes").status == 2

@@ -37,3 +37,17 @@ def test_it_gives_the_bytes_that_masking_a_whole_ad_gives(prefixed):
         packed = packer.pack(ad)
         assert packed == pack_ad(ad.masked(), trailer=False)
         assert b"horse" not in packed
+
+
+@pytest.mark.parametrize("prefixed", [False, True])
+def test_a_secret_among_lines_that_never_changed_before_is_masked(prefixed):
+    chance, packer = random.Random(2), AdPacker(lambda attribute: attribute.masked_line)
+    for update in range(300):
+        lines = [b"Same%d = 1" % at for at in range(40)]
+        lines[5] = b"Sequence = %d" % update
+        if update > 3:
+            at = chance.choice([0, 5, 6, 20, 39])
+            odd = [[line] for line in LINES + [FORGED] * prefixed] + [[SECRET_MARKER, b'Plain = "horse"'], []]
+            lines[at : at + chance.randint(1, 2)] = chance.choice(odd)
+        ad = ad_of(lines, prefixed)
+        assert packer.pack(ad) == pack_ad(ad.masked(), trailer=False)
