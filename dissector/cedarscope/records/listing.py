@@ -111,6 +111,9 @@ class ListingReader:
             if count >= _MOST_EMPTY:
                 return None
             self._empty.put(key, (until, count + 1))
+        elif message.sealed:
+            if self._empty.pop(key) is None:  # all that it can show is an end to empty replies
+                return None
         elif message.time < (self._paused_until.get(key) or 0.0) or _is_thinned_out(message, len(ads)):
             return None
         else:
