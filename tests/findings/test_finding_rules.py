@@ -92,6 +92,17 @@ def held(code):
     return until(10, activated().wait(2).send(S, message(284, error)).close(S))
 
 
+def shadow_writes(attribute):
+    hello = message(60010, text(Command=1112, Subsystem="SHADOW", Enact="YES", Encryption="NO", Integrity="NO"))
+    calls = [(C, hello), (C, message(10006, 1, 0, '"too long"', attribute)), (S, message(0))]
+    return until(5, talk(AP, AP, *calls, (C, message(10007)), (S, message(0))).close())
+
+
+def running(shadows):
+    ad = text(Name="ap", MaxJobsRunning=5, ShadowsRunning=shadows, TotalIdleJobs=3)
+    return [update(ad, at, AP, 1) for at in (0, 20)]
+
+
 def evictions(code):
     """Job 1.0 starts three times, and the startd ends each run for the reason that the code gives."""
     runs = []
@@ -268,6 +279,8 @@ CASES = {
     "job-disconnected": (until(10, activated().wait(5).close(S)), job(reason=107)),
     "job-restarting": (evictions(1011), evictions(1010)),
     "job-held": (held(6), held(1)),
+    "job-removed": (shadow_writes("RemoveReason"), shadow_writes("ExitReason")),
+    "schedd-at-limit": (running(5), running(4)),
     "reordered-update": (updates(1, 3, 2, 4), updates(1, 2, 2, 3)),
     "lost-update": (until(15, updates(1, 2, 7)), until(15, updates(5, 6, 7))),
     "offline-ad-lost": (hibernating(0, 13), hibernating(0)),

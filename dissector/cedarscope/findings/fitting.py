@@ -10,6 +10,15 @@ from cedarscope.records.capacity import Capacity
 
 _TOKEN: Final = re.compile(r'"[^"]*"|&&|\|\||=\?=|[()?]')
 _EQUALITY: Final = re.compile(r'(?:TARGET\.)?(\w+) *(?:==|=\?=|is) *(?:"([^"]*)"|(\d{1,9}))', re.IGNORECASE)
+# What condor_submit adds to every job's requirements, and any working slot of the right size meets.
+_USUAL: Final = re.compile(
+    r"TARGET\.(Cpus|Memory|Disk|GPUs) >= Request\1|TARGET\.HasFileTransfer"
+    r"|versionGE\([^&|]*\) \|\| \(TARGET\.Disk >= RequestDisk\)"
+    r"|\(TARGET\.FileSystemDomain == MY\.FileSystemDomain\) \|\| \(TARGET\.HasFileTransfer\)"
+    r"|\(TARGET\.HasFileTransfer\) \|\| \(TARGET\.FileSystemDomain == MY\.FileSystemDomain\)"
+    r"|TARGET\.(Arch|OpSys) == \"\w+\"",
+    re.IGNORECASE,
+)
 _MAX_DEPTH: Final = 32
 _SETTINGS: Final = {"cpus": "request_cpus", "memory": "request_memory", "disk": "request_disk", "GPUs": "request_gpus"}
 _ATTRIBUTES: Final = {name.lower(): name for name in ("Arch", "OpSys", "OpSysAndVer", "OpSysMajorVer", "Machine")}
@@ -51,6 +60,11 @@ def fitting(request: Request, versions: frozenset[int], offers: list[Offer]) -> 
             return _unmet(need, offers, f" of those that suit its {listed([each.name for each in needs[:number]], 9)}")
         offers = left
     return offers
+
+
+def special_terms(request: Request) -> list[str]:
+    """The parts of a job's requirements that go beyond what every job asks for."""
+    return [term for term in _terms(request.requirements, 0) if term and not _USUAL.fullmatch(term)]
 
 
 def _needs(request: Request, versions: frozenset[int]) -> list[_Need]:
@@ -128,7 +142,7 @@ def _terms(expression: str, nesting: int) -> list[str]:
         if token[0] == ")" and not depth and not first_close:
             first_close = token.end()
         elif token[0] in ("||", "?") and not depth:
-            return []
+            return [text]
         elif token[0] == "&&" and not depth:
             cuts += [token.start(), token.end()]
     if nesting > _MAX_DEPTH:

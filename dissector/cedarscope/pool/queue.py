@@ -39,6 +39,7 @@ class QueueEvent(NamedTuple):
     reason: str = ""
     hold_code: int | None = None
     hold_subcode: int | None = None
+    is_from_shadow: bool = False  # as against a user's command or a submission
 
 
 class ShadowUpdate(NamedTuple):
@@ -173,7 +174,7 @@ class Queue:
     def _shadow_wrote(self, reply: Excerpt, schedd: Party, job: str, owner: str, attributes: dict[str, object]) -> None:
         if not _JOB_ID.fullmatch(job):
             return
-        event = QueueEvent(reply.time, reply.frame, schedd, job, owner, "running")
+        event = QueueEvent(reply.time, reply.frame, schedd, job, owner, "running", is_from_shadow=True)
         if self.note_job(schedd, job, owner):
             self._bus.publish(event)
         self._bus.publish(ShadowUpdate(reply.time, reply.connection.client_sinful, job, owner, attributes))

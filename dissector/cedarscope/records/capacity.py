@@ -1,11 +1,13 @@
 """What a slot has to offer when nothing runs in it."""
 
 from sys import intern
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import value_of
-from cedarscope.wire.secrets import mask_text
+from cedarscope.wire.secrets import mask_attribute, mask_text
+
+_MAX_START: Final = 400  # characters
 
 
 class Capacity(NamedTuple):
@@ -20,7 +22,7 @@ class Capacity(NamedTuple):
     release: str  # its OpSysAndVer
     major_version: float  # its OpSysMajorVer
     is_partitionable: bool
-    takes_any_job: bool  # its START is plainly true
+    start: str  # its START expression, cut short
 
 
 def is_dynamic(name: str) -> bool:
@@ -47,8 +49,10 @@ def read_capacity(ad: Ad, sibling: Capacity | None) -> Capacity | None:
         arch, system, release, major_version = sibling.arch, sibling.system, sibling.release, sibling.major_version
     if not arch:
         return None
-    is_open = ad.spelled("Start") == "true"
-    capacity = Capacity(cpus, memory, disk, gpus, arch, system, release, major_version, is_partitionable, is_open)
+    start = ad.spelled("Start") or ""
+    if start != "true":
+        start = intern(mask_attribute("Start", start)[:_MAX_START])
+    capacity = Capacity(cpus, memory, disk, gpus, arch, system, release, major_version, is_partitionable, start)
     return sibling if capacity == sibling else capacity
 
 

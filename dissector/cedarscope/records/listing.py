@@ -29,7 +29,8 @@ MY_TYPES: Final = {
 _TABLES: Final = {name.lower(): table for table, name in MY_TYPES.items()} | {"slot": SLOT}
 _NEGOTIATORS_QUERIES: Final = numbers_of("QUERY_ANY_ADS QUERY_MULTIPLE_PVT_ADS")
 _QUERIES: Final = _NEGOTIATORS_QUERIES + numbers_of(
-    "QUERY_STARTD_ADS QUERY_SCHEDD_ADS QUERY_MASTER_ADS QUERY_NEGOTIATOR_ADS QUERY_COLLECTOR_ADS QUERY_MULTIPLE_ADS"
+    """QUERY_STARTD_ADS QUERY_SCHEDD_ADS QUERY_MASTER_ADS QUERY_NEGOTIATOR_ADS QUERY_COLLECTOR_ADS QUERY_MULTIPLE_ADS
+    QUERY_GENERIC_ADS"""
 )
 QUERY_TYPES: Final = {COMMANDS[number].name + suffix for number in _QUERIES for suffix in ("", "_REPLY")}
 
@@ -43,6 +44,7 @@ _LARGE: Final = 1000  # ads
 _PERIOD: Final = 600.0  # seconds
 _OPEN_PART: Final = 30.0
 _MAX_QUERIES: Final = 100_000
+_MAX_TYPE: Final = 40  # characters
 _EMPTY_REPLY: Final = 8  # bytes: just the number that ends the list
 
 _BY_TYPE: Final = re.compile(r'(?:TARGET\.)?MyType=="(\w+)"', re.IGNORECASE)
@@ -133,8 +135,10 @@ class ListingReader:
             table = _TABLES.get(targets[0], "") if len(targets) == 1 else ""
             sought = _sought(query, table)
             is_projected = any(query.expression(f"{prefix}Projection") is not None for prefix in ["", *targets])
+            if sought and not table and len(targets) == 1:  # a daemon whose ads are not followed, such as a credd
+                table = mask_text(targets[0])[:_MAX_TYPE].upper()
             # A look-up of a startd is answered from one table or another, depending on the collector's version.
-            if not (sought and table == SLOT):
+            elif not (sought and table == SLOT):
                 origins: dict[str, Origin] = {}  # these two are by daemon
                 sizes: dict[str, Capacity | None] = {}
                 listed = [each for ad in ads if (each := self._listed(ad, table, origins, sizes)) is not None]

@@ -133,6 +133,8 @@ class Recorder(Observer):
             if followed.updates is None:
                 followed.updates = UpdateReader(self._ad_detail)
             self._emit(followed.updates.update(message, ad, followed.record))
+            if (paths := self._excerpts.get(message.layout.name)) is not None:
+                self._emit(record_excerpt(message, followed.record, paths))
 
     def _connection_of(self, message: Message) -> ConnectionRecord:
         if message.connection in self._followed:

@@ -44,6 +44,10 @@ class AuthFailed(Rule):
         occurrence.evidence["methods"] = [{"method": a.method, "gave_up": _quitter(a)} for a in connection.attempts]
         add_diagnoses(occurrence, diagnose_failures(connection, occurrence.first))
         occurrence.summary += f" It tried {tried}." if tried else " It had no usable method to offer."
+        if occurrence.parties[0].daemon == "submit" and connection.command_name() == "QUERY_GENERIC_ADS":
+            occurrence.summary += " condor_submit asks this to find a credd, when it has no address of a local one."
+            occurrence.advice = f"If a credd should run on that host, check that first. {occurrence.advice}"
+            occurrence.variant += " credd"
         self.store.report(occurrence)
 
 

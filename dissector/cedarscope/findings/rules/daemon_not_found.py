@@ -74,6 +74,7 @@ class DaemonNotFound(Rule):
         super().__init__(setting)
         self._searches: Bounded[tuple[Collector, str, str], _Search] = self.bus.table()
         self._work_until = 0.0  # searches of a large pool are rationed by packet time
+        self._listed_by: Bounded[tuple[str, str], Collector] = self.bus.table()  # the latest to find each name
         self.bus.subscribe(TableListed, self._listed)
 
     def _listed(self, listed: TableListed) -> None:
@@ -86,6 +87,7 @@ class DaemonNotFound(Rule):
             return
         search = self._searches.get(key)
         if not listing.is_empty:
+            self._listed_by.put(key[1:], listed.collector)
             if search is not None:
                 self._searches.pop(key)
                 self._found(search, listing.time)
@@ -137,6 +139,14 @@ class DaemonNotFound(Rule):
         removal = self.pool.ads.removals.get((listing.table, listing.sought))
         if removal is not None and removal.kind in _REMOVALS and removal.collector.shares_machine(collector.party):
             return self._removed(occurrence, removal)
+        other_one = self._listed_by.get((listing.table, name or str(listing.query_size)))
+        if other_one is not None and not other_one.party.shares_machine(collector.party):
+            return _listed_elsewhere(occurrence, collector.party, other_one.party)
+        if kind == "credd":
+            occurrence.advice = (
+                "condor_submit needs a credd for jobs with credentials (SEC_CREDENTIAL_PRODUCER, use_oauth_services). "
+                "Check that CREDD is in DAEMON_LIST on the access point, and read its MasterLog."
+            )
         senders = [each for each in self.pool.advertisers.all.items.values() if _may_be(each, kind, name)]
         here = [each for each in senders if each.collector.party.shares_machine(collector.party)]
         if senders and not here:
@@ -162,6 +172,17 @@ class DaemonNotFound(Rule):
         occurrence.evidence["removed"] = removal.kind
         occurrence.advice = f"Check that the daemon is running: read the MasterLog on {removal.sender.name()}."
         return _REMOVALS[removal.kind].format(span(max(occurrence.first - removal.time, 0.0)))
+
+
+def _listed_elsewhere(occurrence: Occurrence, lacking: Party, listing: Party) -> str:
+    occurrence.advice = (
+        f"Make that daemon's COLLECTOR_HOST include {lacking.name()}, or take that collector out of the clients' "
+        "COLLECTOR_HOST. If it is included, read the CollectorLog there."
+    )
+    return (
+        f"The collector on {listing.host()} does answer such a look-up, so the result depends on which one a client "
+        "asks."
+    )
 
 
 def _may_be_look_up(listing: Listing) -> bool:

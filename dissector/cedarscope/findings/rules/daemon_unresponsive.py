@@ -2,12 +2,14 @@
 
 from typing import Final
 
+from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.blocking import add_silent_name_server, blocking_lookup
-from cedarscope.findings.kind import CONNECTION, NETWORK_OR_DAEMON, Cause, Kind, Threshold
+from cedarscope.findings.kind import CONNECTION, MACHINES, NETWORK_OR_DAEMON, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, OBSERVED, WARNING, Occurrence
+from cedarscope.findings.rule import RuleSetting
 from cedarscope.findings.wait_rule import WaitRule
 from cedarscope.findings.words import sentence, span
-from cedarscope.pool.party import TOOLS
+from cedarscope.pool.party import TOOLS, Party
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import AUTHENTICATING
 from cedarscope.protocol.signs import WELL_KNOWN_PORT
@@ -23,6 +25,12 @@ def _served_others(cause: Occurrence, _: Occurrence) -> bool:
     return bool(cause.evidence["served_others"])
 
 
+def _wait_for_each_other(one: Occurrence, other: Occurrence) -> bool:
+    """Each of two daemons is silent towards the other, and both waits began and lasted together."""
+    is_mutual = len(one.parties) == 2 and one.parties == other.parties[::-1]
+    return is_mutual and abs(one.since - other.since) <= _WAKING and abs(one.last - other.last) <= _WAKING
+
+
 KIND: Final = Kind(
     name="daemon-unresponsive",
     family=NETWORK_OR_DAEMON,
@@ -36,12 +44,17 @@ KIND: Final = Kind(
     explained_by=(
         Cause("mtu-black-hole transfer-stalled", CONNECTION),
         Cause("request-timed-out", CONNECTION, when=_served_others),
+        Cause("daemon-unresponsive", MACHINES, when=_wait_for_each_other),
     ),
     tolerated_holes=0.0,
 )
 
 
 class DaemonUnresponsive(WaitRule):
+    def __init__(self, setting: RuleSetting) -> None:
+        super().__init__(setting)
+        self._latest: Bounded[tuple[Party, Party], Occurrence] = self.bus.table()  # by who is silent, and who waits
+
     def judge(self, wait: Wait, now: float) -> Occurrence | None:
         connection, side, silent = wait.connection, wait.awaited_from, now - wait.since
         if not wait.prompt or silent < min(_DNS_PAUSE, self.thresholds["reply_seconds"]) or not connection.is_whole():
@@ -60,7 +73,7 @@ class DaemonUnresponsive(WaitRule):
         occurrence = self.draft_on(connection, side, "", wait.since, wait.frame)
         occurrence.folds_on = [party]
         occurrence.evidence = {"command": connection.command_name(), "awaited": wait.awaited}
-        return occurrence
+        return self._latest.put((party, waiter), occurrence)
 
     def follow(self, occurrence: Occurrence, wait: Wait, connection: ConnectionRecord) -> None:
         side, silent, evidence = wait.awaited_from, occurrence.last - wait.since, occurrence.evidence
@@ -73,7 +86,10 @@ class DaemonUnresponsive(WaitRule):
             f"{span(silent)}{during} ({connection.command_name()}). Its host acknowledged the request"
         )
         occurrence.advice, occurrence.log_line = KIND.advice, KIND.log_line
-        if "served_others" in evidence:
+        reverse = self._latest.get((occurrence.parties[-1], occurrence.parties[0]))
+        if reverse is not None and not reverse.is_withdrawn and _wait_for_each_other(occurrence, reverse):
+            _as_deadlock(occurrence, reverse)
+        elif "served_others" in evidence:
             occurrence.summary += ", and the daemon answered others meanwhile, so only this request is held up."
             occurrence.advice = f"Find that request in {occurrence.parties[0].log()}."
         else:
@@ -88,3 +104,12 @@ class DaemonUnresponsive(WaitRule):
         else:
             occurrence.severity, occurrence.certainty = NOTE, INFERRED
             occurrence.summary += _UNCONFIRMED
+
+
+def _as_deadlock(occurrence: Occurrence, reverse: Occurrence) -> None:
+    occurrence.summary += (
+        f", and it was itself waiting for that daemon ({reverse.evidence['command']}). They had called each other at "
+        "once, so both were blocked until one timed out: a deadlock."
+    )
+    occurrence.evidence["deadlock"], occurrence.brief = True, "the other daemon waited as long"
+    occurrence.advice = "It clears by itself. If it recurs, report it to HTCondor's developers with both daemons' logs."

@@ -10,8 +10,12 @@ from cedarscope.findings.rule import Rule, RuleSetting, concern
 from cedarscope.findings.words import close_verb, quote, sentence, span
 from cedarscope.pool.run import FAILED, SUCCEEDED, Loss, Run
 from cedarscope.pool.run_table import RunReviewed, RunSettled
+from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.sandbox import COMPLETE, OUTPUT
+from cedarscope.records.connection import ConnectionRecord
 
 _START_UP: Final = 10.0  # seconds after the activation, or the end of the input
+_AT_ONCE: Final = 2.0  # seconds
 
 
 def _is_same_host(cause: Occurrence, effect: Occurrence) -> bool:
@@ -45,11 +49,28 @@ class JobDisconnected(Rule):
     def __init__(self, setting: RuleSetting) -> None:
         super().__init__(setting)
         self._reported: Bounded[int, Occurrence] = self.bus.table()  # by run, while its reconnect may tell more
+        self._suspected: Bounded[int, bool] = self.bus.table()  # by run
         self.bus.subscribe(RunReviewed, self._reviewed)
         self.bus.subscribe(RunSettled, self._settled)
 
     def _settled(self, settled: RunSettled) -> None:
         self._reported.pop(settled.run.id)
+        self._suspected.pop(settled.run.id)
+
+    def _probably_gave_up(self, run: Run, control: ConnectionRecord) -> None:
+        summary = (
+            f"{sentence(job_name(run))} ended as it started, probably on an error: the last message of "
+            f"{run.starter().describe()} went unanswered, and {run.shadow().describe()} ended the run. The reason is "
+            "encrypted."
+        )
+        occurrence = self.draft(summary, *control.closing(), run.starter(), run.shadow())
+        occurrence.cite(control)
+        concern(occurrence, run)
+        occurrence.severity, occurrence.certainty, occurrence.log_line = NOTE, INFERRED, "Error from slot"
+        occurrence.variant, occurrence.folds_on = "sealed", [run.starter()]
+        occurrence.brief, occurrence.evidence = "a job ended as it started", {"at_start_up": True}
+        occurrence.advice = f"Read condor_q -hold and {run.starter().log()}, or give --keys to see the reason."
+        self.store.report(occurrence)
 
     def _reviewed(self, reviewed: RunReviewed) -> None:
         run, loss = reviewed.run, reviewed.run.loss
@@ -58,6 +79,9 @@ class JobDisconnected(Rule):
             self.store.withdraw(occurrence)
             occurrence = None
         if loss is None:
+            if run.connection is not None and _ended_on_error(run, run.connection) and not self._suspected.get(run.id):
+                self._suspected.put(run.id, True)
+                self._probably_gave_up(run, run.connection)
             return
         if occurrence is None:
             occurrence = self._draft(run, loss)
@@ -108,6 +132,23 @@ def _starter_gave_up(occurrence: Occurrence, run: Run) -> None:
     )
     occurrence.evidence["reason"], occurrence.log_line = quote(run.error), "Error from slot"
     occurrence.advice = f"Read {run.starter().log()} at that time."
+
+
+def _ended_on_error(run: Run, control: ConnectionRecord) -> bool:
+    """With no keys. A shadow acknowledges an exit, but not the event in which a starter reports an error."""
+    if not (control.sealed and control.is_whole() and run.accepted and run.ended):
+        return False
+    last_word, stop = control.end(SERVER).last_data, run.stop_from("shadow")
+    if last_word <= control.end(CLIENT).last_data or run.is_parallel or run.action is not None or run.schedd_left:
+        return False
+    # A job that is vacated during its input has a starter that complains of the cut transfer.
+    if any(each.direction == OUTPUT or each.outcome != COMPLETE for each in run.transfers):
+        return False
+    if stop is None and control.closed_by() != CLIENT:
+        return False
+    reacted = control.closing()[0] if stop is None else stop.time
+    is_reaction = 0 <= reacted - last_word <= _AT_ONCE
+    return is_reaction and _is_starting(run, last_word) and not run.was_told_to_stop(last_word)
 
 
 def _is_starting(run: Run, time: float) -> bool:

@@ -3,11 +3,11 @@
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.findings.fitting import Offer, Unmet, fitting, ip_versions
+from cedarscope.findings.fitting import Offer, Unmet, fitting, ip_versions, special_terms
 from cedarscope.findings.kind import TRANSFERS, Kind, Threshold
 from cedarscope.findings.occurrence import ADMIN, INFERRED, NOTE, OBSERVED, USER, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import counted, quote
+from cedarscope.findings.words import counted, listed, quote
 from cedarscope.pool.ads import Entry
 from cedarscope.pool.negotiation import NO_MATCH, IdleJob, JobMatched, JobRejected, Request
 from cedarscope.records.capacity import is_dynamic
@@ -49,7 +49,7 @@ class _Survey:
 
 # Where every slot that is large enough stands idle, an expression is the cause.
 _OWN_REQUIREMENTS: Final = Unmet("requirements", "", "requirements")
-_EITHER_SIDE: Final = Unmet("requirements or START", "", "")
+_EITHER_SIDE: Final = Unmet("requirements or START", "", "")  # its words are the START that the slots share, if any
 
 
 class JobUnmatched(Rule):
@@ -125,17 +125,15 @@ class JobUnmatched(Rule):
             if isinstance(found, Unmet):
                 survey.verdicts[key] = found
             elif all(survey.offers[offer] for offer in found):
-                is_open = all(offer.capacity.takes_any_job for offer in found)
-                survey.verdicts[key] = _OWN_REQUIREMENTS if is_open else _EITHER_SIDE
+                starts = {offer.capacity.start for offer in found}
+                start = starts.pop() if len(starts) == 1 else ""
+                survey.verdicts[key] = _OWN_REQUIREMENTS if start == "true" else _EITHER_SIDE._replace(words=start)
             else:
                 survey.verdicts[key] = None
         unmet = survey.verdicts.get(key)
         # Slots that are idle at each look may still be taken by short jobs in between.
-        return (
-            None
-            if unmet in (_OWN_REQUIREMENTS, _EITHER_SIDE) and self.pool.negotiation.last_match >= job.since
-            else unmet
-        )
+        is_idle = unmet is not None and unmet.need in (_OWN_REQUIREMENTS.need, _EITHER_SIDE.need)
+        return None if is_idle and self.pool.negotiation.last_match >= job.since else unmet
 
     def _ip_versions(self, job: IdleJob, connection: ConnectionRecord) -> frozenset[int]:
         """The schedd's, from its own address. A connection that was joined late does not give it."""
@@ -183,7 +181,7 @@ def _tell(occurrence: Occurrence, job: IdleJob, unmet: Unmet | None, slots: int)
         f"Job {job.job}{whose} on {job.schedd.name()}{alike} was rejected in "
         f'{counted(job.cycles, "negotiation cycle")} running with "{NO_MATCH}"'
     )
-    analyze = _ANALYZE.format(job.job)
+    analyze, terms = _ANALYZE.format(job.job), special_terms(job.request)
     occurrence.certainty = OBSERVED
     if unmet is None:
         occurrence.severity, occurrence.certainty, occurrence.fix_by = NOTE, INFERRED, ADMIN
@@ -191,20 +189,26 @@ def _tell(occurrence: Occurrence, job: IdleJob, unmet: Unmet | None, slots: int)
             f"{opening}. A full pool gives that answer too, and this capture does not show all the slots."
         )
         occurrence.advice = f"{analyze} A capture on the central manager, with its loopback, would tell."
+        if terms:
+            occurrence.summary += f" Beyond the usual, it requires {_conditions(terms)}."
+            occurrence.advice += _hint(terms)
         return
     occurrence.evidence |= {"unmet": unmet.need, "slots": slots}
     if unmet is _OWN_REQUIREMENTS:
+        wanted = quote(job.request.requirements) or "they are too long to show"
         occurrence.summary = (
             f"{opening}, though every slot that is large enough for it is unclaimed and takes any job. So no slot "
-            f"meets its requirements: {quote(job.request.requirements) or 'they are too long to show'}."
+            f"meets its requirements: {f'beyond the usual, {_conditions(terms)}' if terms else wanted}."
         )
         occurrence.advice = f"{quote(job.owner) or 'Its owner'} should correct the job's requirements. {analyze}"
+        occurrence.advice += _hint(terms)
         return
-    if unmet is _EITHER_SIDE:
+    if unmet.need == _EITHER_SIDE.need:
         occurrence.certainty, occurrence.fix_by = INFERRED, ADMIN
-        occurrence.summary = (
-            f"{opening}, though every slot that is large enough for it is unclaimed. So either its requirements turn "
-            "those slots down, or their START expression turns it down."
+        occurrence.summary = f"{opening}, though every slot that is large enough for it is unclaimed. " + (
+            f"It requires nothing unusual, so it is probably their START that turns it down: {quote(unmet.words)}"
+            if unmet.words and job.request.requirements and not terms
+            else "So either its requirements turn those slots down, or their START expression turns it down."
         )
         occurrence.evidence["requirements"] = quote(job.request.requirements)
         occurrence.advice = f"{analyze} With -reverse, it shows the slots' side."
@@ -221,3 +225,13 @@ def _tell(occurrence: Occurrence, job: IdleJob, unmet: Unmet | None, slots: int)
             f"Give {job.schedd.name()} an IP version that the machines have (ENABLE_IPV4, ENABLE_IPV6). The negotiator "
             "matches a job only to a slot that its schedd can reach."
         )
+
+
+def _conditions(terms: list[str]) -> str:
+    return listed([quote(term) for term in terms])
+
+
+def _hint(terms: list[str]) -> str:
+    if any(term.lower() == "target.filesystemdomain == my.filesystemdomain" for term in terms):
+        return " Unless the hosts share a file system and a FILESYSTEM_DOMAIN, it needs should_transfer_files = YES."
+    return ""

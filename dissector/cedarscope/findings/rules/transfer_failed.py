@@ -155,7 +155,9 @@ class TransferFailed(Rule):
         cite_transfer(occurrence, transfer, run)
         occurrence.certainty, occurrence.variant = INFERRED, f"{transfer.direction} sealed"
         occurrence.evidence["delivered"] = transfer.delivered()
-        occurrence.advice = "Read the job's hold reason (condor_q -hold), or give --keys to see the path and the error."
+        is_spooled = self.party(connection, SERVER).daemon == "schedd"  # then a tool prints the error, and no hold does
+        where = "the SchedLog, or what the tool printed" if is_spooled else "the job's hold reason (condor_q -hold)"
+        occurrence.advice = f"Read {where}, or give --keys to see the path and the error."
         occurrence.severity = WARNING if ended_badly else NOTE
         self.store.report(occurrence)
 
