@@ -10,6 +10,7 @@ from cedarscope.why.subject import parse_subject
 from cedarscope.zone import Zone
 from support.cedar import message
 from support.command import run
+from support.leaks import marks_in
 from support.packets import Conversation, merge, write
 from support.recordings import recording
 
@@ -32,6 +33,9 @@ def names(story):
         ("healthy-full-pool.stock", "2.0", "idle", "no match found.*all that do are busy"),
         ("job-unmatched.stock", "1.0", "idle", "^Job 1.0 of alice is idle: it was rejected.*asks for 16 cpus"),
         ("write-failure.stock", "1.0", "held", "on hold.*results/job.out"),
+        ("25.14/job-preempted.stock", "1.0", "idle", r"after 3 runs on ep1.* were evicted \(PREEMPT"),
+        ("starter-killed.stock", "1.0", "interrupted", "the starter went away"),
+        ("lossy-input.stock", "1.0", "exited", "retransmitted"),
         ("firewall-drop.stock", "1.0", "not started", "no SYN was answered"),
         ("claim-failed.stock", "1.0", "not started", "refused claims"),
         ("nat-starter-killed.stock", "2.0", "idle", "idle again, after 1 run on ep2"),
@@ -51,6 +55,8 @@ def test_a_job_has_its_state_and_the_reason(name, job, state, words):
         ("ad-rejected.stock", "ep2", "rejected", "missing because the collector .*reject"),
         ("denied.stock", "ep2", "blocked", "denied UPDATE_STARTD_AD"),
         ("expired-token.stock", "ep2", "blocked", "could not authenticate"),
+        ("loopback-collector.stock", "ep1", "blocked", "loopback address"),
+        ("collector-refills.stock", "cm", "collector", "runs a collector.*restarted at"),
         ("mtu-black-hole.stock", "ep1", "blocked", "large packets"),
         ("power-loss.stock", "ep2", "silent", "last heard it at 07:49:58 UTC"),
         ("power-loss.stock", "ep1", "heard", "reporting to the pool"),
@@ -139,6 +145,14 @@ def test_text_from_the_wire_stays_text(two_schedds):
     out = run("why", "12.0", two_schedds).out
     assert "space" in out
     assert "\x1b" not in out
+
+
+@pytest.mark.parametrize("subject", ["1.0", "2.0", "3.0", "ep1"])
+def test_no_answer_holds_a_secret(subject):
+    found = recording("25.14/marked-secrets.stock")
+    result = run("why", subject, found.capture, "--keys", found.keys, "--json")
+    assert json.loads(result.out)["stories"]
+    assert not marks_in(result.out)
 
 
 def test_only_the_asked_job_is_kept():

@@ -143,7 +143,8 @@ class _Telling:
     def _cause(self) -> str:
         """The worst finding says what the run's own messages do not."""
         if self._findings:
-            return f" {stopped(self._findings[0].summary)}"
+            is_told = self._findings[0].name == "job-restarting" and len(self._runs) > 1  # by the runs themselves
+            return "" if is_told else f" {stopped(self._findings[0].summary)}"
         return f" This may be why: {stopped(as_clause(self._related[0].summary))}" if self._related else ""
 
     def _as_listed(self, row: QueueRow) -> str:

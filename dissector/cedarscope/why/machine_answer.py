@@ -6,6 +6,7 @@ from functools import partial
 from cedarscope.findings.occurrence import NOTE, Occurrence
 from cedarscope.findings.words import listed, span
 from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.pool.advertisers import USUAL_INTERVAL
 from cedarscope.pool.party import TOOLS, Party
 from cedarscope.pool.pool import Pool
 from cedarscope.records.update import SLOT
@@ -94,12 +95,23 @@ def _not_shown(watch: MachineWatch, known: list[Party], analysis: Analysis, zone
             f"{subject} is missing: the collector's list of every slot at "
             f"{zone.second(listing)} lacks it, and nothing in the capture's {watched} gives that name."
         )
+    elif vantage and not nameless and len({each.party.name() for each in advertisers}) > 1 and _has_heard_all(analysis):
+        answer = (
+            f"{subject} sends the collector nothing: others were heard in the capture's {watched}, and it never was."
+        )
     else:
         answer = (
             f"{opening}: nothing in its {watched} comes from it or names it. An idle machine sends an update only "
-            f"every {span(pool.advertisers.interval_of('startd'))}."
+            f"every {span(USUAL_INTERVAL)} by default."
         )
     return Answer(str(subject), "machine", answer, [], 0, _near(watch, known), tuple(unseen), tuple(related))
+
+
+def _has_heard_all(analysis: Analysis) -> bool:
+    """Whether the capture watched for long enough to have an update of every machine."""
+    pool, capture = analysis.pool, analysis.capture
+    watched = capture.last - capture.first - pool.sight.unwatched(capture.first, capture.last)
+    return watched > 2 * max(USUAL_INTERVAL, pool.advertisers.interval_of("startd"))
 
 
 def _names_nobody(pool: Pool, occurrence: Occurrence) -> bool:

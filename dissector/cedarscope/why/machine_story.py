@@ -101,6 +101,9 @@ class _Telling:
 
     def _blocked(self) -> _Verdict | None:
         obstacle = self._current(f"{OBSTACLES} name-lookup-failed")
+        if obstacle is None and not self._heard:  # it takes the collector's name for its own loopback
+            astray = self._trace.occurrences("unreachable-address")
+            obstacle = next((each for each in astray if len(each.parties) == 1 and "dialled" in each.evidence), None)
         if obstacle is None:
             return None
         cause = as_clause(obstacle.summary)
@@ -217,7 +220,7 @@ class _Telling:
     def _the_collector(self) -> _Verdict | None:
         trace = self._trace
         heard = [each for each in advertisers_of(self._pool) if trace.has(each.collector.party)]
-        if not heard or self._heard:
+        if not heard or (self._heard and trace.daemon in ("startd", "schedd")):
             return None
         outages = [each for each in trace.outages if trace.has(each.collector.party)]
         restart = f", and restarted at {self._at(outages[-1].stopped)}" if outages else ""

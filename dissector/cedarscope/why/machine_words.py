@@ -51,7 +51,7 @@ def facts(trace: MachineTrace, end: float, at: Callable[[float], str]) -> dict[s
     longest = max([each.interval for each in senders], default=0.0)
     collectors = [*(each.collector for each in senders), *(entry.collector for entry in held)]
     told = {
-        "address": trace.machine.address,
+        "address": listed(list(dict.fromkeys([*(each.party.address for each in senders), trace.machine.address]))),
         "daemons": ", ".join(sorted(trace.kinds & {"collector", "master", "negotiator", "schedd", "startd"})),
         "version": listed(sorted({quote(entry.update.origin.version) for entry in trace.entries} - {""})),
         "collector": listed(list(dict.fromkeys(each.party.host() for each in collectors))),
