@@ -161,7 +161,9 @@ def test_the_port_is_bound_for_replies_and_set_when_building():
 def test_a_long_message_is_split_for_tcp_and_for_udp():
     update = cedar.UPDATE_STARTD_AD(ad=AD | {"Notes": "x" * 9000})
     assert [(len(packet), packet.end) for packet in cedar.cedar_packets(update)][:2] == [(4096, 0), (4096, 0)]
-    datagrams = [IP(src="192.0.2.1", dst="192.0.2.2") / UDP() / part for part in cedar.cedar_fragments(update)]
+    datagrams = [
+        IP(src="192.0.2.1", dst="192.0.2.2") / UDP(sport=40000) / part for part in cedar.cedar_fragments(update)
+    ]
     (whole,) = sniff(offline=datagrams[::-1], session=cedar.CedarSession)
     assert whole[CedarMessage] == update
     with pytest.raises(ValueError, match="cedar_packets"):

@@ -6,12 +6,23 @@ from functools import cache
 
 import pytest
 from scapy.config import conf
-from scapy.layers.inet import IP, TCP, UDP
+from scapy.layers.inet import IP, TCP, UDP, IPOption_NOP
+from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
 from scapy.sendrecv import sniff
 from scapy.utils import rdpcap
 
-from cedarscope.layers import CedarFragment, CedarMessage, CedarPacket, CedarSecurity, CedarSession, CedarUnread
+from cedarscope.layers import (
+    UPDATE_STARTD_AD,
+    CedarFragment,
+    CedarMessage,
+    CedarPacket,
+    CedarSecurity,
+    CedarSession,
+    CedarUnread,
+    ClassAd,
+)
+from cedarscope.layers.blank import blank_layer
 from cedarscope.layers.udp import CedarDatagram
 from cedarscope.pipeline.reading import Reading
 from cedarscope.protocol.events import Observer
@@ -177,3 +188,21 @@ def test_a_frame_and_a_message_of_over_64_kib(tmp_path):
     assert max(len(frame.data) for frame in talk.frames) > 65_535
     (packet,) = sniff(offline=str(packets.write(tmp_path / "big.pcap", talk.frames)), session=CedarSession)
     assert bytes(packet).endswith(message)
+
+
+@pytest.mark.parametrize("cls", [IP, IPv6, TCP, UDP, ClassAd, UPDATE_STARTD_AD, CedarUnread])
+def test_a_blank_layer_is_what_scapys_constructor_makes(cls):
+    def state(layer):
+        return {name: getattr(layer, name) for name in cls.__all_slots__ - {"time"} if hasattr(layer, name)}
+
+    assert state(blank_layer(cls, cls().fields)) == state(cls())
+
+
+def test_editing_one_message_leaves_the_others_as_they_were():
+    first, *others = sniffed(recording("healthy.raw"))
+    before = [bytes(packet) for packet in others]
+    first[IP].options.append(IPOption_NOP())
+    first[TCP].flags.F = True
+    for layer in first.iterpayloads():
+        layer.post_transforms.append(bytes.upper)
+    assert [bytes(packet) for packet in others] == before

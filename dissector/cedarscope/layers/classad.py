@@ -9,6 +9,7 @@ from scapy.fields import AnyField, Field
 from scapy.packet import Packet
 from scapy.themes import AnsiColorTheme
 
+from cedarscope.layers.blank import blank_layer
 from cedarscope.layers.display import CedarLayer, TextField, finish_showing, show_secrets
 from cedarscope.reports.text import safe
 from cedarscope.wire.classad import Ad, ad_from_lines, pack_ad, read_ad
@@ -97,7 +98,7 @@ class ClassAd(CedarLayer):
 
     @classmethod
     def from_ad(cls, ad: Ad) -> "ClassAd":
-        layer = cls()
+        layer = blank_layer(cls, {})
         layer._fill(ad)
         return layer
 

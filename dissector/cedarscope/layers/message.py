@@ -8,6 +8,7 @@ from scapy.error import Scapy_Exception
 from scapy.fields import AnyField, ConditionalField, Field
 from scapy.packet import Packet
 
+from cedarscope.layers.blank import blank_layer
 from cedarscope.layers.classad import ClassAd
 from cedarscope.layers.display import CedarLayer, show_secrets, shown_bytes
 from cedarscope.protocol import layout as declared
@@ -100,7 +101,7 @@ class CedarMessage(CedarLayer):
 
     @classmethod
     def from_fields(cls, fields: Fields, encrypted: bool = False) -> "CedarMessage":
-        layer = cls()
+        layer = blank_layer(cls, {})
         layer._fill(fields, encrypted)
         return layer
 

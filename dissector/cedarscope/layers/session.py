@@ -5,14 +5,17 @@ from collections.abc import Iterator
 
 from scapy.config import conf
 from scapy.error import warning
+from scapy.fields import FlagValue
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.packet import Packet
 from scapy.sessions import DefaultSession
 from scapy.supersocket import IterSocket, SuperSocket
+from scapy.utils import PcapNgReader, PcapReader
 
 from cedarscope.capture.packet import RAW
 from cedarscope.capture.writer import SNAP_LENGTH
+from cedarscope.layers.blank import blank_layer
 from cedarscope.layers.message import message_layer
 from cedarscope.layers.opaque import CedarUnread
 from cedarscope.pipeline.engine import Engine
@@ -23,6 +26,9 @@ from cedarscope.protocol.layout import SEALED, UNKNOWN
 from cedarscope.wire.keyring import KeyRing
 
 _MAX_IP_PAYLOAD = 65_000  # a longer message gets lengths of 0, as under segmentation offload
+_LINK_TYPE = 0xFFFF  # the upper bits of a pcap file's field describe a frame check sequence
+_PUSH_ACK = 0x18
+_TCP_FLAGS = TCP.flags.names
 
 
 class _Inbox(Observer):
@@ -73,8 +79,23 @@ class CedarSession(DefaultSession):
             yield self._inbox.packets.popleft()
 
 
-def _pour(sock: SuperSocket, engine: Engine) -> None:
+def _pour(sock: SuperSocket | PcapReader, engine: Engine) -> None:
     """Moves one frame into the engine."""
+    # From a file, the bare record will do. Scapy would make a packet of it, at several times the cost of decoding it.
+    if isinstance(sock, PcapNgReader):
+        data, record = sock._read_packet(SNAP_LENGTH)
+        # A simple packet block has no time.
+        time = engine.sink.now() if record.tshigh is None else ((record.tshigh << 32) + record.tslow) / record.tsresol
+        engine.sink.push(data, time, record.linktype, record.wirelen)
+    elif isinstance(sock, PcapReader):
+        data, (seconds, ticks, length, _) = sock._read_packet(SNAP_LENGTH)
+        rate = 1_000_000_000 if sock.nano else 1_000_000
+        engine.sink.push(data, (seconds * rate + ticks) / rate, sock.linktype & _LINK_TYPE, length)
+    else:
+        _pour_packet(sock, engine)
+
+
+def _pour_packet(sock: SuperSocket, engine: Engine) -> None:
     if isinstance(sock, IterSocket):
         frame = next(sock.iter, None)  # its recv would drop the packet's time
         if frame is None:
@@ -99,17 +120,20 @@ def _packet(message: Message) -> Packet:
     length = 0 if message.size > _MAX_IP_PAYLOAD else None
     packet: Packet
     if ":" in message.src:
-        packet = IPv6(src=message.src, dst=message.dst, plen=length)
+        packet = blank_layer(IPv6, {"plen": length, "src": message.src, "dst": message.dst})
     else:
-        packet = IP(src=message.src, dst=message.dst, len=length)
+        packet = blank_layer(IP, {"options": [], "len": length, "src": message.src, "dst": message.dst})
+    transport: Packet
     if connection.flow is None:
-        packet.add_payload(UDP(sport=sport, dport=dport, len=length))
+        transport = blank_layer(UDP, {"sport": sport, "dport": dport, "len": length})
     else:
-        packet.add_payload(TCP(sport=sport, dport=dport, flags="PA"))
-    for layer in _layers(message):
-        packet.add_payload(layer)
-    for layer in packet.iterpayloads():
+        transport = blank_layer(TCP, {"sport": sport, "dport": dport, "flags": FlagValue(_PUSH_ACK, _TCP_FLAGS)})
+    below: Packet = packet
+    below.time = message.time
+    for layer in (transport, *_layers(message)):
+        below.add_payload(layer)
         layer.time = message.time
+        below = layer
     return packet
 
 
@@ -119,4 +143,5 @@ def _layers(message: Message) -> Iterator[Packet]:
         yield message_layer(message.type).from_fields(message.fields, message.prefixed)
     if message.sealed or not has_type:
         reason = "encrypted" if message.sealed else "unknown"
-        yield CedarUnread(reason=reason, expected=message.type if has_type else None, size=message.size)
+        expected = message.type if has_type else None
+        yield blank_layer(CedarUnread, {"reason": reason, "expected": expected, "size": message.size})
