@@ -109,3 +109,34 @@ def test_a_schedds_limit_counts_once_it_lasts(shadows, severity, is_over):
 )
 def test_only_what_condor_submit_adds_is_usual(requirements, terms):
     assert special_terms(Request(0.0, 0.0, 0.0, 0.0, requirements)) == terms
+
+
+def talk(*turns, at=0.0, port=40000, server=(CM, 9618)):
+    conversation = Conversation((AP, port), server, START + at).connect()
+    for side, data in turns:
+        conversation.send(side, data)
+    return conversation
+
+
+def test_a_job_submitted_on_hold_by_an_unnamed_user_is_no_finding():
+    calls = [(0, message(1112, 10003, 1)), (1, message(0)), (0, message(10006, 1, 0, "15", "HoldReasonCode"))]
+    assert judge(talk(*calls, (1, message(0)), (0, message(10007)), (1, message(0))).close().frames) == []
+
+
+@pytest.mark.parametrize(("target", "severity"), [("data1_2_45_3fd1_1", NOTE), ("startd_45_3fd1", ERROR)])
+def test_a_reconnect_to_a_starter_that_has_ended_is_a_note(target, severity):
+    request = message(75, target, "SHADOW", -1, 0) + message(60010, {"Command": 1200, "Subsystem": '"SHADOW"'})
+    (finding,) = judge(talk((0, request)).reset(1).frames)
+    assert (finding.name, finding.severity) == ("shared-port-target-missing", severity)
+
+
+@pytest.mark.parametrize("says", ["update", "goodbye", "nothing"])
+def test_a_daemon_that_is_heard_after_its_namesake_began_has_not_restarted(says):
+    def update(started, sequence):
+        ad = {"Name": '"ap"', "MyAddress": f'"<{AP}:{5000 + started}>"', "UpdateSequenceNumber": sequence}
+        return message(1, ad | {"DaemonStartTime": started})
+
+    first, second = talk((0, update(1, 1))).wait(20), talk((0, update(2, 1)), at=10, port=40001)
+    if says != "nothing":
+        first.send(0, update(1, 2) if says == "update" else message(14, {"Name": '"ap"'}))
+    assert ("daemon-restarted" in names(judge(merge(first.frames, second.frames)))) == (says == "nothing")

@@ -96,7 +96,7 @@ class Daemons:
         self._advertisers = advertisers
         self._named: Bounded[tuple[str, str, str], Daemon] = bus.table("daemons", "daemons")  # by machine, kind, name
         self._placed: Bounded[str, Daemon] = bus.table("daemons", "daemons")
-        self._orders: Bounded[str, float] = bus.table()  # by machine and by address
+        self._orders: Bounded[str, float] = bus.table()  # by machine, by address, and by address and port
         self._unsigned: Bounded[str, float] = bus.table()  # by address: goodbyes that do not say whose they are
         self._unmet: Bounded[int, DaemonRun] = Bounded(_MAX_PENDING)  # by connection, until its first update
         self._left_open: Bounded[int, Daemon] = Bounded(_MAX_PENDING)  # by a connection of a run that seemed over
@@ -105,6 +105,7 @@ class Daemons:
         bus.subscribe(ConnectionClosed, self._closed)
         bus.subscribe(ConnectionOpened, self._opened)
         bus.subscribe(Introduced, self._introduced)
+        bus.subscribe(Update, self._update)
         bus.subscribe(SealedUpdate, self._sealed)
         bus.subscribe(Invalidation, self._invalidation)
         bus.subscribe(TableListed, self._listed)
@@ -117,12 +118,17 @@ class Daemons:
         time = self._orders.get(party.name()) or self._orders.get(party.address) or 0.0
         return start <= time <= end
 
+    def was_port_ordered(self, connection: ConnectionRecord, start: float, end: float) -> bool:
+        """As `was_ordered`, for the daemons behind one port. An address that several names share gives no machine."""
+        return start <= (self._orders.get(f"{connection.server} {connection.server_port}") or 0.0) <= end
+
     def _opened(self, event: ConnectionOpened) -> None:
         connection = event.connection
         if connection.command == _MASTERS_UPDATE and connection.has_start():
             self._master_connected.put(connection.client, event.time)
         if connection.command in _ORDERS and connection.return_code in ("", "AUTHORIZED"):
             self._orders.put(self._directory.party(connection, SERVER).name(), event.time)
+            self._orders.put(f"{connection.server} {connection.server_port}", event.time)
         elif connection.client_pid and _is_for_updates(connection):
             self._new_session(connection, event.time, event.frame)
 
@@ -153,10 +159,16 @@ class Daemons:
     def _sealed(self, update: SealedUpdate) -> None:
         if self._unmet.items and (run := self._unmet.pop(update.connection.id)) is not None:
             run.advertiser = self._advertisers.on(update.connection)
-        if self._left_open.items and (daemon := self._left_open.pop(update.connection.id)) is not None:
-            self._several(daemon)
+        self._heard_on(update.connection)
         if update.size < SMALLEST_UPDATE and not update.connection.client_sinful:
             self._unsigned.put(update.connection.client, update.time)
+
+    def _update(self, update: Update) -> None:
+        self._heard_on(update.connection)
+
+    def _heard_on(self, connection: ConnectionRecord) -> None:
+        if self._left_open.items and (daemon := self._left_open.pop(connection.id)) is not None:
+            self._several(daemon)
 
     def _introduced(self, introduced: Introduced) -> None:
         update, advertiser = introduced
@@ -224,6 +236,7 @@ class Daemons:
             daemon.runs[-1].last_connection = closed
 
     def _invalidation(self, query: Invalidation) -> None:
+        self._heard_on(query.connection)
         if query.table in _TABLES and query.key and not is_dynamic(query.key):
             party = self._directory.party(query.connection, CLIENT)
             machine = party.machine or self._directory.sinful(query.sinful).alias or query.key.rpartition("@")[2]

@@ -114,13 +114,20 @@ class ListingReader:
                 return None
             self._empty.put(key, (until, count + 1))
         elif message.sealed:
-            if self._empty.pop(key) is None:  # all that it can show is an end to empty replies
+            # All that it can show is an end to empty replies, or that this collector has a schedd that another lacks.
+            if self._empty.pop(key) is None and not self._is_due_look_up(key, message):
                 return None
         elif message.time < (self._paused_until.get(key) or 0.0) or _is_thinned_out(message, len(ads)):
             return None
         else:
             self._paused_until.put(key, message.time + min(_PAUSE + _PAUSE_PER_AD * len(ads), _LONGEST_PAUSE))
         return self._listing(query, message, ads)
+
+    def _is_due_look_up(self, key: tuple[str, str, int, int], reply: Message) -> bool:
+        if reply.layout.name != "QUERY_SCHEDD_ADS_REPLY" or reply.time < (self._paused_until.get(key) or 0.0):
+            return False
+        self._paused_until.put(key, reply.time + _LONGEST_PAUSE)
+        return True
 
     def forget(self, connection: Connection) -> None:
         self._queries.pop(connection, None)

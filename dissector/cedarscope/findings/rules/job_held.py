@@ -60,7 +60,7 @@ class JobHeld(Rule):
     def _queue_event(self, event: QueueEvent) -> None:
         """A shadow may hold a job whose run is out of sight, or never began."""
         code = event.hold_code
-        if event.verb != "held" or event.by or code is None or code == USER_REQUEST:
+        if event.verb != "held" or not event.is_from_shadow or code is None or code == USER_REQUEST:
             return
         if self.pool.runs.of_job(event.schedd, event.job) is None:
             name = f"job {event.job} of {quote(event.owner)}" if event.owner else f"job {event.job}"

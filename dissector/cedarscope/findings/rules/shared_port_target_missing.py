@@ -60,9 +60,13 @@ class SharedPortTargetMissing(Rule):
         occurrence = self.draft_on(connection, SERVER, summary, time, frame)
         occurrence.folds_on, occurrence.brief = [server], "a new attempt found nobody there"
         occurrence.evidence = {"target": quote(connection.shared_port_id)}
-        if self.pool.daemons.was_ordered(server, time - _NEWS_SPREADS, time):
+        daemons, since = self.pool.daemons, time - _NEWS_SPREADS
+        if daemons.was_ordered(server, since, time) or daemons.was_port_ordered(connection, since, time):
             occurrence.severity = NOTE
             occurrence.summary = f"{self._turned_away(connection)} That host had just been told to stop or restart."
+        elif self._is_reconnect(connection, server):  # a starter that should not have ended is job-disconnected
+            occurrence.severity = NOTE
+            occurrence.summary = f"{self._turned_away(connection)} That starter had ended before the reconnect."
         self.store.report(occurrence)
         key = (server.address, server.daemon)
         if server.daemon in _UPDATERS:
@@ -72,6 +76,10 @@ class SharedPortTargetMissing(Rule):
             missed.clear()
         if len(missed) < MAX_ALIKE:
             missed.append((connection, occurrence))
+
+    def _is_reconnect(self, connection: ConnectionRecord, server: Party) -> bool:
+        is_shadow = self.pool.directory.daemon(connection, CLIENT) == "shadow"
+        return is_shadow and connection.command_name() == "CA_CMD" and server.daemon in ("starter", "")
 
     def _turned_away(self, connection: ConnectionRecord) -> str:
         server = self.party(connection, SERVER)
