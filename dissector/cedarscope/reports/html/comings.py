@@ -101,9 +101,9 @@ def _of_daemons(pool: Pool, start: float, end: float) -> Iterator[_Absence]:
         party, runs = daemon.party, daemon.runs
         if party.daemon not in _LISTED or daemon.is_several:
             continue
-        # Its start is by its own clock, so it must also have been heard soon after.
+        # Its start is by its own clock, so it must also have been heard soon after. A reply may show it only later.
         if runs and start < runs[0].started <= runs[0].first_seen + 1 < runs[0].started + 60:
-            yield _Absence(party, "joined", False, start, runs[0].first_seen)
+            yield _Absence(party, "joined", False, start, min(runs[0].first_seen, runs[0].started + 1))
         for old, new in pairwise(runs):
             is_crash = old.ending in (daemons.CLOSED, daemons.VANISHED)
             what = "restarted with no goodbye" if is_crash else "restarted"
