@@ -13,8 +13,8 @@ from pathlib import Path
 
 # Two libraries, so that two cores can share the compiling. Each has its stages and the C compiler's level.
 LIBRARIES = {
-    "cedarscope.core": (("capture", "streams", "wire", "protocol", "records"), "-O2"),
-    "cedarscope.judging": (("pool", "findings", "findings/rules"), "-O1"),
+    "cedarscope.core": (("capture", "streams", "wire", "protocol", "records"), "2"),
+    "cedarscope.judging": (("pool", "findings", "findings/rules"), "1"),
 }
 TOO_OLD = f"""
 cedarscope needs Python 3.11 or later, and this is Python {sys.version.split()[0]}.
@@ -57,14 +57,17 @@ def extensions():
         return []
     from mypyc.build import mypycify
 
-    groups = [(sources_of(stages), name) for name, (stages, _) in LIBRARIES.items()]
     # The run-time libraries are absent while building, and their types are checked elsewhere.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    modules = mypycify(flags + groups[0][0] + groups[1][0], separate=groups, debug_level="0")
-    for module in modules if sys.platform == "linux" else ():
-        level = LIBRARIES.get(module.name[: -len("__mypyc")], ((), "-O1"))[1]
-        # Lets the compiler inline our small functions, which it otherwise assumes that another library may replace.
-        module.extra_compile_args = [*module.extra_compile_args, level, "-fno-semantic-interposition", "-fno-plt"]
+    # These let the compiler inline our small functions, which it otherwise assumes that another library may replace.
+    inlining = ["-fno-semantic-interposition", "-fno-plt"] if sys.platform == "linux" else []
+    modules = []
+    for name, (stages, level) in LIBRARIES.items():
+        # One run with `separate` would link them more tightly, but gives up direct calls within each.
+        options = {"opt_level": level, "debug_level": "0", "group_name": name, "target_dir": f"build/{name}"}
+        modules += mypycify(flags + sources_of(stages), **options)
+    for module in modules:
+        module.extra_compile_args = module.extra_compile_args + inlining
     return modules
 
 

@@ -41,6 +41,7 @@ def test_a_record_is_the_same_at_the_end_and_in_another_process(name):
     keeper = kept(recording(name))
     assert [repr(record) for record in keeper.records] == keeper.as_they_came
     assert pickle.loads(pickle.dumps(keeper.records)) == keeper.records
+    assert all(len(record) == len(record._fields) for record in keeper.records)
     with pytest.raises(AttributeError):
         keeper.records[0].time = 0.0
 

@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
+from mypy_extensions import i64
+
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.capture.inputs import find_inputs, open_reader
 from cedarscope.capture.manifest import describe
@@ -38,7 +40,7 @@ class Capture(CaptureFacts):
         sizes = [item.size for item in self._inputs]
         self.size = sum(sizes) if all(sizes) else 0
         self._last_starts = {os.path.dirname(item.path): item.first for item in self._inputs}  # by folder
-        self._link = -1
+        self._link: i64 = -1
         self._frame = 0
         self._open: dict[int, Reader] = {}  # by index in `_inputs`
 

@@ -3,7 +3,6 @@
 import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
-from statistics import median
 from typing import Final
 
 from cedarscope.capture.hosts import group_by_host, series_of
@@ -142,7 +141,7 @@ def _clock_difference(by_route: list[list[float]]) -> float | None:
     kept = [each for each in every if abs(each - middle) <= MAX_DELAY]
     if len(kept) < MIN_SHARED or 2 * len(kept) <= len(every):
         return None
-    typical = [median(differences) for differences in agreeing if differences]
+    typical = [sorted(differences)[len(differences) // 2] for differences in agreeing if differences]
     if min(typical) <= 0.0 <= max(typical):
         return 0.0
     quarter = len(kept) // 4

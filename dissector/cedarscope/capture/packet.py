@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Final
 
 from librt.strings import read_u16_be, read_u32_be
+from mypy_extensions import i64
 
 from cedarscope.capture.fragments import Fragments
 
@@ -64,28 +65,28 @@ class Packet:
 
     # Its transport header and payload are `block[start:end]`, of which the capture has `block[start:stop]`.
     block: bytes = b""
-    start: int = 0
-    stop: int = 0
-    end: int = 0
+    start: i64 = 0
+    stop: i64 = 0
+    end: i64 = 0
 
-    protocol: int = 0
+    protocol: i64 = 0
     source: int = 0
     destination: int = 0
-    ident: int = 0  # IPv6 has one only in fragments
-    ttl: int = 0
-    view: int = 0  # see `PacketSink.view`; set by the sink
+    ident: i64 = 0  # IPv6 has one only in fragments
+    ttl: i64 = 0
+    view: i64 = 0  # see `PacketSink.view`; set by the sink
 
     too_deep: int = 0  # packets skipped for their nesting; whoever reports them resets it
 
     _time: float = 0.0
-    _link: int = -1
-    _link_header: int = 0
-    _type_at: int = 0
+    _link: i64 = -1
+    _link_header: i64 = 0
+    _type_at: i64 = 0
 
     def __init__(self) -> None:
         self.fragments = Fragments()
 
-    def read(self, link: int, block: bytes, start: int, stop: int, length: int, time: float) -> bool:
+    def read(self, link: i64, block: bytes, start: i64, stop: i64, length: i64, time: float) -> bool:
         """False if the frame is not IP, is malformed, or is a fragment that completes nothing."""
         if link != self._link:
             if link not in LINK_TYPES:
@@ -98,7 +99,7 @@ class Packet:
         self.end = start + length
         self._time = time
         kind = self._step_over(self._link_header, self._type_at)
-        headers = 0
+        headers: i64 = 0
         while kind >= 0 and headers < MAX_HEADERS:
             if kind == IPV4:
                 kind = self._ipv4()
@@ -115,47 +116,47 @@ class Packet:
             self.too_deep += 1
         return kind == TRANSPORT
 
-    def _step_over(self, size: int, type_at: int) -> int:
+    def _step_over(self, size: i64, type_at: i64) -> i64:
         at = self.start
         self.start = at + size
         if at + size >= self.stop:
             return NOTHING
         if type_at == BY_VERSION:
             return IPV6 if self.block[at + size] >> 4 == 6 else IPV4
-        return read_u16_be(self.block, at + type_at)
+        return i64(read_u16_be(self.block, at + type_at))
 
-    def _trim(self, end: int) -> None:
+    def _trim(self, end: i64) -> None:
         """Leaves out Ethernet padding and trailers."""
         if end < self.end:
             self.end = end
             if end < self.stop:
                 self.stop = end
 
-    def _ipv4(self) -> int:
+    def _ipv4(self) -> i64:
         block = self.block
         at = self.start
         if at + 20 > self.stop or not 0x45 <= block[at] <= 0x4F:
             return NOTHING
-        total: int = read_u16_be(block, at + 2)
+        total = i64(read_u16_be(block, at + 2))
         if total:  # segmentation offload and BIG TCP leave it 0
             self._trim(at + total)
         self.start = at + (block[at] & 15) * 4
-        self.ident = read_u16_be(block, at + 4)
+        self.ident = i64(read_u16_be(block, at + 4))
         self.ttl = block[at + 8]
         self.protocol = block[at + 9]
         self.source = read_u32_be(block, at + 12)
         self.destination = read_u32_be(block, at + 16)
-        fragment: int = read_u16_be(block, at + 6)
+        fragment = i64(read_u16_be(block, at + 6))
         if fragment & 0x3FFF and not self._reassemble((fragment & 0x1FFF) * 8, fragment & 0x2000 != 0):
             return NOTHING
         return TRANSPORT if self.protocol == TCP else self._tunnel()
 
-    def _ipv6(self) -> int:
+    def _ipv6(self) -> i64:
         block = self.block
         at = self.start
         if at + 40 > self.stop or block[at] >> 4 != 6:
             return NOTHING
-        payload: int = read_u16_be(block, at + 4)
+        payload = i64(read_u16_be(block, at + 4))
         if payload:  # 0 in jumbograms too
             self._trim(at + 40 + payload)
         self.start = at + 40
@@ -183,11 +184,11 @@ class Packet:
             self.start = at + 8 + block[at + 1] * (4 if kind == AUTHENTICATION else 8)
             return True
         self.start = at + 8
-        self.ident = read_u32_be(block, at + 4)
-        fragment: int = read_u16_be(block, at + 2)
+        self.ident = i64(read_u32_be(block, at + 4))
+        fragment = i64(read_u16_be(block, at + 2))
         return self._reassemble(fragment & 0xFFF8, fragment & 1 != 0)
 
-    def _reassemble(self, offset: int, more: bool) -> bool:
+    def _reassemble(self, offset: i64, more: bool) -> bool:
         if self.start > self.end:
             return False
         key = (self.source, self.destination, self.protocol, self.ident)
@@ -200,7 +201,7 @@ class Packet:
         self.stop = len(self.block)
         return True
 
-    def _tunnel(self) -> int:
+    def _tunnel(self) -> i64:
         if self.protocol == IPV4_IN_IP:
             return IPV4
         if self.protocol == IPV6_IN_IP:
@@ -208,13 +209,13 @@ class Packet:
         if self.protocol == GRE:
             return self._gre()
         if self.protocol == UDP and self.start + 16 <= self.stop:
-            port: int = read_u16_be(self.block, self.start + 2)
+            port = i64(read_u16_be(self.block, self.start + 2))
             if port in (VXLAN_PORT, LINUX_VXLAN_PORT) and self.block[self.start + 8] & 0x08:
                 self.start += 16
                 return BRIDGED
         return TRANSPORT
 
-    def _gre(self) -> int:
+    def _gre(self) -> i64:
         """RFC 2890, and draft-foschiano-erspan for mirrored traffic."""
         flags = self.block[self.start] if self.start < self.stop else 0
         sequenced = flags >> 4 & 1

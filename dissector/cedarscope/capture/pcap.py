@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import i64
+
 from cedarscope.capture.reader import Reader
 from cedarscope.capture.source import Source
 
@@ -29,7 +31,7 @@ class PcapReader(Reader):
     def advance(self) -> bool:
         at = self.next
         start = at + RECORD_HEADER
-        available = len(self.block)
+        available: i64 = len(self.block)
         if start > available:
             return False
         captured = self.u32(at + 8)

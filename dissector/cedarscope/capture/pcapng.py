@@ -99,7 +99,7 @@ class PcapngReader(Reader):
         if index >= len(self._interfaces):
             return self.fail("a packet names an undeclared interface")
         interface = self._interfaces[index]
-        stamp = self.u32(at + 12) << 32 | self.u32(at + 16)
+        stamp = int(self.u32(at + 12)) << 32 | int(self.u32(at + 16))
         ticks = interface.ticks
         time = float(stamp // ticks + interface.time_offset) + float(stamp % ticks) / float(ticks)
         if not 0.0 <= time < LAST_TIME:

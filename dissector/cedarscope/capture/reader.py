@@ -11,16 +11,16 @@ class Reader:
     """Stands on one packet at a time, so that there is no object per packet and no copy of it."""
 
     # The current packet is `block[start:stop]`.
-    start: int = 0
-    stop: int = 0
-    length: int = 0  # on the wire
-    link: int = 0
+    start: i64 = 0
+    stop: i64 = 0
+    length: i64 = 0  # on the wire
+    link: i64 = 0
     time: float = 0.0
 
-    next: int = 0  # where in `block` the next record begins
+    next: i64 = 0  # where in `block` the next record begins
     big_endian: bool = False
-    other_frames: int = 0  # records passed over that Wireshark numbers as frames; the caller resets it
-    view: int = 0  # see `PacketSink.view`
+    other_frames: i64 = 0  # records passed over that Wireshark numbers as frames; the caller resets it
+    view: i64 = 0  # see `PacketSink.view`
     clock_offset: float = 0.0  # what the caller adds to `time`
     damage: str = ""
 
@@ -61,8 +61,8 @@ class Reader:
         self.damage = f"{self.source.name}: damaged at byte {offset}{unpacked}: {reason}"
         return False
 
-    def u16(self, at: i64) -> int:
-        return read_u16_be(self.block, at) if self.big_endian else read_u16_le(self.block, at)
+    def u16(self, at: i64) -> i64:
+        return i64(read_u16_be(self.block, at) if self.big_endian else read_u16_le(self.block, at))
 
-    def u32(self, at: i64) -> int:
-        return read_u32_be(self.block, at) if self.big_endian else read_u32_le(self.block, at)
+    def u32(self, at: i64) -> i64:
+        return i64(read_u32_be(self.block, at) if self.big_endian else read_u32_le(self.block, at))

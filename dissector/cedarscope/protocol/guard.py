@@ -3,6 +3,8 @@
 import os
 from typing import Final
 
+from mypy_extensions import i64
+
 from cedarscope.errors import CedarscopeError
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.events import LimitReached, Observer
@@ -20,9 +22,9 @@ class Guard:
     def __init__(self, observer: Observer) -> None:
         self.links: dict[int, Link] = {}  # the open ones, by flow number
         self._observer = observer
-        self._room = MAX_UNFINISHED
+        self._room: i64 = MAX_UNFINISHED
 
-    def charge(self, size: int, time: float, frame: int) -> None:
+    def charge(self, size: i64, time: float, frame: int) -> None:
         """Assumes that every byte is kept, and counts what really is only when that would be too much."""
         self._room -= size + PIECE_COST
         if self._room < 0:
@@ -58,7 +60,7 @@ class GuardedLink(StreamListener):
         self._guard = guard
         guard.links[link.flow.number] = link
 
-    def data(self, end: int, block: bytes, start: int, stop: int, time: float, frame: int) -> None:
+    def data(self, end: i64, block: bytes, start: i64, stop: i64, time: float, frame: int) -> None:
         try:
             self._link.data(end, block, start, stop, time, frame)
         except Exception as error:

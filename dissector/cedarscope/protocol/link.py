@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Final
 
+from mypy_extensions import i64
+
 from cedarscope.protocol.backlog import FIN, Backlog
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import Connection
@@ -113,7 +115,7 @@ class Link(StreamListener):
 
     # What the reassembler calls.
 
-    def data(self, end: int, block: bytes, start: int, stop: int, time: float, frame: int) -> None:
+    def data(self, end: i64, block: bytes, start: i64, stop: i64, time: float, frame: int) -> None:
         if self._dialogue is None and not self._ignoring:
             self._begin(end, block[start : min(stop, start + OPENING_SIZE)])
         if self._ignoring:
@@ -197,7 +199,7 @@ class Link(StreamListener):
             self._ignoring = True
             self._drop_channels()
 
-    def _arrive(self, end: int, size: int, time: float) -> None:
+    def _arrive(self, end: i64, size: i64, time: float) -> None:
         self._last_data = time
         self._has_sent[end] = True
         if not self._is_active:
@@ -206,7 +208,7 @@ class Link(StreamListener):
         if self.transfer is not None and end ^ self.connection.flipped == self.transfer.sender:
             self.transfer.advance(time, size)
 
-    def _expects(self, end: int) -> bool:
+    def _expects(self, end: i64) -> bool:
         expected = self._expected
         return (expected.client if end ^ self.connection.flipped == CLIENT else expected.server) is not None
 

@@ -4,6 +4,7 @@ from typing import Final, NamedTuple
 
 from cedarscope.protocol.commands import CLIENT, COMMANDS, SERVER, command_name
 from cedarscope.protocol.connection import Attempt, Connection
+from cedarscope.records.making import make_record
 from cedarscope.streams.flow import NOBODY, End, Flow
 from cedarscope.wire.classad import Ad
 
@@ -200,8 +201,7 @@ def record_connection(connection: Connection, frame: int, with_policies: bool = 
     else:
         tcp = _record_tcp(connection, flow)
     attempts = [_record_attempt(attempt) for attempt in connection.attempts]
-    # By position, since keywords would triple the cost of the commonest record.
-    return ConnectionRecord(
+    members = (
         frame if flow is None else flow.first_frame,
         flow is None,
         tcp,
@@ -246,6 +246,7 @@ def record_connection(connection: Connection, frame: int, with_policies: bool = 
         connection.process,
         connection.message_number,
     )
+    return make_record(ConnectionRecord, members)
 
 
 def _record_attempt(attempt: Attempt) -> AttemptRecord:
@@ -263,7 +264,7 @@ def _record_attempt(attempt: Attempt) -> AttemptRecord:
 
 
 def _record_tcp(connection: Connection, flow: Flow) -> TcpRecord:
-    return TcpRecord(
+    members = (
         flow.number,
         (_record_end(connection.end(CLIENT)), _record_end(connection.end(SERVER))),
         flow.started,
@@ -282,10 +283,11 @@ def _record_tcp(connection: Connection, flow: Flow) -> TcpRecord:
         flow.icmp,
         flow.icmp_from,
     )
+    return make_record(TcpRecord, members)
 
 
 def _record_end(end: End) -> EndRecord:
-    return EndRecord(
+    members = (
         end.packets,
         end.last_packet,
         end.ttl,
@@ -307,3 +309,4 @@ def _record_end(end: End) -> EndRecord:
         end.blocked_seconds,
         end.paused_seconds,
     )
+    return make_record(EndRecord, members)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.masking import shown_fields
 from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.making import make_record
 from cedarscope.wire.ciphers import sha256
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import value_of
@@ -70,9 +71,17 @@ def merge_paths(declarations: Iterable[Mapping[str, str]]) -> Paths:
 
 def record_excerpt(message: Message, connection: ConnectionRecord, paths: list[str]) -> Excerpt:
     values = {path: _read(message, path) for path in paths}
-    return Excerpt(
-        message.time, message.frame, connection, message.type, message.side, message.size, message.sealed, values
+    members = (
+        message.time,
+        message.frame,
+        connection,
+        message.type,
+        message.side,
+        message.size,
+        message.sealed,
+        values,
     )
+    return make_record(Excerpt, members)
 
 
 def digest(secret: str) -> str:

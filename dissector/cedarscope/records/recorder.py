@@ -37,6 +37,7 @@ from cedarscope.records.events import (
 )
 from cedarscope.records.excerpt import Paths, record_excerpt
 from cedarscope.records.listing import QUERY_TYPES, ListingReader
+from cedarscope.records.making import make_record
 from cedarscope.records.message import record_message
 from cedarscope.records.query import QUEUE_QUERY, Query, QueryReader
 from cedarscope.records.refusal import RefusalReader
@@ -126,7 +127,7 @@ class Recorder(Observer):
     def _update(self, message: Message) -> None:
         followed, ad = self._follow(message.connection, message.frame), message.ad("ad")
         if ad is None:
-            self._emit(SealedUpdate(message.time, message.frame, followed.record, message.size))
+            self._emit(make_record(SealedUpdate, (message.time, message.frame, followed.record, message.size)))
         elif message.layout.topic == INVALIDATE:
             self._emit(record_invalidation(message, ad, followed.record))
         else:

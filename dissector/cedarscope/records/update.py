@@ -9,6 +9,7 @@ from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE
 from cedarscope.protocol.events import Message
 from cedarscope.records.capacity import Capacity, is_dynamic, read_capacity
 from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.making import make_record
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import integer_value
 from cedarscope.wire.secrets import mask_text
@@ -152,7 +153,7 @@ class UpdateReader:
             capacity = source.capacity = read_capacity(ad, source.capacity)
         if kind == "UPDATE_STARTD_AD_WITH_ACK":
             hibernation = _text(ad, "HibernationState")
-        return Update(
+        members = (
             message.time,
             message.frame,
             connection,
@@ -171,6 +172,7 @@ class UpdateReader:
             ad if self._detail == WHOLE_AD else None,
             capacity,
         )
+        return make_record(Update, members)
 
     def _name_of(self, message: Message, ad: Ad) -> _Name:
         # Only a slot's update has a private ad, and a slot is known by its name alone.

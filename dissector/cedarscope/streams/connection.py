@@ -3,6 +3,7 @@
 from typing import Final
 
 from librt.strings import read_u16_be, read_u32_be
+from mypy_extensions import i64
 
 from cedarscope.capture.packet import Packet
 from cedarscope.streams.copies import STAMPED_WINDOW
@@ -20,12 +21,12 @@ GRACE: Final = 0.1  # how long the capture may lag in showing bytes that are alr
 ONE_WAY_PATIENCE: Final = 3.0  # how long to wait for a retransmission where no ACK can be seen
 
 
-def _timestamp(packet: Packet, payload: int) -> int:
+def _timestamp(packet: Packet, payload: i64) -> i64:
     """The sender's clock, if the options begin as RFC 7323 suggests: two no-ops and a timestamp."""
     options = packet.start + 20
     if options + 12 > min(payload, packet.stop) or read_u32_be(packet.block, options) != 0x0101080A:
         return UNSET
-    return read_u32_be(packet.block, options + 4)
+    return i64(read_u32_be(packet.block, options + 4))
 
 
 def _give_up_one_way(seen: Direction, unseen: Direction, time: float) -> None:
@@ -56,7 +57,7 @@ class TcpConnection:
 
     def announce(self, listener: Listener, packet: Packet, time: float) -> None:
         """Tells the listener of the connection, before `segment` is given its first packet."""
-        flags = packet.block[packet.start + 13]
+        flags: i64 = packet.block[packet.start + 13]
         if flags & SYN:
             self._handshake(packet, flags, time)
         self.delivery.listener = listener.connection(self.flow)
@@ -64,33 +65,33 @@ class TcpConnection:
     def is_replaced_by(self, packet: Packet, from_caller: bool, time: float) -> bool:
         """Whether this SYN or SYN-ACK belongs to a new connection between the same ports."""
         flow = self.flow
-        sequence: int = read_u32_be(packet.block, packet.start + 4)
+        sequence = i64(read_u32_be(packet.block, packet.start + 4))
         direction = self.caller if from_caller else self.callee
         if self.closed and flow.accepted and time - flow.started > STAMPED_WINDOW:  # too late to be a stray copy
             return True
         if direction.origin != UNSET:
             return direction.origin != (sequence + 1) & 0xFFFFFFFF
         if packet.block[packet.start + 13] & ACK:
-            acknowledged: int = read_u32_be(packet.block, packet.start + 8)
+            acknowledged = i64(read_u32_be(packet.block, packet.start + 8))
             return from_caller or not 0 <= self.caller.offset(acknowledged) <= self.caller.end.sent
         return True
 
-    def moves_on(self, from_caller: bool, packet: Packet, header: int) -> bool:
+    def moves_on(self, from_caller: bool, packet: Packet, header: i64) -> bool:
         """Whether a segment does what none before it has, and so can be no copy. False does not say that it is one."""
         direction = self.caller if from_caller else self.callee
         peer = self.callee if from_caller else self.caller
-        flags = packet.block[packet.start + 13]
+        flags: i64 = packet.block[packet.start + 13]
         if self.closed or not direction.end.packets:
             return not self.closed
         if flags & (SYN | RST | ACK) != ACK or direction.origin == UNSET or peer.origin == UNSET:
             return False
         if packet.start + header < packet.end or flags & FIN:
-            offset = direction.offset(read_u32_be(packet.block, packet.start + 4))
+            offset = direction.offset(i64(read_u32_be(packet.block, packet.start + 4)))
             return offset == direction.end.sent and direction.fin_offset == UNSET
-        acknowledged = peer.offset(read_u32_be(packet.block, packet.start + 8))
+        acknowledged = peer.offset(i64(read_u32_be(packet.block, packet.start + 8)))
         return peer.end.acked < acknowledged <= peer.end.sent
 
-    def clock_stepped_since(self, from_caller: bool, packet: Packet, header: int, time: float) -> float:
+    def clock_stepped_since(self, from_caller: bool, packet: Packet, header: i64, time: float) -> float:
         """If this segment shows that the capture's clock was set forward, the last time known to be before that."""
         direction = self.caller if from_caller else self.callee
         since = direction.end.last_data
@@ -103,13 +104,13 @@ class TcpConnection:
     def missed(self) -> int:
         return self.caller.end.missed + self.callee.end.missed
 
-    def segment(self, from_caller: bool, packet: Packet, header: int, time: float, frame: int) -> None:
+    def segment(self, from_caller: bool, packet: Packet, header: i64, time: float, frame: int) -> None:
         direction = self.caller if from_caller else self.callee
         peer = self.callee if from_caller else self.caller
         block = packet.block
         at = packet.start
-        flags = block[at + 13]
-        sequence: int = read_u32_be(block, at + 4)
+        flags: i64 = block[at + 13]
+        sequence = i64(read_u32_be(block, at + 4))
         flow = self.flow
         end = direction.end
         if not self.unsettled:
@@ -127,7 +128,7 @@ class TcpConnection:
         end.packets += 1
         end.last_packet = flow.last_packet = time
         flow.last_frame = frame
-        answers = self._acknowledge(peer, read_u32_be(block, at + 8), time) if flags & ACK else 0
+        answers = self._acknowledge(peer, i64(read_u32_be(block, at + 8)), time) if flags & ACK else 0
         if flags & RST:
             self._reset(direction, sequence, flags, packet.ttl, time, frame)
             return
@@ -175,9 +176,9 @@ class TcpConnection:
         self.delivery.listener.close(time, frame)
         self.delivery.listener = StreamListener()  # the connection lingers, and the listener's state need not
 
-    def _handshake(self, packet: Packet, flags: int, time: float) -> None:
+    def _handshake(self, packet: Packet, flags: i64, time: float) -> None:
         flow = self.flow
-        sequence: int = read_u32_be(packet.block, packet.start + 4)
+        sequence = i64(read_u32_be(packet.block, packet.start + 4))
         if not flags & ACK:
             flow.syns += 1
             flow.initial_sequence = sequence
@@ -186,13 +187,13 @@ class TcpConnection:
             return
         self.callee.origin = (sequence + 1) & 0xFFFFFFFF
         if self.caller.origin == UNSET:
-            self.caller.origin = read_u32_be(packet.block, packet.start + 8)
+            self.caller.origin = i64(read_u32_be(packet.block, packet.start + 8))
             flow.initial_sequence = (self.caller.origin - 1) & 0xFFFFFFFF
         if not flow.accepted:
             flow.accepted = self._last_syn_ack = time
             flow.callee_round_trip = time - self._last_syn if self._last_syn else 0.0
 
-    def _acknowledge(self, direction: Direction, number: int, time: float) -> int:
+    def _acknowledge(self, direction: Direction, number: i64, time: float) -> i64:
         """Applies an ACK of `direction`'s bytes, and returns how many it covers."""
         if direction.origin == UNSET:
             direction.origin = number
@@ -201,7 +202,7 @@ class TcpConnection:
             direction.acknowledge(offset, time)
         return offset
 
-    def _imply(self, direction: Direction, sequence: int, time: float) -> int:
+    def _imply(self, direction: Direction, sequence: i64, time: float) -> i64:
         offset = direction.implied(sequence)
         if offset > direction.end.sent:
             self.unsettled = True
@@ -209,7 +210,7 @@ class TcpConnection:
                 return 0
         return offset
 
-    def _extend(self, direction: Direction, offset: int, time: float) -> bool:
+    def _extend(self, direction: Direction, offset: i64, time: float) -> bool:
         moved = max(self.caller.end.last_data, self.callee.end.last_data) or self.flow.started
         if not direction.reach(offset, time):
             return False
@@ -226,9 +227,9 @@ class TcpConnection:
         direction: Direction,
         peer: Direction,
         packet: Packet,
-        start: int,
-        sequence: int,
-        answers: int,
+        start: i64,
+        sequence: i64,
+        answers: i64,
         time: float,
         frame: int,
     ) -> None:
@@ -258,7 +259,7 @@ class TcpConnection:
             direction.fin_answers = answers
             self._fin(direction, stop, time, frame)
 
-    def _fin(self, direction: Direction, offset: int, time: float, frame: int) -> None:
+    def _fin(self, direction: Direction, offset: i64, time: float, frame: int) -> None:
         end = direction.end
         offset = max(offset, direction.next)
         if offset > end.sent:  # no later packet can confirm a jump to a FIN, so the FIN itself counts as the second one
@@ -270,7 +271,7 @@ class TcpConnection:
         direction.fin_frame = frame
         self._closing(direction, time, frame)
 
-    def _reset(self, direction: Direction, sequence: int, flags: int, ttl: int, time: float, frame: int) -> None:
+    def _reset(self, direction: Direction, sequence: i64, flags: i64, ttl: i64, time: float, frame: int) -> None:
         # A socket that aborts numbers its reset after its last byte. Any other reset only echoes a number.
         if flags & ACK and direction.origin != UNSET:
             self._imply(direction, sequence, time)

@@ -37,7 +37,7 @@ class Copies:
         self._views = vec[i64]([0] * REMEMBERED)
         self._times = vec[float]([0.0] * REMEMBERED)
 
-    def segment(self, packet: Packet, header: int, time: float, is_new: bool) -> bool:
+    def segment(self, packet: Packet, header: i64, time: float, is_new: bool) -> bool:
         """Whether this TCP segment is a copy. One that is known to be new is only remembered."""
         block = packet.block
         at: i64 = packet.start

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import i64
+
 from cedarscope.streams.direction import Direction, HeldSegment
 from cedarscope.streams.listener import StreamListener
 
@@ -26,7 +28,7 @@ class Delivery:
         self.held_bytes += len(segment.data) + OVERHEAD
 
     def hand_on(
-        self, direction: Direction, block: bytes, start: int, stop: int, end: int, time: float, frame: int
+        self, direction: Direction, block: bytes, start: i64, stop: i64, end: i64, time: float, frame: int
     ) -> None:
         """The next bytes are `block[start:end]`, of which the capture has `block[start:stop]`."""
         if start < stop:
@@ -111,7 +113,7 @@ class Delivery:
         self._gap(direction, stop, time, frame)
         return True
 
-    def _gap(self, direction: Direction, stop: int, time: float, frame: int) -> None:
+    def _gap(self, direction: Direction, stop: i64, time: float, frame: int) -> None:
         size = stop - direction.next
         direction.next = stop
         direction.end.missed += size

@@ -5,6 +5,8 @@ Offsets count stream bytes from 0 and never wrap.
 
 from typing import Final
 
+from mypy_extensions import i64
+
 from cedarscope.streams.flow import End
 
 WINDOW: Final = 1 << 30  # TCP's largest, so a number further behind than this is really ahead
@@ -23,7 +25,7 @@ _BURST: Final = 16_384  # bytes; a slow link spaces every packet, whereas a slow
 class HeldSegment:
     """A segment that cannot be handed on yet."""
 
-    def __init__(self, offset: int, data: bytes, size: int, answers: int, time: float, frame: int) -> None:
+    def __init__(self, offset: i64, data: bytes, size: i64, answers: i64, time: float, frame: int) -> None:
         self.offset = offset
         self.data = data  # shorter than `size` if the snap length cut it
         self.size = size
@@ -33,34 +35,34 @@ class HeldSegment:
 
 
 class Direction:
-    origin: int = UNSET  # the sequence number of offset 0
-    next: int = 0  # the offset of the first byte not yet handed on
-    stale: int = 0  # holes before this offset will not be filled
-    overdue: int = 0  # what `stale` becomes when the running grace ends
-    fin_offset: int = UNSET
-    fin_answers: int = 0
+    origin: i64 = UNSET  # the sequence number of offset 0
+    next: i64 = 0  # the offset of the first byte not yet handed on
+    stale: i64 = 0  # holes before this offset will not be filled
+    overdue: i64 = 0  # what `stale` becomes when the running grace ends
+    fin_offset: i64 = UNSET
+    fin_answers: i64 = 0
     fin_frame: int = 0
     finished: bool = False
-    _view: int = 0  # of the latest new bytes
-    _stamp: int = UNSET  # and their TCP timestamp
-    _doubted: int = 0  # where an unconfirmed leap would lead
-    _paused_at: int = 0  # the offset of its latest pause
+    _view: i64 = 0  # of the latest new bytes
+    _stamp: i64 = UNSET  # and their TCP timestamp
+    _doubted: i64 = 0  # where an unconfirmed leap would lead
+    _paused_at: i64 = 0  # the offset of its latest pause
 
-    def __init__(self, index: int, end: End) -> None:
+    def __init__(self, index: i64, end: End) -> None:
         self.index = index
         self.end = end
         self.held: list[HeldSegment] = []  # by offset
         # The size and end offset of unacknowledged segments, each the largest yet.
         self._records: list[tuple[int, int]] = []
 
-    def offset(self, sequence: int) -> int:
+    def offset(self, sequence: i64) -> i64:
         sent = self.end.sent
         return sent + ((sequence - self.origin - sent + WINDOW) & 0xFFFFFFFF) - WINDOW
 
-    def has_handed_on(self, offset: int) -> bool:
+    def has_handed_on(self, offset: i64) -> bool:
         return self.next >= min(offset, self.end.sent)
 
-    def reach(self, offset: int, time: float) -> bool:
+    def reach(self, offset: i64, time: float) -> bool:
         """Takes note that everything before `offset`, which is past `sent`, was sent. False if that is in doubt."""
         end = self.end
         if offset - end.sent > LEAP:
@@ -74,7 +76,7 @@ class Direction:
         end.last_data = time
         return True
 
-    def implied(self, sequence: int) -> int:
+    def implied(self, sequence: i64) -> i64:
         """The offset that an ACK, or the number on an empty segment, stands for. A FIN is not counted."""
         offset = self.offset(sequence)
         if self.fin_offset != UNSET:
@@ -82,7 +84,7 @@ class Direction:
         # One past the known bytes is far more often a FIN that the capture missed than a lone byte.
         return offset - 1 if offset == self.end.sent + 1 else offset
 
-    def acknowledge(self, offset: int, time: float) -> None:
+    def acknowledge(self, offset: i64, time: float) -> None:
         """Takes note of an ACK past `acked` and within `sent`."""
         end = self.end
         end.acked = offset
@@ -113,7 +115,7 @@ class Direction:
             end.paused_seconds += seconds
         self._paused_at = end.acked
 
-    def measure(self, size: int, stop: int) -> None:
+    def measure(self, size: i64, stop: i64) -> None:
         """Takes note of a segment larger than `largest_acked`."""
         if stop <= self.end.acked:
             self.end.largest_acked = size
@@ -121,13 +123,13 @@ class Direction:
         elif not self._records or size > self._records[-1][0]:
             self._records.append((size, stop))
 
-    def has_outrun_sender(self, stamp: int, time: float) -> bool:
+    def has_outrun_sender(self, stamp: i64, time: float) -> bool:
         """Whether much less time has passed since the last data by the sender's clock, which counts milliseconds."""
         if stamp == UNSET or self._stamp == UNSET:
             return False
         return ((stamp - self._stamp) & 0xFFFFFFFF) / 1000 < (time - self.end.last_data) * 0.99 - SHORTEST_STEP
 
-    def is_recut(self, offset: int, view: int, stamp: int) -> bool:
+    def is_recut(self, offset: i64, view: i64, stamp: i64) -> bool:
         """Whether a segment is another host's sight of known bytes, which offload has cut differently."""
         if offset >= self.end.sent:
             self._view = view
@@ -135,7 +137,7 @@ class Direction:
             return False
         return view != self._view and stamp != UNSET and (self._stamp - stamp) & 0xFFFFFFFF < 1 << 31
 
-    def repeat(self, offset: int, size: int, time: float) -> None:
+    def repeat(self, offset: i64, size: i64, time: float) -> None:
         """Takes note of a segment that begins before `sent`, and counts it if it is a retransmission."""
         end = self.end
         if offset + size <= 0 or (size == 1 and offset + 1 == end.sent == end.acked):
@@ -150,7 +152,7 @@ class Direction:
             # An ACK can no longer tell which size got through.
             self._records = [record for record in self._records if record[1] <= offset]
 
-    def position(self, offset: int) -> int:
+    def position(self, offset: i64) -> int:
         """Where in `held` a segment belongs: after those that begin at or before it."""
         low = 0
         high = len(self.held)
@@ -162,7 +164,7 @@ class Direction:
                 high = middle
         return low
 
-    def _resent_into_hole(self, offset: int, time: float) -> bool:
+    def _resent_into_hole(self, offset: i64, time: float) -> bool:
         index = self.position(offset)
         if index and self.held[index - 1].offset + self.held[index - 1].size > offset:
             return True

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 # Indexes of `Flow.ends`. With no SYN in the capture, the caller is a guess: the end with the higher port.
 CALLER: Final = 0
@@ -14,16 +14,16 @@ NOBODY: Final = -1
 class End:
     """One end of a connection, and the bytes that it sends."""
 
-    packets: int = 0
+    packets: i64 = 0
     last_packet: float = 0.0
-    ttl: int = 0  # of its first packet
+    ttl: i64 = 0  # of its first packet
 
-    sent: int = 0  # counted by sequence numbers, so it includes what the capture missed
-    acked: int = 0  # how much of that the other end has acknowledged
+    sent: i64 = 0  # counted by sequence numbers, so it includes what the capture missed
+    acked: i64 = 0  # how much of that the other end has acknowledged
     missed: int = 0  # how much of that was handed on as gaps
     last_data: float = 0.0  # when `sent` last grew
     last_acked: float = 0.0  # when `acked` last grew
-    largest_acked: int = 0  # the largest segment known to have got through
+    largest_acked: i64 = 0  # the largest segment known to have got through
 
     # The current wait for an acknowledgement. All four are zero while everything is acknowledged.
     unacked_since: float = 0.0  # when the wait began, or `acked` last grew during it

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from cedarscope.streams.flow import Flow
 
@@ -20,7 +20,7 @@ class StreamListener:
     behind a hole wait until it is filled or given up.
     """
 
-    def data(self, end: int, block: bytes, start: int, stop: int, time: float, frame: int) -> None:
+    def data(self, end: i64, block: bytes, start: i64, stop: i64, time: float, frame: int) -> None:
         """The next bytes are `block[start:stop]`. The block may be large: copy what you keep."""
 
     def gap(self, end: int, size: int, time: float, frame: int) -> None:

@@ -4,6 +4,7 @@ from math import inf
 from typing import Final
 
 from librt.strings import read_u16_be
+from mypy_extensions import i64
 
 from cedarscope.capture.packet import ETHERNET, ICMP, ICMPV6, MAX_HEADERS, RAW, TCP, UDP, Packet, address_text
 from cedarscope.capture.sink import PacketSink
@@ -38,7 +39,7 @@ class _DoubtedFrame:
     """A frame that is stamped well after the one before it. Only the next one tells whether its stamp is right."""
 
     def __init__(
-        self, link: int, block: bytes, start: int, stop: int, length: int, time: float, frame: int, view: int
+        self, link: i64, block: bytes, start: i64, stop: i64, length: i64, time: float, frame: int, view: i64
     ) -> None:
         self.link = link
         self.data = block[start:stop]
@@ -66,11 +67,11 @@ class Reassembler(PacketSink):
         self._next_tick = 0.0
         self._next_timer = 0.0
 
-    def push(self, data: bytes, time: float, link: int = ETHERNET, length: int = 0) -> None:
+    def push(self, data: bytes, time: float, link: i64 = ETHERNET, length: i64 = 0) -> None:
         """Handles one frame at once, under the next number. `length` is its size on the wire, if `data` was cut."""
         self._take(link, data, 0, len(data), max(length, len(data)), time, self._frame + 1, self.view)
 
-    def packet(self, link: int, block: bytes, start: int, stop: int, length: int, time: float, frame: int) -> None:
+    def packet(self, link: i64, block: bytes, start: i64, stop: i64, length: i64, time: float, frame: int) -> None:
         if self._doubted is not None:
             self._release(time)
         if self._last_stamp and time - self._last_stamp > STEP:
@@ -86,7 +87,7 @@ class Reassembler(PacketSink):
             self._take(doubted.link, data, 0, len(data), doubted.length, time, doubted.frame, doubted.view)
 
     def _take(
-        self, link: int, block: bytes, start: int, stop: int, length: int, stamp: float, frame: int, view: int
+        self, link: i64, block: bytes, start: i64, stop: i64, length: i64, stamp: float, frame: int, view: i64
     ) -> None:
         self._last_stamp = stamp
         time = self._packet_clock.steady(stamp)
@@ -172,10 +173,10 @@ class Reassembler(PacketSink):
         at = packet.start
         if at + 16 > packet.stop:
             return
-        header = (packet.block[at + 12] >> 4) * 4
+        header: i64 = (packet.block[at + 12] >> 4) * 4
         if header < 20 or at + header > packet.end:
             return
-        flags = packet.block[at + 13]
+        flags: i64 = packet.block[at + 13]
         sender, receiver = _keys(packet)
         connection = self._table.find(sender, receiver)
         is_new = connection is None or connection.moves_on(sender == connection.caller_key, packet, header)
@@ -198,7 +199,7 @@ class Reassembler(PacketSink):
             self._table.settle(connection, self._now, self._frame)
             self._schedule()
 
-    def _open(self, packet: Packet, sender: int, receiver: int, flags: int) -> TcpConnection:
+    def _open(self, packet: Packet, sender: int, receiver: int, flags: i64) -> TcpConnection:
         has_higher_port = (sender & 0xFFFF) >= (receiver & 0xFFFF)  # the best guess, with no SYN to go by
         from_caller = (not flags & ACK) if flags & SYN else has_higher_port
         caller, callee = (sender, receiver) if from_caller else (receiver, sender)

@@ -1,6 +1,5 @@
 """Look-ups of a daemon that the collector does not list."""
 
-from difflib import get_close_matches
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
@@ -161,6 +160,8 @@ class DaemonNotFound(Rule):
             _add(occurrence, here[-1].party if here else Party(name.rpartition("@")[2], "", kind))
         tables = (SLOT, STARTD_DAEMON) if kind == "startd" else (listing.table,)
         names = [entry.name for entry in collector.entries.values() if _is_listed(entry, tables)][:_MAX_COMPARED]
+        from difflib import get_close_matches  # seldom needed, and slow to import
+
         alike = [other for other in names if name in other.lower()] or get_close_matches(name[:253], names, 2, 0.85)
         if name and (alike := [quote(other) for other in alike if other.lower() != name]):
             occurrence.advice = f"Check the name that the client gives. {self.kind.advice}"
