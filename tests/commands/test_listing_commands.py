@@ -60,7 +60,7 @@ def test_a_capture_with_no_htcondor_says_how_to_capture(command, tmp_path):
     frames = Conversation(callee=("192.0.2.1", 80)).connect().send(0, b"GET / HTTP/1.1\r\n\r\n").close().frames
     result = run(command, write(tmp_path / "web.pcap", frames))
     assert result.status == 0
-    assert "tcpdump" in result.out + result.err
+    assert "cedarscope capture" in " ".join((result.out + result.err).split())
 
 
 def test_damage_gives_the_results_so_far_and_a_cut_file_is_ordinary(tmp_path):

@@ -28,19 +28,25 @@ class Decoded(Observer):
 
     def __init__(self, frames, keys):
         self.facts, self._ring, self._keyless = Counter(), KeyRing(), not keys
+        self._unplaced = []
         load_keys(self._ring, keys)
         engine = Engine(self, self._ring)
         for frame in frames:
             engine.sink.push(frame.data, frame.time, frame.link, frame.length)
         engine.end()
+        # An export names a connection's command at its start, though Python may have learned it only later.
+        self.facts.update(("message", kind, connection.command) for kind, connection in self._unplaced)
 
     def message(self, message):
         if self._keyless:
             self._ring.claims.clear()  # Python would go on to use the claim ids that it has read; Lua has no ciphers
         if message.layout is UNKNOWN or message.type in FILE_CONTENTS:
             return
-        if not message.sealed:
-            self.facts["message", message.type, message.fields.get("command", message.connection.command)] += 1
+        command = message.fields.get("command", message.connection.command)
+        if not message.sealed and command < 0 and not self._keyless:
+            self._unplaced.append((message.type, message.connection))
+        elif not message.sealed:
+            self.facts["message", message.type, command] += 1
         for ad in _ads(list(message.fields.values())):
             self.facts["ad", message.type, ad.string("Name"), _attributes(map(" = ".join, ad.items()))] += 1
 

@@ -33,9 +33,8 @@ from cedarscope.records.update import FEW_VALUES
 
 
 class Pool:
-    stop_at: float = float("inf")  # later records are passed over, to show the pool as it was then
-
     def __init__(self, capture: CaptureFacts) -> None:
+        self.stop_at = float("inf")  # later records are passed over, to show the pool as it was then
         bus = self.bus = Bus()
         self.directory = Directory(bus)
         self.sight = Sight(bus, capture, self.directory)

@@ -3,6 +3,7 @@
 from typing import Final
 
 from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.sandbox import UNKNOWN_OUTCOME
 from cedarscope.records.connection import EndRecord
 from cedarscope.records.transfer import TimeSpent, TransferRecord
 from cedarscope.streams.direction import LONG_PAUSE
@@ -15,6 +16,8 @@ def with_time_spent(transfer: TransferRecord, begun: TransferRecord | None) -> T
     now = transfer.connection.tcp.ends
     then = (EndRecord(), EndRecord()) if begun is None or transfer.joined_late else begun.connection.tcp.ends
     seconds = max(transfer.ended - transfer.started, 0.0)
+    if transfer.outcome == UNKNOWN_OUTCOME and not _is_still_queued(transfer):  # its capture may have stopped
+        seconds = min(seconds, max(transfer.connection.tcp.last_packet - transfer.started, 0.0))
     paused = [now[side].paused_seconds - then[side].paused_seconds for side in (CLIENT, SERVER)]
     # A go-ahead is also late if the client is stopped or the path is slow, so only the server's own silence counts.
     # TCP's accounts leave out a short one.
