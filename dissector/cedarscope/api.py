@@ -17,6 +17,7 @@ from cedarscope.pool.jobs import Job, JobLives, totals_by_host, totals_by_user
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.pool.transfers import TransferEnded
 from cedarscope.pool.usage import Usage, UsageCounter
+from cedarscope.records.events import LimitReached
 from cedarscope.records.events import Record as Event
 from cedarscope.records.message import MessageRecord as Message
 from cedarscope.records.transfer import TransferRecord as Transfer
@@ -34,6 +35,7 @@ __all__ = [
     "Event",
     "Finding",
     "Job",
+    "LimitReached",
     "LogLine",
     "Logs",
     "Message",

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from cedarscope.records.events import Limit
+from cedarscope.records.events import LimitReached
 from cedarscope.wire.ciphers import AesState, Key
 from cedarscope.wire.keybudget import FIRST_CREDITS, RECOVERY_TRIAL, RESERVE, TAG_TRIAL, Budget
 from cedarscope.wire.keylist import KeyList
@@ -133,7 +133,7 @@ def test_a_search_that_was_cut_short_says_so_and_hints_need_no_search(tmp_path):
         return ring
 
     decoded, _ = search_old_connections(tmp_path, 20, 8000, spent_ring(), earlier=True, shuffled=True)
-    (limit,) = (event for event in decoded.events if isinstance(event, Limit))
+    (limit,) = (event for event in decoded.events if isinstance(event, LimitReached))
     sealed = sum(message.sealed for message in decoded.messages)
     assert limit.name == "key-trials"
     assert f"for {sealed} sessions the search stopped before it had tried all 8,000 keys" in limit.detail

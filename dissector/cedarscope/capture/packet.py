@@ -149,7 +149,9 @@ class Packet:
         fragment = i64(read_u16_be(block, at + 6))
         if fragment & 0x3FFF and not self._reassemble((fragment & 0x1FFF) * 8, fragment & 0x2000 != 0):
             return NOTHING
-        return TRANSPORT if self.protocol == TCP else self._tunnel()
+        if self.protocol == TCP:
+            return TRANSPORT
+        return self._tunnel()
 
     def _ipv6(self) -> i64:
         block = self.block

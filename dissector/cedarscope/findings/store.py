@@ -12,7 +12,7 @@ from cedarscope.findings.occurrence import SEVERITIES, Occurrence
 from cedarscope.pool.party import Party
 from cedarscope.pool.pool import Pool
 from cedarscope.pool.sight import Hole
-from cedarscope.records.events import Limit
+from cedarscope.records.events import LimitReached
 
 MAX_FINDINGS: Final = 1000  # of one name; the oldest makes room
 MAX_OCCURRENCES: Final = 200_000  # in all; further ones are only counted
@@ -188,7 +188,7 @@ class FindingStore:
     def _limit(self, name: str, detail: str) -> None:
         if name not in self._limits:
             self._limits.add(name)
-            self._pool.bus.publish(Limit(self._pool.time, 0, name, detail))
+            self._pool.bus.publish(LimitReached(self._pool.time, 0, name, detail))
 
     def _is_in_a_hole(self, occurrence: Occurrence) -> bool:
         tolerated, seconds = self._kinds[occurrence.name].tolerated_holes, occurrence.last - occurrence.since

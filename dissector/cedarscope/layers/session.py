@@ -21,7 +21,7 @@ from cedarscope.layers.opaque import CedarUnread
 from cedarscope.pipeline.engine import Engine
 from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.pipeline.reading import Paths, listed
-from cedarscope.protocol.events import LimitReached, Message, Observer
+from cedarscope.protocol.events import GaveUp, Message, Observer
 from cedarscope.protocol.layout import SEALED, UNKNOWN
 from cedarscope.wire.keyring import KeyRing
 
@@ -39,7 +39,7 @@ class _Inbox(Observer):
         # At once, since a connection that CCB reverses has its ends swapped just after this message.
         self.packets.append(_packet(message))
 
-    def limit(self, event: LimitReached) -> None:
+    def limit(self, event: GaveUp) -> None:
         warning("CEDAR: %s", event.detail)
 
 

@@ -14,7 +14,7 @@ from cedarscope.pool.whole_ads import merged, overlaid
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.records.capacity import Capacity, is_dynamic
 from cedarscope.records.connection import ConnectionRecord
-from cedarscope.records.events import Limit, Second
+from cedarscope.records.events import LimitReached, Second
 from cedarscope.records.listing import MY_TYPES
 from cedarscope.records.update import SLOT, Invalidation, Update
 from cedarscope.wire.classad import Ad
@@ -243,7 +243,9 @@ class AdTable:
             return True
         if not self._is_full:
             self._is_full = True
-            self._bus.publish(Limit(self._bus.time, 0, "ads", f"names beyond the first {MAX_ADS:,} were not kept"))
+            self._bus.publish(
+                LimitReached(self._bus.time, 0, "ads", f"names beyond the first {MAX_ADS:,} were not kept")
+            )
         return False
 
     def _merge(self, entry: Entry, update: Update) -> None:

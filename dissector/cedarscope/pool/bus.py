@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from typing import Any, Final, TypeVar
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.records.events import Limit
+from cedarscope.records.events import LimitReached
 from cedarscope.records.excerpt import Excerpt, Paths, merge_paths
 
 MAX_TRACKED: Final = 100_000  # entries in one table, unless its owner says otherwise
@@ -76,4 +76,4 @@ class Bus:
             if table.overflowed:
                 table.overflowed = False
                 detail = f"of over {table.limit:,} {things} followed at once, the older ones were forgotten"
-                self.publish(Limit(self.time, 0, name, detail))
+                self.publish(LimitReached(self.time, 0, name, detail))

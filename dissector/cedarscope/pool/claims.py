@@ -12,7 +12,7 @@ from cedarscope.pool.run import Claim, Step, step_of
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import PAYLOAD
 from cedarscope.records.connection import ConnectionRecord
-from cedarscope.records.events import CaptureEnd, ConnectionClosed, Limit, Second
+from cedarscope.records.events import CaptureEnd, ConnectionClosed, LimitReached, Second
 from cedarscope.records.excerpt import Excerpt
 from cedarscope.wire.secrets import session_of
 
@@ -155,7 +155,9 @@ class Claims:
         if len(self._by_key) >= MAX_CLAIMS:
             for key in list(self._by_key)[: MAX_CLAIMS // 2]:
                 self._on_drop(self._by_key.pop(key))
-            self._bus.publish(Limit(time, 0, "claims", f"of over {MAX_CLAIMS:,} claims, the older ones were forgotten"))
+            self._bus.publish(
+                LimitReached(time, 0, "claims", f"of over {MAX_CLAIMS:,} claims, the older ones were forgotten")
+            )
 
     def _drop_all(self, _: CaptureEnd) -> None:
         for key in list(self._by_key):

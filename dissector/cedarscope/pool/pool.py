@@ -26,7 +26,7 @@ from cedarscope.pool.sight import Sight
 from cedarscope.pool.traffic import Traffic
 from cedarscope.pool.transfers import Transfers
 from cedarscope.pool.udp import UdpNumbers
-from cedarscope.records.events import CaptureEnd, Limit, Record, Second
+from cedarscope.records.events import CaptureEnd, LimitReached, Record, Second
 from cedarscope.records.frames import frame_in_file
 from cedarscope.records.recorder import Needs
 from cedarscope.records.update import FEW_VALUES
@@ -55,11 +55,11 @@ class Pool:
         self.runs = Runs(bus, self.directory, self.queue)
         self.ports = Ports(bus, self.directory, self.runs, capture)
         self.transfers = Transfers(bus, self.runs, self.sight)
-        self.limits: dict[str, Limit] = {}  # the first of each name
+        self.limits: dict[str, LimitReached] = {}  # the first of each name
         self._watchers: list[Callable[[Record], None]] = []
         self._ad_detail = FEW_VALUES
         self._wants_messages = False
-        bus.subscribe(Limit, self._limit)
+        bus.subscribe(LimitReached, self._limit)
         bus.subscribe(Second, self._second)
         bus.subscribe(CaptureEnd, self._end)
 
@@ -89,7 +89,7 @@ class Pool:
         for watcher in self._watchers:
             watcher(record)
 
-    def _limit(self, limit: Limit) -> None:
+    def _limit(self, limit: LimitReached) -> None:
         self.limits.setdefault(limit.name, limit)
 
     def _second(self, _: Second) -> None:

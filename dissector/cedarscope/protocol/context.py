@@ -7,7 +7,7 @@ from mypy_extensions import mypyc_attr
 from cedarscope.protocol import exported
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.coverage import Coverage
-from cedarscope.protocol.events import Fragment, LimitReached, Message, Observer
+from cedarscope.protocol.events import Fragment, GaveUp, Message, Observer
 from cedarscope.protocol.layout import UNKNOWN, Shape
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
 from cedarscope.protocol.sessions import Sessions
@@ -52,7 +52,7 @@ class Context:
             message.fields = {name: message.fields[name] for name in ("command", "call") if name in message.fields}
             if reader.too_many_attributes:
                 detail = f"an ad of over {MAX_ATTRIBUTES:,} attributes was not decoded"
-                self.observer.event(LimitReached("attributes", detail, message.time, message.frame))
+                self.observer.event(GaveUp("attributes", detail, message.time, message.frame))
             return
         if reader.prefixed:
             message.prefixed = message.connection.encrypted = True

@@ -3,7 +3,7 @@
 from cedarscope.protocol.context import Context, FileSink
 from cedarscope.protocol.conversation import converse
 from cedarscope.protocol.dns import DNS_PORT, LookupTimer
-from cedarscope.protocol.events import CaptureLapse, LimitReached, Observer, Tick
+from cedarscope.protocol.events import CaptureLapse, GaveUp, Observer, Tick
 from cedarscope.protocol.guard import Guard, GuardedLink
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.sessions import MAX_SESSIONS
@@ -54,7 +54,7 @@ class Decoder(Listener):
         self._context.observer.event(CaptureLapse(sign, start, end))
 
     def limit(self, name: str, detail: str, time: float, frame: int) -> None:
-        self._context.observer.event(LimitReached(name, detail, time, frame))
+        self._context.observer.event(GaveUp(name, detail, time, frame))
 
     def end(self, time: float) -> None:
         """Call after the reassembler has closed every connection."""

@@ -171,7 +171,7 @@ class LostFragments(Event):
         observer.lost_fragments(self)
 
 
-class LimitReached(Event):
+class GaveUp(Event):
     """One of cedarscope's own limits made it give something up."""
 
     def __init__(self, name: str, detail: str, time: float, frame: int) -> None:
@@ -248,7 +248,7 @@ class Observer:
     def lost_fragments(self, event: LostFragments) -> None:
         pass
 
-    def limit(self, event: LimitReached) -> None:
+    def limit(self, event: GaveUp) -> None:
         pass
 
     def lookup(self, event: LookupTrouble) -> None:

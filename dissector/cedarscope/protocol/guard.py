@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.protocol.commands import CLIENT, SERVER
-from cedarscope.protocol.events import LimitReached, Observer
+from cedarscope.protocol.events import GaveUp, Observer
 from cedarscope.protocol.link import Link
 from cedarscope.streams.listener import StreamListener
 from cedarscope.wire.channel import MAX_MESSAGE, PIECE_COST
@@ -35,7 +35,7 @@ class Guard:
         if isinstance(error, (OSError, MemoryError, CedarscopeError)) or os.environ.get(DEBUG):
             raise error
         detail = f"a bug ({type(error).__name__}) stopped the reading of {subject}; {DEBUG}=1 shows where"
-        self._observer.event(LimitReached(INTERNAL_ERROR, detail, time, frame))
+        self._observer.event(GaveUp(INTERNAL_ERROR, detail, time, frame))
 
     def link_failed(self, link: Link, error: Exception, time: float, frame: int) -> None:
         self.failed(error, _describe(link), time, frame)
@@ -49,7 +49,7 @@ class Guard:
             total -= held
             link = self.links[number]
             detail = f"unfinished messages took over {_GOAL >> 20} MiB; stopped reading {_describe(link)}"
-            self._observer.event(LimitReached("unfinished-messages", detail, time, frame))
+            self._observer.event(GaveUp("unfinished-messages", detail, time, frame))
             link.abandon()
         self._room = MAX_UNFINISHED - total
 

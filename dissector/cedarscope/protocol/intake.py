@@ -3,7 +3,7 @@
 from cedarscope.protocol import messages
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.context import Context
-from cedarscope.protocol.events import Fragment, LimitReached, Message
+from cedarscope.protocol.events import Fragment, GaveUp, Message
 from cedarscope.protocol.expectations import Expectation
 from cedarscope.protocol.layout import UNKNOWN, FirstOf, Layout, Result, Shape
 from cedarscope.wire.channel import MAX_MESSAGE, SEALED, TOO_LARGE, Channel
@@ -33,7 +33,7 @@ def read_message(
         connection.out_of_step = True
         if channel.outcome == TOO_LARGE:
             detail = f"a message of over {MAX_MESSAGE >> 20} MiB was not decoded"
-            context.observer.event(LimitReached("message-size", detail, time, frame))
+            context.observer.event(GaveUp("message-size", detail, time, frame))
     connection.cedar = connection.cedar or message.layout is not UNKNOWN
     if connection.cedar:  # otherwise its bytes stay with the channel, in case the connection turns out to be CEDAR
         channel.pop_captured()

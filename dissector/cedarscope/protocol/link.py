@@ -9,7 +9,7 @@ from cedarscope.protocol.backlog import FIN, Backlog
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.context import Context
-from cedarscope.protocol.events import Ended, Fragment, LimitReached, Message, TransferEvent
+from cedarscope.protocol.events import Ended, Fragment, GaveUp, Message, TransferEvent
 from cedarscope.protocol.expectations import NOT_OWED, Closed, Dialogue, Expectation, OutOfStep
 from cedarscope.protocol.intake import read_fragment, read_message
 from cedarscope.protocol.layout import UNKNOWN
@@ -221,7 +221,7 @@ class Link(StreamListener):
                 self._step(end)
             elif self._backlog.size > MAX_BACKLOG:
                 detail = f"{MAX_BACKLOG >> 20} MiB came while the other side's message was due"
-                self.context.observer.event(LimitReached("backlog", detail, self.time, self.frame))
+                self.context.observer.event(GaveUp("backlog", detail, self.time, self.frame))
                 self._lose_step()
             else:
                 break

@@ -4,7 +4,7 @@ from typing import Final
 
 from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, COMMANDS, FILETRANS_UPLOAD, SERVER
-from cedarscope.protocol.events import LimitReached, Message, TransferEvent
+from cedarscope.protocol.events import GaveUp, Message, TransferEvent
 from cedarscope.protocol.expectations import EVENTUALLY, Closed, Dialogue, OutOfStep, either, expect
 from cedarscope.protocol.filedata import receive_file
 from cedarscope.protocol.layout import FirstOf
@@ -135,5 +135,5 @@ def _report_end(link: Link, transfer: Transfer) -> None:
     link.transfer, transfer.ended, transfer.last_frame = None, link.time, link.frame
     if len(transfer.files) == MAX_FILES:
         detail = f"only the first {MAX_FILES:,} files of a transfer are listed"
-        link.context.observer.event(LimitReached("files", detail, link.time, link.frame))
+        link.context.observer.event(GaveUp("files", detail, link.time, link.frame))
     link.context.observer.event(TransferEvent(transfer, True, link.time, link.frame))

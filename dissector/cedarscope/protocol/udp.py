@@ -6,7 +6,7 @@ from cedarscope.protocol import messages
 from cedarscope.protocol.commands import CLIENT, COMMANDS, DC_AUTHENTICATE, UPDATE_STARTD_AD
 from cedarscope.protocol.connection import PAYLOAD, RAW, RESUMED, Connection
 from cedarscope.protocol.context import Context
-from cedarscope.protocol.events import Fragment, LimitReached, LostFragments, Message, Opened
+from cedarscope.protocol.events import Fragment, GaveUp, LostFragments, Message, Opened
 from cedarscope.protocol.handshake import describe_client
 from cedarscope.protocol.layout import NO_SHAPE, Shape
 from cedarscope.wire.classad import read_ad
@@ -36,7 +36,7 @@ class UdpDecoder:
                 self._decode(whole, whole.payload())
             elif self._defragmenter.overfull():
                 detail = f"over {MAX_PENDING_BYTES >> 20} MiB of UDP messages were waiting for a fragment"
-                self._context.observer.event(LimitReached("udp-fragments", detail, arrival.time, arrival.frame))
+                self._context.observer.event(GaveUp("udp-fragments", detail, arrival.time, arrival.frame))
                 self.give_up(float("inf"), cut_off=True)
         elif data.startswith(SECURITY_MAGIC) or is_raw_command(data):
             arrival.captured = len(data)

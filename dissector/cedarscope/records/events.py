@@ -41,7 +41,7 @@ class Lapse(NamedTuple):
     frame: int = 0
 
 
-class Limit(NamedTuple):
+class LimitReached(NamedTuple):
     """One of cedarscope's own limits made it give something up."""
 
     time: float

@@ -10,7 +10,7 @@ from cedarscope.protocol.events import (
     Ended,
     Event,
     Fragment,
-    LimitReached,
+    GaveUp,
     LookupTrouble,
     LostFragments,
     Message,
@@ -28,7 +28,7 @@ from cedarscope.records.events import (
     ConnectionClosed,
     ConnectionOpened,
     Lapse,
-    Limit,
+    LimitReached,
     Second,
     TroubledLookup,
     UdpMessage,
@@ -214,8 +214,8 @@ class Recorder(Observer):
         record = record_connection(event.connection, event.frame)
         self._emit(BrokenUdpMessage(event.time, event.frame, record, event.seen, event.count, event.cut_off))
 
-    def limit(self, event: LimitReached) -> None:
-        self._emit(Limit(event.time, event.frame, event.name, event.detail))
+    def limit(self, event: GaveUp) -> None:
+        self._emit(LimitReached(event.time, event.frame, event.name, event.detail))
 
     def lookup(self, event: LookupTrouble) -> None:
         client, server = event.client, event.server

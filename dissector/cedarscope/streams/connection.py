@@ -128,7 +128,9 @@ class TcpConnection:
         end.packets += 1
         end.last_packet = flow.last_packet = time
         flow.last_frame = frame
-        answers = self._acknowledge(peer, i64(read_u32_be(block, at + 8)), time) if flags & ACK else 0
+        answers: i64 = 0
+        if flags & ACK:
+            answers = self._acknowledge(peer, i64(read_u32_be(block, at + 8)), time)
         if flags & RST:
             self._reset(direction, sequence, flags, packet.ttl, time, frame)
             return

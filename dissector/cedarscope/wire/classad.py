@@ -80,7 +80,7 @@ class Ad:
 
     def expression(self, name: str) -> str | None:
         """An attribute's text. Quickest when `name` is spelled as HTCondor spells it."""
-        if (found := self.spelled(name)) is not None:
+        if name.isascii() and (found := self.spelled(name)) is not None:
             return found
         lowered = name.lower()
         if lowered in ("mytype", "targettype") or self._may_have(untext(lowered)):
@@ -102,7 +102,7 @@ class Ad:
 
     def spelled(self, name: str) -> str | None:
         """As `expression`, for an attribute that only HTCondor itself writes and so has one spelling."""
-        data, needle, stop = self.data, untext(name + " = "), self.stop
+        data, needle, stop = self.data, name.encode() + b" = ", self.stop
         while True:
             at: int = rfind(data, needle, self.start, stop)
             if at < 0:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from librt.strings import read_i64_be
+from stringzilla import find
 
 Decrypt = Callable[[bytes], bytes]
 # Given the first 8 encrypted bytes of a message, finds the key and returns a decrypting stream.
@@ -91,7 +92,7 @@ class Reader:
         if self.remaining() and self.data[start] in (0, 0xAD):
             self.position += 1
             return None if self.data[start] else b""
-        stop = self.data.find(0, start)
+        stop: int = find(self.data, b"\0", start)
         if stop < 0:
             raise Malformed
         self.position = stop + 1

@@ -10,7 +10,7 @@ from cedarscope.pool.ports import PortOutOfSight
 from cedarscope.pool.sight import Hole
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.records.connection import ConnectionRecord
-from cedarscope.records.events import CaptureEnd, ConnectionClosed, Limit, Second
+from cedarscope.records.events import CaptureEnd, ConnectionClosed, LimitReached, Second
 
 _FEW: Final = 3  # packets; so many may be stragglers, or the capture's first or last
 _MAX_FRAMES: Final = 50
@@ -53,7 +53,7 @@ class CaptureIncomplete(Rule):
         self.bus.subscribe(ConnectionClosed, self._closed)
         self.bus.subscribe(Hole, self._hole)
         self.bus.subscribe(PortOutOfSight, self._port_unseen)
-        self.bus.subscribe(Limit, self._limit)
+        self.bus.subscribe(LimitReached, self._limit)
         self.bus.subscribe(Second, lambda second: self._review(second.time))
         self.bus.subscribe(CaptureEnd, lambda end: self._review(end.time))
 
@@ -87,7 +87,7 @@ class CaptureIncomplete(Rule):
         occurrence.parties, occurrence.evidence["port"] = [unseen.startd], unseen.port
         self.store.report(occurrence)
 
-    def _limit(self, limit: Limit) -> None:
+    def _limit(self, limit: LimitReached) -> None:
         summary = f"One of cedarscope's limits was reached: {limit.detail}."
         occurrence = self._draft("limit", summary, limit.time, limit.frame)
         occurrence.variant, occurrence.evidence["limit"] = f"limit {limit.name}", limit.name
