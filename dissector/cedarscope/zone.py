@@ -30,8 +30,9 @@ class Zone:
 
     def stamp(self, time: float) -> str:
         """Starts a line of a listing that has no heading: 07:47:16.204 in UTC, and otherwise 08:47:16.204 CET."""
-        name = self.name(time)
-        return self.clock(time) if name == "UTC" else f"{self.clock(time)} {name}"
+        second, micros = divmod(_microseconds(time), 1_000_000)
+        _, clock, name = self._spelled(second)
+        return f"{clock}.{micros // 1000:03}" if name == "UTC" else f"{clock}.{micros // 1000:03} {name}"
 
     def second(self, time: float) -> str:
         """Such as 08:47:16 CET."""

@@ -48,6 +48,7 @@ class Printer(PoolObserver):
         self.objects = []
         self.has_udp = False
         self.open_transfers = 0
+        self.text = messages.MessageText(Zone())
 
     def attach(self, pool):
         super().attach(pool)
@@ -58,8 +59,10 @@ class Printer(PoolObserver):
     def event(self, event):
         self.has_udp |= isinstance(event, UdpMessage | BrokenUdpMessage)
         if isinstance(event, MessageRecord):
-            self.lines += [messages.message_line(event, Zone()), *messages.field_lines(event)]
-            self.objects.append(messages.message_json(event))
+            first, *fields = self.text.verbose(event).split("\n")
+            assert first == self.text.line(event) and all(line.startswith("    ") for line in fields)
+            self.lines += [first, *fields]
+            self.objects.append(json.loads(self.text.json(event)))
         elif isinstance(event, TransferRecord):
             self.open_transfers += -1 if event.over else 1
             if event.over:

@@ -15,8 +15,7 @@ from cedarscope.protocol.layout import LAYOUTS
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import CaptureEnd, ConnectionClosed, Second
 from cedarscope.records.message import MessageRecord
-from cedarscope.reports.messages import field_lines, message_json, message_line
-from cedarscope.reports.text import json_line
+from cedarscope.reports.messages import MessageText
 
 _DELAY = 1.0  # seconds of capture time
 _MAX_WAITING = 5000
@@ -37,7 +36,10 @@ class _Listing(PoolObserver):
     """Prints each message a little late, when the rest of its handshake has told its command and its hosts' names."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        self._args = args
+        text = MessageText(args.zone, args.show_secrets)
+        self._render = text.json if args.json else text.verbose if args.verbose else text.line
+        self._connections = args.connection
+        self._takes_all = not (args.command or args.connection or args.host or args.since or args.until)
         self._names = {_known_name(name) for name in args.command}
         self._waiting: deque[MessageRecord] = deque()
         self._latest: dict[int, ConnectionRecord] = {}  # of the connections whose messages are waiting
@@ -69,17 +71,20 @@ class _Listing(PoolObserver):
         self._latest = {each.connection.id: self._latest[each.connection.id] for each in self._waiting}
 
     def _print(self, message: MessageRecord) -> None:
-        names, connections = self._names, self._args.connection
         if (latest := self._latest[message.connection.id]) is not message.connection:
             message = message.on(latest)
-        if (
+        if self._takes_all or self._takes(message):
+            self.listed = True
+            sys.stdout.write(self._render(message) + "\n")
+
+    def _takes(self, message: MessageRecord) -> bool:
+        names, connections = self._names, self._connections
+        return (
             (not names or message.type in names or _command_of(message) in names)
             and (not connections or message.connection.number() in connections)
             and self.selection.has_connection(message.connection)
             and self.selection.has_time(message.time, message.time)
-        ):
-            self.listed = True
-            sys.stdout.write(_render(message, self._args) + "\n")
+        )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -89,14 +94,6 @@ def run(args: argparse.Namespace) -> int:
     if not listing.listed:
         explain_nothing("messages", listing.reading, "the central manager or the access point", listing.seen)
     return status_of_listing(listing.reading, listing.selection)
-
-
-def _render(message: MessageRecord, args: argparse.Namespace) -> str:
-    if args.json:
-        return json_line(message_json(message, args.show_secrets))
-    return "\n".join(
-        [message_line(message, args.zone), *(field_lines(message, args.show_secrets) if args.verbose else ())]
-    )
 
 
 def _command_of(message: MessageRecord) -> str:

@@ -1,18 +1,21 @@
 """Messages as text and JSON."""
 
+from json.encoder import encode_basestring_ascii as json_string
+
 from cedarscope.findings.words import clipped
 from cedarscope.protocol.commands import DialogueKind, command_name
-from cedarscope.protocol.layout import SELECTORS, UNKNOWN
-from cedarscope.protocol.masking import masked_fields
+from cedarscope.protocol.layout import SELECTORS, UNKNOWN, Fields, Layout
+from cedarscope.protocol.masking import masked_fields, shown_fields
 from cedarscope.protocol.messages import METHODS
 from cedarscope.records.message import MessageRecord
-from cedarscope.reports.text import iso_time, paint, safe
+from cedarscope.reports.ad_text import AdText, ad_line
+from cedarscope.reports.text import iso_time, json_line, paint, safe
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value
-from cedarscope.wire.primitives import text
 from cedarscope.wire.secrets import mask_text
 from cedarscope.zone import Zone
 
+_BOOLEANS = ("false", "true")
 _BRIEF = 100  # characters of detail on a message's line
 # What tells the ads of a type of message apart.
 _HEADLINES = {
@@ -26,48 +29,82 @@ _HEADLINES = {
 _ANY_HEADLINE = ("Name", "GlobalJobId", "TargetType", "Command", "EventType", "JobState", "ErrorMsg")
 
 
-def message_json(message: MessageRecord, show_secrets: bool = False) -> dict[str, object]:
-    connection = message.connection
+class MessageText:
+    """Renders the messages of one listing, which may have millions."""
+
+    def __init__(self, zone: Zone, show_secrets: bool = False) -> None:
+        self._zone = zone
+        self._show_secrets = show_secrets
+        self._ads = AdText(show_secrets)
+        self._types: dict[Layout, str] = {}  # as painted
+
+    def line(self, message: MessageRecord) -> str:
+        connection, side, layout = message.connection, message.side, message.layout
+        if (kind := self._types.get(layout)) is None:
+            kind = self._types[layout] = paint(layout.name, "bold")
+        number = "udp" if connection.is_udp else f"#{connection.tcp.number}"
+        route = f"{connection.endpoint(side)} > {connection.endpoint(1 - side)}"
+        stamp, brief = self._zone.stamp(message.time), safe(clipped(_brief(message), _BRIEF))
+        return f"{str(message.frame).rjust(6)} {stamp} {number.ljust(5)} {route.ljust(37)} {kind} {brief}".rstrip()
+
+    def verbose(self, message: MessageRecord) -> str:
+        """Its line, and then its fields and ads."""
+        parts = [self.line(message)]
+        plain = _without_ads(message.fields)
+        if plain and not self._show_secrets:
+            plain = masked_fields(message.layout, plain)
+        for name, unmasked in message.fields.items():
+            if name not in plain:
+                for ad in unmasked if isinstance(unmasked, list) else (unmasked,):
+                    parts += (f"\n    {name}:", self._ads.lines(ad))
+                continue
+            value = plain[name]
+            for item in value if isinstance(value, list) else (value,):
+                for part in item if isinstance(item, tuple) else (item,):
+                    if isinstance(part, Ad):  # that of a claim
+                        parts += (f"\n    {name}:", *map(ad_line, part.lines()))
+                    else:
+                        parts.append(f"\n    {name}: {safe(_scalar(part))}")
+        return "".join(parts)
+
+    def json(self, message: MessageRecord) -> str:
+        connection, side = message.connection, message.side
+        number, command = connection.number(), connection.command_name()
+        return (
+            f'{{"time":"{iso_time(message.time)}","frame":{message.frame},'
+            f'"connection":{"null" if number is None else number},'
+            f'"src":{json_string(message.src)},"dst":{json_string(message.dst)},'
+            f'"src_port":{connection.port(side)},"dst_port":{connection.port(1 - side)},'
+            f'"command":{json_string(command) if command else "null"},"type":{json_string(message.layout.name)},'
+            f'"size":{message.size},"sealed":{_BOOLEANS[message.sealed]},"fragment":{_BOOLEANS[message.is_fragment]},'
+            f'"fields":{self._fields_json(message)}}}'
+        )
+
+    def _fields_json(self, message: MessageRecord) -> str:
+        """The JSON of `MessageRecord.shown`."""
+        plain = _without_ads(message.fields)
+        if plain:
+            plain = shown_fields(message.layout, plain, self._show_secrets)
+        if len(plain) == len(message.fields):
+            return json_line(plain)
+        members = []
+        for name, value in message.fields.items():
+            if name in plain:
+                members.append(f'"{name}":{json_line(plain[name])}')
+            elif isinstance(value, list):
+                members.append(f'"{name}":[{",".join(map(self._ads.json, value))}]')
+            else:
+                members.append(f'"{name}":{self._ads.json(value)}')
+        return f"{{{','.join(members)}}}"
+
+
+def _without_ads(fields: Fields) -> Fields:
+    """Leaves out each ad and each list of ads, which `AdText` shows from their masked attributes."""
     return {
-        "time": iso_time(message.time),
-        "frame": message.frame,
-        "connection": connection.number(),
-        "src": message.src,
-        "dst": message.dst,
-        "src_port": connection.port(message.side),
-        "dst_port": connection.port(1 - message.side),
-        "command": connection.command_name() or None,
-        "type": message.type,
-        "size": message.size,
-        "sealed": message.sealed,
-        "fragment": message.is_fragment,
-        "fields": message.shown(show_secrets),
+        name: value
+        for name, value in fields.items()
+        if not isinstance(value[0] if isinstance(value, list) and value else value, Ad)
     }
-
-
-def message_line(message: MessageRecord, zone: Zone) -> str:
-    connection = message.connection
-    number = connection.number()
-    route = f"{connection.endpoint(message.side)} > {connection.endpoint(1 - message.side)}"
-    where = f"{message.frame:>6} {zone.stamp(message.time)} {'udp' if number is None else f'#{number}':<5} {route:<37}"
-    brief = clipped(_brief(message), _BRIEF)
-    return f"{where} {paint(message.type, 'bold')} {safe(brief)}".rstrip()
-
-
-def field_lines(message: MessageRecord, show_secrets: bool = False) -> list[str]:
-    lines: list[str] = []
-    for name, value in (message.fields if show_secrets else masked_fields(message.layout, message.fields)).items():
-        for item in value if isinstance(value, list) else [value]:
-            for part in item if isinstance(item, tuple) else (item,):
-                if isinstance(part, Ad):
-                    lines += [f"    {name}:", *map(_ad_line, part.lines())]
-                else:
-                    lines.append(f"    {name}: {safe(_scalar(part))}")
-    return lines
-
-
-def _ad_line(line: bytes) -> str:
-    return f"        {safe(text(line))}"
 
 
 def _brief(message: MessageRecord) -> str:
@@ -96,13 +133,19 @@ def _brief(message: MessageRecord) -> str:
 
 
 def _field_briefs(message: MessageRecord) -> list[str]:
-    fields = message.fields
-    plain = {name: value for name, value in fields.items() if not isinstance(value, Ad | list)}
-    briefs = [_headline(value, message.type) for value in fields.values() if isinstance(value, Ad)]
-    for name, value in masked_fields(message.layout, plain).items():
-        if name not in SELECTORS and not isinstance(value, tuple):
-            briefs.append(f"{name}={_scalar(value)}")
-    return briefs + [f"{name}={len(value):,}" for name, value in fields.items() if isinstance(value, list) and value]
+    briefs, counts, plain = [], [], {}
+    for name, value in message.fields.items():
+        if isinstance(value, Ad):
+            briefs.append(_headline(value, message.type))
+        elif not isinstance(value, list):
+            plain[name] = value
+        elif value:
+            counts.append(f"{name}={len(value):,}")
+    if plain:
+        for name, value in masked_fields(message.layout, plain).items():
+            if name not in SELECTORS and not isinstance(value, tuple):
+                briefs.append(f"{name}={_scalar(value)}")
+    return briefs + counts
 
 
 def _headline(ad: Ad, kind: str) -> str:
