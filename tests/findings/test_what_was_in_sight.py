@@ -69,3 +69,9 @@ def test_a_missing_file_of_a_rotated_set_is_a_note():
         if finding.evidence.get("reason") == "hole"
     ]
     assert 15 <= note.last - note.first < 25
+
+
+@pytest.mark.parametrize(("missed", "raised"), [(22, []), (76, ["shared-port-target-missing"])])
+def test_a_schedd_that_said_goodbye_is_not_missed_though_the_order_was_not_seen(missed, raised):
+    found = recording("25.14/healthy-fast-shutdown.stock")
+    assert names(alarms(judge(packets.read(found.capture)[missed:], found.keys))) == raised

@@ -104,7 +104,7 @@ class Network(ExitStack):
         self.net(self._bridge_of(host), f"ip link set {host} nomaster")
 
     def slow(self, host: str, rate: str = "2mbit") -> None:
-        """LimitReached what a host sends, so that a transfer lasts long enough to be interrupted."""
+        """Limit what a host sends, so that a transfer lasts long enough to be interrupted."""
         self.net(host, f"tc qdisc add dev eth0 root tbf rate {rate} burst 16k limit 1m")
         self.net(host, "sysctl -qw net.ipv4.tcp_wmem='4096 16384 65536'")
 

@@ -17,9 +17,10 @@ from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import PAYLOAD
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, ConnectionOpened
-from cedarscope.records.update import SealedUpdate, Update
+from cedarscope.records.update import Invalidation, SealedUpdate, Update
 
 _NEWS_SPREADS: Final = 60.0  # seconds for a daemon's peers to hear that it was stopped
+_SHUTDOWN: Final = 1800.0  # seconds that a graceful shutdown may take by default, in which daemons end in any order
 _RESTART: Final = 30.0  # seconds within which a daemon that answers again was only restarting
 _STOPPING: Final = 1.0  # seconds
 _FEW: Final = 2  # requests that daemons make to the address of an earlier run, before they learn the new one
@@ -44,6 +45,8 @@ class SharedPortTargetMissing(Rule):
         # By address and daemon: the requests that were turned away, each with the connection that made it.
         self._absent: Bounded[tuple[str, str], list[tuple[ConnectionRecord, Occurrence]]] = self.bus.table()
         self._addresses: Bounded[str, bool] = self.bus.table()  # of those that send updates, to spare all other updates
+        self._goodbyes: Bounded[tuple[str, str], float] = self.bus.table()  # by address and daemon
+        self.bus.subscribe(Invalidation, self._invalidation)
         self.bus.subscribe(IrregularClose, self._closed)
         self.bus.subscribe(ConnectionOpened, self._opened)
         self.bus.subscribe(ConnectionClosed, self._other_closed)
@@ -60,10 +63,14 @@ class SharedPortTargetMissing(Rule):
         occurrence = self.draft_on(connection, SERVER, summary, time, frame)
         occurrence.folds_on, occurrence.brief = [server], "a new attempt found nobody there"
         occurrence.evidence = {"target": quote(connection.shared_port_id)}
-        daemons, since = self.pool.daemons, time - _NEWS_SPREADS
+        is_tool = self.pool.directory.daemon(connection, CLIENT) in TOOLS
+        daemons, since = self.pool.daemons, time - (_NEWS_SPREADS if is_tool else _SHUTDOWN)
         if daemons.was_ordered(server, since, time) or daemons.was_port_ordered(connection, since, time):
             occurrence.severity = NOTE
-            occurrence.summary = f"{self._turned_away(connection)} That host had just been told to stop or restart."
+            occurrence.summary = f"{self._turned_away(connection)} That host had been told to stop or restart."
+        elif not is_tool and (self._goodbyes.get((server.address, server.daemon)) or 0.0) >= time - _NEWS_SPREADS:
+            occurrence.severity = NOTE
+            occurrence.summary = f"{self._turned_away(connection)} It had just withdrawn its ad, as when it is stopped."
         elif self._is_reconnect(connection, server):  # a starter that should not have ended is job-disconnected
             occurrence.severity = NOTE
             occurrence.summary = f"{self._turned_away(connection)} That starter had ended before the reconnect."
@@ -76,6 +83,11 @@ class SharedPortTargetMissing(Rule):
             missed.clear()
         if len(missed) < MAX_ALIKE:
             missed.append((connection, occurrence))
+
+    def _invalidation(self, query: Invalidation) -> None:
+        """A service manager stops a daemon with a signal, so its goodbye is all that the wire shows."""
+        if query.table in ("SCHEDD", "NEGOTIATOR"):
+            self._goodbyes.put((query.connection.client, query.table.lower()), query.time)
 
     def _is_reconnect(self, connection: ConnectionRecord, server: Party) -> bool:
         is_shadow = self.pool.directory.daemon(connection, CLIENT) == "shadow"
