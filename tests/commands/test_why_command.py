@@ -10,7 +10,6 @@ from cedarscope.why.subject import parse_subject
 from cedarscope.zone import Zone
 from support.cedar import message
 from support.command import run
-from support.leaks import marks_in
 from support.packets import Conversation, merge, write
 from support.recordings import recording
 
@@ -145,14 +144,6 @@ def test_text_from_the_wire_stays_text(two_schedds):
     out = run("why", "12.0", two_schedds).out
     assert "space" in out
     assert "\x1b" not in out
-
-
-@pytest.mark.parametrize("subject", ["1.0", "2.0", "3.0", "ep1"])
-def test_no_answer_holds_a_secret(subject):
-    found = recording("25.14/marked-secrets.stock")
-    result = run("why", subject, found.capture, "--keys", found.keys, "--json")
-    assert json.loads(result.out)["stories"]
-    assert not marks_in(result.out)
 
 
 def test_only_the_asked_job_is_kept():

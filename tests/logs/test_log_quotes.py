@@ -82,6 +82,28 @@ def test_another_hosts_log_is_not_quoted(storm_logs):
     assert "never names" in run_on(STORM, "analyze", "--logs", f"cn={storm_logs}/cm").err
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Create_Process(/nowhere,-p hunter2, ...) failed: (errno=2: 'No such file or directory')",
+        'ERROR "Create_Process(/bin/tool hunter2, ...) failed" at line 309 in file tool_daemon_proc.cpp',
+        "Failed to execute '/nowhere' with arguments -p hunter2: (errno=2: 'No such file or directory')",
+        "Failed to read job arguments from job ad: 'Unbalanced quote starting here: 'hunter2'.",
+        "About to exec /bin/job --on-error stop -p hunter2",
+        "Attempting to run: /usr/bin/docker create image job --on-error stop -p hunter2",
+        "execing: /usr/bin/docker exec HTCJob1_0 job --on-error stop -p hunter2",
+        "Arguments updated for executing with singularity: /usr/bin/singularity job --on-error stop -p hunter2",
+        "Runnning singularity test for job /bin/job cmd is singularity test job --on-error stop -p hunter2",
+    ],
+)
+def test_a_jobs_arguments_are_not_quoted(analysis, tmp_path, text):
+    other = "Create_Process(/nowhere): child failed with errno 2"
+    (tmp_path / "StarterLog.slot1").write_text(line(NOON, text) + line(NOON, other))
+    said = " ".join(quoted(analysis, tmp_path, "starter", NOON, NOON))
+    assert other in said
+    assert "hunter2" not in said
+
+
 def test_a_dead_starter_comes_with_its_reason_and_its_claim_masked(analysis, tmp_path):
     folder = unpacked(Path(__file__).with_name("missing-wrapper.tar.xz"), tmp_path) / "ep1"
     span = (NOON + 3840, NOON + 3870)
@@ -153,6 +175,7 @@ def test_other_jobs_and_hosts_are_left_out(analysis, tmp_path):
     shadows = ["(1.0) (7): talks to <192.0.2.2:9618>", "(1.0) (7): ERROR mine", "(2.0) (8): ERROR another's"]
     (tmp_path / "ShadowLog").write_text("".join(line(NOON, text) for text in shadows))
     (tmp_path / "StartLog").write_text(line(NOON, "DENIED 192.0.2.22") + line(NOON, "DENIED to 192.0.2.2 for x"))
+    forget_times(tmp_path)  # two files that are written on a quarter of an hour would seem to prove a zone
     peers = [Party("", "192.0.2.2")]
     for more in ({"job": "1.0"}, {"peers": peers}):
         assert [text[-4:] for text in quoted(analysis, tmp_path, "shadow", NOON, NOON, **more)] == ["mine"]

@@ -9,6 +9,8 @@ from scapy.all import rdpcap, sniff
 
 from cedarscope import api
 from cedarscope.layers import CedarSession
+from cedarscope.logs.folder import LOG_NAMES
+from cedarscope.pool.usage import KEYS
 from cedarscope.wire.classad import Ad, Attribute
 from lab.scenarios import secrets as scenario
 from support.command import run, run_on
@@ -47,6 +49,8 @@ def _raw(value):
         *("analyze", "analyze --json", "messages -v", "messages --json", "ads --long", "ads --json"),
         *("ads --af SITE_PASSWORD Name", "ads --long --history ap.pool.example"),
         *("jobs", "jobs --json", "transfers", "transfers --json"),
+        *("jobs --job 1.0", "jobs --job 2.0", "jobs --job 3.0", "jobs --by host", "jobs --by host --json"),
+        *("transfers --totals", "transfers --totals --json", "transfers --job 1.0"),
     ],
 )
 def test_no_command_prints_a_mark(line):
@@ -55,8 +59,47 @@ def test_no_command_prints_a_mark(line):
     assert marks_in(printed.out + printed.err) == set()
 
 
-def test_the_page_has_no_mark(tmp_path):
-    run_on(MARKED, "analyze", "--html", tmp_path / "page.html")
+@pytest.mark.parametrize("form", [(), ("--json",)], ids=["text", "json"])
+@pytest.mark.parametrize("subject", ["1.0", "2.0", "3.0", "ep1"])
+def test_no_answer_of_why_has_a_mark(subject, form):
+    printed = run("why", subject, MARKED.capture, "--keys", MARKED.keys, *form)
+    assert ('"state"' if form else "What happened") in printed.out
+    assert marks_in(printed.out + printed.err) == set()
+
+
+@pytest.mark.parametrize("form", [(), ("--json",)], ids=["text", "json"])
+@pytest.mark.parametrize("key", KEYS)
+def test_no_row_of_who_has_a_mark(key, form):
+    printed = run_on(MARKED, "who", "--by", key, *form)
+    assert re.search(r"ep1|ap\.pool|192\.0\.2", printed.out)
+    assert marks_in(printed.out + printed.err) == set()
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    """Built logs, with the same lines at the time of each finding."""
+    folder = tmp_path_factory.mktemp("logs")
+    texts = (
+        "ERROR in a built log: http://bob:MARKED_logged_password@desk/gone?token=MARKED_logged_query",
+        "Failed to execute '/nowhere' with arguments -p MARKED_logged_reason: (errno=2: 'No such file or directory')",
+        "Create_Process(/nowhere,-p MARKED_logged_arguments, ...) failed: (errno=2: 'No such file or directory')",
+    )
+    times = sorted(finding.first for finding in api.analyze(MARKED.capture, MARKED.keys).findings)
+    for name in LOG_NAMES.values():
+        (folder / name).write_text("".join(f"{int(time)} {text}\n" for time in times for text in texts))
+    return ["--logs", f"ap={folder}", "--logs", f"ep1={folder}"]
+
+
+@pytest.mark.parametrize("form", [(), ("--json",)], ids=["text", "json"])
+@pytest.mark.parametrize("command", ["analyze", "why 3.0"])
+def test_no_quoted_line_has_a_mark(command, form, logs):
+    printed = run(*command.split(), MARKED.capture, "--keys", MARKED.keys, *logs, *form)
+    assert "ERROR in a built log" in printed.out
+    assert marks_in(printed.out + printed.err) == set()
+
+
+def test_the_page_has_no_mark(tmp_path, logs):
+    run_on(MARKED, "analyze", "--html", tmp_path / "page.html", *logs)
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "/gone" in page
     assert marks_in(page) == set()
@@ -70,6 +113,13 @@ def test_an_export_has_no_mark(export):
     assert marks_in(everything) == set()
 
 
+@pytest.mark.parametrize("option", ["--headers", "--job=1.0", "--job=2.0", "--job=3.0"])
+def test_a_narrower_export_has_no_mark(option, tmp_path):
+    path = tmp_path / "export.pcapng"
+    run_on(MARKED, "export", "-o", path, option)
+    assert marks_in(path.read_bytes().decode("latin-1") + run("messages", path, "-v", "--show-secrets").out) == set()
+
+
 def test_the_library_gives_no_mark():
     inputs = MARKED.capture, MARKED.keys
     shown = [message.shown() for message in api.messages(*inputs)]
@@ -77,7 +127,7 @@ def test_the_library_gives_no_mark():
         shown += [ad, ad.items(), ad.to_dict(), ad.get("SITE_PASSWORD")]
     for transfer in api.transfers(*inputs):
         shown += [transfer.reason, [(file.name, file.url) for file in transfer.files]]
-    shown += [(job.claim, job.outcome, job.steps) for job in api.jobs(*inputs)]
+    shown += [(job.claim, job.outcome, job.reason, job.steps) for job in api.jobs(*inputs)]
     shown += [(found.summary, found.advice, found.log_line, found.evidence) for found in api.analyze(*inputs).findings]
     assert "/gone" in str(shown)
     assert marks_in(str(shown)) == set()

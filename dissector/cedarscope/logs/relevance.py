@@ -21,6 +21,7 @@ _ROUTINE = re.compile(
 # These hold keys, or a job's arguments and environment under no telltale name.
 _PRIVATE = re.compile(
     r"KEYPRINTF|\bEnv(?:ironment)? = |About to exec|Using wrapper|SetAttribute\(|\b[Aa]rg(?:ument)?s ?[=:]"
+    r"|, \.\.\.\) failed|read job arguments|Arguments updated|Attempting to run|Runnning|\b[Ee]xecing\b"
 )
 _SHADOWS_JOB = re.compile(r"\((\d+\.\d+)\) \(\d")
 _JOB = re.compile(r"\b(?:[Jj]ob|Rejected|Matched) \(?(\d+\.\d+)\b(?!\.\d)")
