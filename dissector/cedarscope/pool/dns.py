@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
-from cedarscope.protocol.dns import SLOW, UNANSWERED
+from cedarscope.protocol.dns import SLOW, UNANSWERED, address_in
 from cedarscope.records.events import TroubledLookup
 
 MAX_KEPT: Final = 64  # slow look-ups of one host, and as many that failed at once
@@ -71,10 +71,5 @@ def _subject_of(query: bytes) -> str:
     if len(questions) != 1 or questions[0].type not in (dpkt.dns.DNS_A, dpkt.dns.DNS_AAAA, dpkt.dns.DNS_PTR):
         return ""
     name = str(questions[0].name).lower()
-    digits = name.split(".")[-3::-1]
-    try:
-        if name.endswith(".in-addr.arpa"):
-            return str(ip_address(".".join(digits)))
-        return str(ip_address(bytes.fromhex("".join(digits)))) if name.endswith(".ip6.arpa") else name
-    except ValueError:
-        return name
+    address = address_in(name)
+    return str(ip_address(address)) if address else name

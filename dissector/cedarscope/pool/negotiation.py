@@ -47,16 +47,9 @@ class IdleJob:
         self.owner = offer.string("job.Owner") or offer.string("job.User").partition("@")[0]
         self.schedd = schedd
         self.negotiator = negotiator
-        self.first_offered = offer.time
         self.offered = offer.time  # the latest time
         self.frame = offer.frame  # of the first offer
         self.request = _request(offer)
-
-
-class JobOffered(NamedTuple):
-    """An idle job is seen for the first time."""
-
-    job: IdleJob
 
 
 class JobRejected(NamedTuple):
@@ -102,8 +95,7 @@ class Negotiation:
             return
         key, state = (self._schedd_of(connection), name), self._round(offer)
         job = self.jobs.get(key)
-        is_new = job is None or job.global_job != offer.string("job.GlobalJobId")
-        if job is None or is_new:
+        if job is None or job.global_job != offer.string("job.GlobalJobId"):
             schedd = self._directory.party(connection, SERVER).as_daemon("schedd")
             negotiator = self._directory.party(connection, CLIENT).as_daemon("negotiator")
             job = self.jobs.put(key, IdleJob(name, schedd, negotiator, offer))
@@ -111,8 +103,6 @@ class Negotiation:
             job.request, job.cycles = request, 0
         job.offered, job.matched, job.alike = offer.time, 0.0, offer.integer("job._condor_RESOURCE_COUNT") or 1
         state.latest = job
-        if is_new:
-            self._bus.publish(JobOffered(job))
 
     def _rejected(self, message: Excerpt) -> None:
         reason, connection = message.string("reason")[:_MAX_TEXT], message.connection
@@ -150,5 +140,5 @@ class Negotiation:
 def _request(offer: Excerpt) -> Request:
     amounts = [offer.values[f"job.Request{name}"] for name in ("Cpus", "Memory", "Disk", "GPUs")]
     cpus, memory, disk, gpus = [float(value) if isinstance(value, (int, float)) else 0.0 for value in amounts]
-    requirements = offer.string("job.Requirements").removeprefix("/Expr(").removesuffix(")/")
+    requirements = offer.expression("job.Requirements")
     return Request(cpus, memory, disk, gpus, intern(requirements) if len(requirements) <= _MAX_TEXT else "")

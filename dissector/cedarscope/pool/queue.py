@@ -201,8 +201,9 @@ class Queue:
             reasons = [request.string(f"request.{kind}Reason") for kind in ("Hold", "Remove", "Release", "Vacate")]
             action = Action(request.time, verb, user_name(request.connection.stated_user()), max(reasons))
             jobs = tuple(_JOB_ID.findall(request.string("request.ActionIds")))
-            constraint = request.values["request.ActionConstraint"]
-            self._requests[request.connection.id] = Command(action, jobs, _expression(constraint))
+            path = "request.ActionConstraint"
+            constraint = "true" if request.values[path] is True else request.expression(path)
+            self._requests[request.connection.id] = Command(action, jobs, constraint)
 
     def _acted(self, reply: Excerpt) -> None:
         command = self._requests.pop(reply.connection.id, None)
@@ -244,12 +245,6 @@ def user_name(identity: str) -> str:
     """Such as "alice" for "alice@pool.example"."""
     name = identity.partition("@")[0]
     return "" if name == "unauthenticated" else name
-
-
-def _expression(value: object) -> str:
-    if value is True:
-        return "true"
-    return value.removeprefix("/Expr(").removesuffix(")/") if isinstance(value, str) else ""
 
 
 def _integer(value: object) -> int | None:

@@ -7,6 +7,7 @@ from cedarscope.pool.bus import Bus
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.party import Party
 from cedarscope.protocol.commands import CLIENT, SERVER
+from cedarscope.protocol.handshake import version_in
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, UdpMessage
 from cedarscope.records.excerpt import Excerpt
@@ -67,11 +68,11 @@ class Versions:
 
     def _reply(self, reply: Excerpt) -> None:
         columns = [reply.values[path] or () for path in _AD_PATHS.split()]
-        for version, sinful, machine, kind in zip(*columns, strict=True):
-            words = version.split(" ", 2) if isinstance(version, str) else []
-            if len(words) == 3 and (sinful or machine):
+        for banner, sinful, machine, kind in zip(*columns, strict=True):
+            version = version_in(banner) if isinstance(banner, str) else ""
+            if version and (sinful or machine):
                 maker = self._maker(str(sinful or ""), str(machine or ""), _MAKERS.get(str(kind), ""))
-                self._note(maker, words[1][:20], reply.time)
+                self._note(maker, version, reply.time)
 
     def _maker(self, address: str, machine: str, daemon: str) -> Party:
         sinful = self._directory.sinful(address)

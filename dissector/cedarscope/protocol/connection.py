@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from cedarscope.protocol.commands import CLIENT, COMMANDS, DialogueKind, command_name
+from cedarscope.protocol.commands import CLIENT, COMMANDS, command_name
 from cedarscope.protocol.coverage import Coverage
 from cedarscope.streams.flow import NOBODY, End, Flow
 from cedarscope.wire.classad import Ad
@@ -119,10 +119,6 @@ class Connection:
     def dialogue(self) -> str:
         command = COMMANDS.get(self.command)
         return command.dialogue if command is not None else ""
-
-    def is_later_update(self) -> bool:
-        """Whether the client's latest message is one more command on a socket kept open to the collector."""
-        return self.dialogue() == DialogueKind.UPDATES and (self.client_messages > 1 or self.stage == UNSEEN)
 
     def address(self, side: int) -> str:
         return self.client if side == CLIENT else self.server

@@ -1,5 +1,6 @@
 """Pairs DNS queries with their replies, and reports those that go badly. It reads only the fixed header."""
 
+from ipaddress import ip_address
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
@@ -61,3 +62,14 @@ class LookupTimer:
     def _report(self, query: _Query, code: int, time: float) -> None:
         event = LookupTrouble(query.client, query.server, query.data, query.asked_at, code, time, query.frame)
         self._observer.event(event)
+
+
+def address_in(name: str) -> bytes:
+    """The packed address that a reverse lookup asks about, or nothing if the name is not of that form."""
+    digits = name.split(".")[-3::-1]
+    try:
+        if name.endswith(".in-addr.arpa"):
+            return ip_address(".".join(digits)).packed
+        return ip_address(bytes.fromhex("".join(digits))).packed if name.endswith(".ip6.arpa") else b""
+    except ValueError:
+        return b""

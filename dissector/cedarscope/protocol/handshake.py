@@ -122,5 +122,10 @@ def _cipher(ad: Ad) -> str:
 
 
 def _version(ad: Ad) -> str:
-    words = (ad.spelled("RemoteVersion") or "").split(" ", 2)  # "$CondorVersion: 23.9.6 2024-08-08 $"
+    return version_in(ad.spelled("RemoteVersion") or "")
+
+
+def version_in(banner: str) -> str:
+    """Such as "23.9.6" for "$CondorVersion: 23.9.6 2024-08-08 $", or nothing if it is not of that form."""
+    words = banner.split(" ", 2)
     return words[1][:20] if len(words) == 3 else ""

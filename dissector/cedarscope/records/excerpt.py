@@ -55,6 +55,10 @@ class Excerpt(NamedTuple):
         value = self.values[path]
         return value if isinstance(value, str) else ""
 
+    def expression(self, path: str) -> str:
+        """The source of an expression that is no plain value, or else the string."""
+        return self.string(path).removeprefix("/Expr(").removesuffix(")/")
+
     def job_id(self, field: str) -> str | None:
         """Such as "12.0", from the paths `FIELD.ClusterId` and `FIELD.ProcId`."""
         cluster, proc = self.integer(f"{field}.ClusterId"), self.integer(f"{field}.ProcId")

@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 from cedarscope.capture.bounded import Bounded
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE
 from cedarscope.protocol.events import Message
+from cedarscope.protocol.handshake import version_in
 from cedarscope.records.capacity import Capacity, is_dynamic, read_capacity
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.making import make_record
@@ -210,12 +211,11 @@ def _place(message: Message, ad: Ad, type_attribute: str) -> tuple[str, str, str
 
 
 def read_origin(ad: Ad) -> Origin:
-    words = _text(ad, "CondorVersion").split(" ", 2)
     return Origin(
         sinful=_text(ad, "MyAddress"),
         machine=_text(ad, "Machine"),
         started=_integer(ad, "DaemonStartTime"),
-        version=words[1][:20] if len(words) == 3 else "",
+        version=version_in(_text(ad, "CondorVersion")),
         lifetime=_integer(ad, "ClassAdLifetime"),
         forwarded=ad.spelled("LastHeardFrom") is not None,
     )

@@ -6,7 +6,6 @@ a host that HTCondor talks to, or if it fails or is slow, in which case there is
 
 import struct
 from functools import partial
-from ipaddress import ip_address
 from typing import Final
 
 import dpkt
@@ -16,6 +15,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.live.traffic.headers import Ip, ends_of, route
 from cedarscope.live.traffic.peers import Peers
 from cedarscope.live.traffic.verdict import MAX_REMEMBERED, Allowance, Verdict
+from cedarscope.protocol.dns import address_in
 
 PORT: Final = (53).to_bytes(2)
 QUERIES_A_SECOND: Final = 1000  # parsing is slow, and this host may be a name server
@@ -34,7 +34,7 @@ class _Lookup:
     def __init__(self, name: str, asked_at: float) -> None:
         self.name = name
         self.asked_at = asked_at
-        self.addresses = _address_in(name)
+        self.addresses = [address] if (address := address_in(name)) else []
         self.went_well = False
         self.is_kept: bool | None = None
 
@@ -96,14 +96,3 @@ def _parse(payload: bytes) -> DNS | None:
         return DNS(payload) if len(payload) <= _MAX_SIZE else None
     except (dpkt.Error, struct.error, IndexError, ValueError):
         return None
-
-
-def _address_in(name: str) -> list[bytes]:
-    """The address that a reverse lookup asks about, if it is one."""
-    digits = name.split(".")[-3::-1]
-    try:
-        if name.endswith(".in-addr.arpa"):
-            return [ip_address(".".join(digits)).packed]
-        return [bytes.fromhex("".join(digits))] if name.endswith(".ip6.arpa") else []
-    except ValueError:
-        return []
