@@ -75,8 +75,7 @@ class FindingStore:
     def _is_muted(self, occurrence: Occurrence) -> bool:
         if not self._mutes:
             return False
-        # A machine's name may have been learned since.
-        parties = [party if party.machine else self._pool.directory.at(party.address) for party in occurrence.parties]
+        parties = [self._pool.directory.named(party) for party in occurrence.parties]
         return any(mute.fits(occurrence, parties) for mute in self._mutes)
 
     def _told(self, group: _Group) -> Finding | None:

@@ -80,6 +80,10 @@ class Directory:
         """A party of which only the address is known."""
         return Party(self.machine_at(address), address, daemon)
 
+    def named(self, party: Party) -> Party:
+        """A party with no name gets the one that its address has since been learned to have."""
+        return party if party.machine else self.at(party.address, party.daemon)
+
     def machine_at(self, address: str) -> str:
         known = self.addresses.get(address)
         return "" if known is None else known.machine()

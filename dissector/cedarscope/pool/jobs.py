@@ -20,7 +20,7 @@ _PHASES: Final = (
     ("output", ("output-start",), ("output-complete", "output-failed", "output-cut", "output-unknown")),
 )
 _NEVER_RAN: Final = ("refused", "never activated", "matched")
-_FINISHED: Final = ("exited", "exited, claim closing", "dumped core")
+FINISHED: Final = ("exited", "exited, claim closing", "dumped core")
 _QUEUE_STEPS: Final = {
     "submitted": "submit",
     "idle": "offer",
@@ -101,7 +101,7 @@ class Job:
             self.outcome = "running"
         elif event.verb == "released" and self.outcome in ("held", "stopped"):
             self.outcome, self.reason, self.by, self.hold_code = "idle", None, None, None
-        elif event.verb in ("held", "removed") and not (event.by and self.outcome in _FINISHED):
+        elif event.verb in ("held", "removed") and not (event.by and self.outcome in FINISHED):
             self.outcome, self.hold_code = event.verb, event.hold_code
             self.reason, self.by = event.reason or None, event.by or None
 
@@ -262,8 +262,8 @@ class JobLives(PoolObserver):
 
     def _named(self, party: Party) -> Party:
         """A host's name may have been learned since the run began."""
-        if not party.machine and self._pool is not None:
-            party = self._pool.directory.at(party.address, party.daemon)
+        if self._pool is not None:
+            party = self._pool.directory.named(party)
         return self._parties.setdefault(party, party)
 
 

@@ -23,7 +23,7 @@ _KEPT_ATTRIBUTES: Final = frozenset([*_REASONS, "RemoveReason", "ExitCode"])
 _CLUSTER: Final = re.compile(r"\(?ClusterId ==? (\d{1,10})\)?")
 _OWNER: Final = re.compile(r'\(?(?:Owner|User) (?:==|=\?=|is) "([^"@]*)[^"]*"\)?')
 _ALL: Final = ("ClusterId >= 0", "true")
-_JOB_ID: Final = re.compile(r"\d{1,10}\.\d{1,10}")
+JOB_ID: Final = re.compile(r"\d{1,10}\.\d{1,10}", re.ASCII)
 
 
 class QueueEvent(NamedTuple):
@@ -172,7 +172,7 @@ class Queue:
         transaction.new_jobs, transaction.attributes = [], {}
 
     def _shadow_wrote(self, reply: Excerpt, schedd: Party, job: str, owner: str, attributes: dict[str, object]) -> None:
-        if not _JOB_ID.fullmatch(job):
+        if not JOB_ID.fullmatch(job):
             return
         event = QueueEvent(reply.time, reply.frame, schedd, job, owner, "running", is_from_shadow=True)
         if self.note_job(schedd, job, owner):
@@ -200,7 +200,7 @@ class Queue:
         if (verb or request.sealed) and not request.connection.is_udp:
             reasons = [request.string(f"request.{kind}Reason") for kind in ("Hold", "Remove", "Release", "Vacate")]
             action = Action(request.time, verb, user_name(request.connection.stated_user()), max(reasons))
-            jobs = tuple(_JOB_ID.findall(request.string("request.ActionIds")))
+            jobs = tuple(JOB_ID.findall(request.string("request.ActionIds")))
             path = "request.ActionConstraint"
             constraint = "true" if request.values[path] is True else request.expression(path)
             self._requests[request.connection.id] = Command(action, jobs, constraint)

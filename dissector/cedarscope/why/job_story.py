@@ -3,7 +3,7 @@
 from cedarscope.findings.occurrence import NOTE, Occurrence
 from cedarscope.findings.words import counted, quote, span
 from cedarscope.pipeline.pipeline import Analysis
-from cedarscope.pool.jobs import Job, JobRun
+from cedarscope.pool.jobs import FINISHED, Job, JobRun
 from cedarscope.pool.negotiation import NO_MATCH, IdleJob
 from cedarscope.pool.party import Party
 from cedarscope.reports.overview_limits import place_of, vantage_of
@@ -19,7 +19,7 @@ _MISSED_CYCLES = 3
 # The states of jobs by the outcomes of their last attempts. Any other outcome cut a run short.
 _STATES = {
     **{state: state for state in ("idle", "running", "held", "removed", "matched")},
-    **dict.fromkeys(job_words.FINISHED, "exited"),
+    **dict.fromkeys(FINISHED, "exited"),
     **dict.fromkeys(("refused", "never activated"), "not started"),
     **dict.fromkeys(("ended", "out of sight"), UNKNOWN),
 }
@@ -180,7 +180,7 @@ class _Telling:
     def _idle(self) -> str:
         trace, name, idle = self._trace, self._name, self._trace.idle
         history = self._history(" Before that, ", self._runs)
-        if self._runs and self._runs[-1].outcome not in (*job_words.FINISHED, "held"):
+        if self._runs and self._runs[-1].outcome not in (*FINISHED, "held"):
             answer = stopped(f"{name} is idle again, after {job_words.endings(self._runs)}")
             return answer + (
                 f" Since then, {self._rejection(idle)}" if idle is not None and idle.cycles else self._cause()
@@ -312,7 +312,7 @@ class _Telling:
         if self._findings:  # each comes with its own lines
             return []
         job, schedd = self._trace.job, self._trace.schedd
-        troubled = [run for run in self._attempts if run.outcome not in (*job_words.FINISHED, "running", "matched")]
+        troubled = [run for run in self._attempts if run.outcome not in (*FINISHED, "running", "matched")]
         spans = [
             LogSpan(party.as_daemon(daemon), run.started, run.ended, job)
             for run in troubled[-_LOGGED_RUNS:]

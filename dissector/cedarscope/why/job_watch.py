@@ -1,6 +1,5 @@
 """Keeps what concerns one job or cluster while a capture is read, and no more than a tally of the others."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.jobs import JobLives
 from cedarscope.pool.party import Party
 from cedarscope.pool.pool import Pool, PoolObserver
-from cedarscope.pool.queue import MAX_CLUSTER, QueueEvent
+from cedarscope.pool.queue import JOB_ID, MAX_CLUSTER, QueueEvent
 from cedarscope.pool.run_table import RunReviewed, RunSettled
 from cedarscope.pool.transfers import TransferEnded
 from cedarscope.protocol.commands import SERVER
@@ -16,7 +15,6 @@ from cedarscope.records.excerpt import Excerpt
 from cedarscope.records.transfer import TransferRecord
 from cedarscope.why.subject import JobSubject
 
-_JOB_ID = re.compile(r"[0-9]{1,10}\.[0-9]{1,10}")
 _NEAREST = 3
 _MAX_TRANSFERS = 1000
 _SLOW = 1.0  # seconds; a quicker transfer explains no delay
@@ -68,7 +66,7 @@ class JobWatch(PoolObserver):
             self.nameless[run.outcome()] += 1
 
     def _note_other(self, job: str) -> None:
-        if job not in self.nearest and _JOB_ID.fullmatch(job):
+        if job not in self.nearest and JOB_ID.fullmatch(job):
             self.nearest = sorted([*self.nearest, job], key=self._distance)[:_NEAREST]
 
     def _distance(self, job: str) -> tuple[int, int]:

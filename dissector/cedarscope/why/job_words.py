@@ -4,13 +4,12 @@ from collections import Counter
 
 from cedarscope.findings.words import counted, listed, quote, span
 from cedarscope.pool.hold_codes import meaning_of
-from cedarscope.pool.jobs import Job, JobRun
+from cedarscope.pool.jobs import FINISHED, Job, JobRun
 from cedarscope.pool.negotiation import Request
 from cedarscope.records.transfer import TransferRecord
 from cedarscope.reports.text import byte_size, duration
 from cedarscope.why.answer import MAX_EVENTS, StoryEvent
 
-FINISHED = ("exited", "exited, claim closing", "dumped core")
 _PASSIVE = ("evicted", "held", "removed", "disconnected", "killed", "checkpointed", "refused")
 _VERBS = {
     "stopped": "was stopped by the access point",

@@ -14,7 +14,7 @@ from cedarscope.reports.overview_limits import hosts_of, place_of, vantage_of
 from cedarscope.why.answer import MAX_STORIES, Answer
 from cedarscope.why.machine_story import machine_story
 from cedarscope.why.machine_trace import MachineTrace, advertisers_of
-from cedarscope.why.machine_watch import MachineWatch, maker, named
+from cedarscope.why.machine_watch import MachineWatch, maker
 from cedarscope.why.words import as_clause, capture_on, is_sealed, narrowed, stopped, want_of_keys
 from cedarscope.zone import Zone
 
@@ -44,7 +44,7 @@ def _known(analysis: Analysis) -> list[Party]:
     parties += [maker(entry, directory) for each in pool.ads.collectors() for entry in each.entries.values()]
     parties += [removal.sender for removal in pool.ads.removals.items.values()]
     parties += [party for finding in analysis.findings for party in finding.parties]
-    return list(dict.fromkeys(named(party, directory).as_daemon("") for party in dict.fromkeys(parties)))
+    return list(dict.fromkeys(directory.named(party).as_daemon("") for party in dict.fromkeys(parties)))
 
 
 def _fitting(watch: MachineWatch, known: list[Party], pool: Pool) -> list[Party]:
@@ -57,7 +57,7 @@ def _fitting(watch: MachineWatch, known: list[Party], pool: Pool) -> list[Party]
         fitting = [Party("", subject.host)]
     machines: dict[str, Party] = {}
     for party in fitting:
-        machines.setdefault(named(party, directory).name().lower(), named(party, directory))
+        machines.setdefault(directory.named(party).name().lower(), directory.named(party))
     if subject.host in machines and not subject.is_address:
         return [machines[subject.host]]
     return sorted(machines.values(), key=lambda party: (not party.machine, party.machine))
@@ -67,7 +67,7 @@ def _not_shown(watch: MachineWatch, known: list[Party], analysis: Analysis, zone
     subject, pool, capture = watch.subject, analysis.pool, analysis.capture
     opening, vantage = f"This capture cannot tell of {subject}", vantage_of(pool)
     advertisers = advertisers_of(pool)
-    nameless = sorted({each.party.address for each in advertisers if not named(each.party, pool.directory).machine})
+    nameless = sorted({each.party.address for each in advertisers if not pool.directory.named(each.party).machine})
     listing = max([each.listed_whole.get(SLOT, 0.0) for each in pool.ads.collectors()], default=0.0)
     watched = span(capture.last - capture.first)
     unseen = [capture_on(subject.host, "To see whether its daemons try to reach the collector")]
@@ -119,7 +119,7 @@ def _names_nobody(pool: Pool, occurrence: Occurrence) -> bool:
 
 
 def _is_nameless(party: Party, pool: Pool) -> bool:
-    return party.daemon not in ("collector", *TOOLS) and not named(party, pool.directory).machine
+    return party.daemon not in ("collector", *TOOLS) and not pool.directory.named(party).machine
 
 
 def _near(watch: MachineWatch, known: list[Party]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from cedarscope.pool.party import TOOLS, Party
 from cedarscope.pool.pool import Pool
 from cedarscope.records.capacity import is_dynamic
 from cedarscope.records.update import SLOT
-from cedarscope.why.machine_watch import AdEvent, MachineWatch, maker, named
+from cedarscope.why.machine_watch import AdEvent, MachineWatch, maker
 from cedarscope.why.words import narrowed
 
 _JOB_DAEMONS = ("schedd", "shadow", "startd", "starter")
@@ -48,7 +48,7 @@ class MachineTrace:
 
     def has(self, party: Party) -> bool:
         """Behind a NAT, a party with no name may be any of the machines, so it is none of the named ones."""
-        return named(party, self._directory).name().lower() == self.machine.name().lower()
+        return self._directory.named(party).name().lower() == self.machine.name().lower()
 
     def _kinds(self, analysis: Analysis) -> set[str]:
         traffic = analysis.pool.traffic

@@ -40,7 +40,7 @@ class MachineWatch(PoolObserver):
 
     def fits(self, party: Party) -> bool:
         """A party with no name fits a name only if no other machine speaks from its address."""
-        host, machine = self.subject.host, named(party, self._directory).machine
+        host, machine = self.subject.host, self._directory.named(party).machine
         if not self.subject.is_address:
             return is_called(machine, host)
         known = self._directory.addresses.get(host)  # behind a NAT, a machine's own address is not where it speaks from
@@ -69,11 +69,6 @@ class MachineWatch(PoolObserver):
         run, machine = settled.run, settled.run.claim.startd.as_daemon("")
         if run.id and run.merged_into is None and not run.is_data_slot and self.fits(machine):
             (self.runs.get(machine) or self.runs.put(machine, Counter()))[run.outcome()] += 1
-
-
-def named(party: Party, directory: Directory) -> Party:
-    """With the name that its address has been learned to have."""
-    return party if party.machine else directory.at(party.address, party.daemon)
 
 
 def maker(entry: Entry, directory: Directory) -> Party:

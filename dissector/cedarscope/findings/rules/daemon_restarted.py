@@ -159,7 +159,7 @@ class DaemonRestarted(Rule):
                 self._outages.pop(outage)
 
     def _tell(self, outage: Outage, occurrence: Occurrence, now: float) -> None:
-        party, gaps = self._named(outage.collector.party), list(outage.gaps.values())
+        party, gaps = self.pool.directory.named(outage.collector.party), list(outage.gaps.values())
         occurrence.first = occurrence.since = outage.stopped
         occurrence.last = outage.seen
         occurrence.certainty = OBSERVED if len(outage.pids) > 1 else INFERRED
@@ -215,9 +215,6 @@ class DaemonRestarted(Rule):
             return False
         interval = gap.interval or (gap.back - gap.refused if gap.back and gap.refused else USUAL_INTERVAL)
         return end - outage.stopped > max(interval, self.thresholds["unlisted_seconds"])
-
-    def _named(self, party: Party) -> Party:
-        return party if party.machine else self.pool.directory.at(party.address, party.daemon)
 
 
 def _as_note(occurrence: Occurrence, summary: str, variant: str) -> None:
