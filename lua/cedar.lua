@@ -1677,10 +1677,10 @@ declared.value_types = {
 }
 declared.findings = {
   ["partial-get"] = { severity = "error", rule = "The sender closes before a file has reached its announced size" },
-  ["transfer-failed"] = { severity = "error", rule = "One side of a transfer reports a failure to the other" },
+  ["transfer-failed"] = { severity = "error", rule = "One side of a transfer reports a failure to the other, or the starter reports that it could not begin one" },
   ["reordered-update"] = { severity = "warning", rule = "An older update of one daemon run arrives after a newer one, and replaces it" },
   ["auth-failed"] = { severity = "error", rule = "Every authentication method failed" },
-  ["permission-denied"] = { severity = "error", rule = "The server answers DENIED; or, sealed, it answers once and closes on a command that owes a payload" },
+  ["permission-denied"] = { severity = "error", rule = "The server answers DENIED; or, sealed, it answers once and closes on a command that owes a payload; or a client keeps hanging up just after a good handshake" },
   ["stale-session"] = { severity = "note", rule = "A server does not know a client's session. A warning once one client meets it `stale_repeats` times" },
 }
 return declared

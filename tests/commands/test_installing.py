@@ -22,7 +22,7 @@ def setup_py(preparation, **environment):
     """Runs it as pip does to build a wheel, but with a stand-in for setuptools."""
     code = f"""
 import runpy, sys, types
-sys.modules["setuptools"] = types.SimpleNamespace(setup=lambda ext_modules: print(ext_modules))
+sys.modules["setuptools"] = types.SimpleNamespace(setup=lambda ext_modules, options: print(ext_modules))
 sys.argv = ["setup.py", "bdist_wheel"]
 {preparation}
 runpy.run_path("setup.py")

@@ -136,3 +136,10 @@ def test_the_library_gives_what_the_command_prints():
     assert [ad.to_dict() for ad in api.ads(*arguments)] == json.loads(run_on(found, "ads", "--json").out)
     report = json.loads(run_on(found, "analyze", "--json").out)
     assert [f.summary for f in api.analyze(*arguments).findings] == [f["summary"] for f in report["findings"]] != []
+
+
+def test_an_empty_key_log_is_said_to_be_empty(tmp_path):
+    found, empty = recording("healthy.stock"), tmp_path / "keys.log"
+    empty.write_text("# no daemon made a session\n")
+    assert "holds no keys" in run("analyze", found.capture, "--keys", empty).err
+    assert "holds no keys" not in run("analyze", found.capture, "--keys", empty, "--keys", found.keys).err

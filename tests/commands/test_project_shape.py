@@ -1,3 +1,4 @@
+import ast
 import re
 import subprocess
 import sys
@@ -19,6 +20,10 @@ def imported(package):
 @pytest.mark.parametrize("stage", STAGES)
 def test_imports_go_one_way(stage):
     assert imported(stage) <= {"errors", "zone", *STAGES[: STAGES.index(stage) + 1]}
+
+
+def test_the_reports_know_nothing_of_the_answers_that_use_them():
+    assert "why" not in imported("reports")
 
 
 def test_nothing_imports_the_command():
@@ -43,3 +48,12 @@ def test_the_librarys_example_runs(monkeypatch, capsys):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_no_compiled_generator_pauses_while_it_handles_an_exception():
+    """Compiled, it would leave that exception, and all that its traceback holds, with whoever resumed it."""
+    paths = [path for stage in STAGES for path in (PACKAGE / stage).rglob("*.py")]
+    nodes = [(path.name, node) for path in paths for node in ast.walk(ast.parse(path.read_text()))]
+    handlers = [(name, node) for name, node in nodes if isinstance(node, ast.ExceptHandler)]
+    pauses = (ast.Yield, ast.YieldFrom)
+    assert [(name, at.lineno) for name, node in handlers for at in ast.walk(node) if isinstance(at, pauses)] == []

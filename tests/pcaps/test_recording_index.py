@@ -9,6 +9,9 @@ from lab.shell import LabError
 from oldpools.incidents import INCIDENTS
 from support.recordings import PCAPS
 
+# The benchmark's load is too large to keep, and recordings with several faults are beside the tests that read them.
+ELSEWHERE = {"busy", *(path.parent.name for path in PCAPS.parent.glob("tests/findings/captures/*/keys.log"))}
+
 
 def test_the_index_is_current():
     assert (PCAPS / "README.md").read_text().endswith(index.table()), "run `python -m tests.lab index`"
@@ -16,11 +19,11 @@ def test_the_index_is_current():
 
 def test_every_scenario_but_the_benchmark_is_recorded_and_every_recording_can_be_made_again():
     recorded = [folder for folder in index.recorded() if folder.parts[0] != "built"]
-    assert {parse_name(one.name)[0] for one in recorded} == SCENARIOS.keys() - {"busy"}
+    assert {parse_name(one.name)[0] for one in recorded} == SCENARIOS.keys() - ELSEWHERE
 
 
 def test_a_finding_is_due_for_each_fault_and_for_no_healthy_pool():
-    faults = {title for title in [*SCENARIOS, *INCIDENTS] if not title.startswith("healthy")} - {"busy"}
+    faults = {title for title in [*SCENARIOS, *INCIDENTS] if not title.startswith("healthy")} - ELSEWHERE
     assert index.findings_due().keys() == faults
 
 

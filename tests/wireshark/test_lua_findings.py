@@ -32,7 +32,9 @@ def raised(tshark, folder, paths):
 
 
 def found_by_python(capture, keys=()):
-    return {finding.name for finding in api.analyze(capture, keys).findings} & set(FINDINGS)
+    """With those that another finding explains, since Wireshark looks for no causes."""
+    occurrences = [each for finding in api.analyze(capture, keys).findings for each in finding.occurrences]
+    return {told.name for each in occurrences for told in (each, *each.all_consequences())} & set(FINDINGS)
 
 
 def test_no_item_is_raised_on_a_capture_that_python_does_not_find(tshark, tmp_path):

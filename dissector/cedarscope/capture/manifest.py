@@ -63,8 +63,12 @@ def read_manifest(folder: str) -> Manifest | None:
         problem = f"it is in format {version}, and this cedarscope knows only format {FORMAT}"
     except OSError as error:
         problem = str(error.strerror)
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-        problem = "it is damaged"
+    except json.JSONDecodeError as error:
+        problem = f"it is damaged at line {error.lineno}"
+    except KeyError as error:
+        problem = f"it is damaged, and lacks {error}"
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        problem = "it is damaged, or a value has the wrong type"
     raise CedarscopeError(f"{display_name(path)}: {problem}, so the folder's key logs are read only with --keys")
 
 

@@ -10,8 +10,8 @@ from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.logs.folder import log_folders
 from cedarscope.logs.pool_logs import Logs
 from cedarscope.pipeline.analysis import analyze
-from cedarscope.reports.why import answer_json, answer_lines
 from cedarscope.why.question import Question
+from cedarscope.why.report import answer_json, answer_lines
 from cedarscope.zone import Zone
 
 

@@ -12,7 +12,7 @@ _NAMED_LINES = 5
 
 def load_keys(ring: KeyRing, paths: Iterable[str | os.PathLike[str]]) -> list[str]:
     """Fills the ring, and returns a note for each file with lines that are not keys. No line is ever quoted."""
-    notes = []
+    notes, empty = [], ""
     for path in paths:
         before = ring.size + len(ring.claims)
         try:
@@ -30,7 +30,9 @@ def load_keys(ring: KeyRing, paths: Iterable[str | os.PathLike[str]]) -> list[st
             named = ", ".join(map(str, bad[:_NAMED_LINES]))
             more = f" and {len(bad) - _NAMED_LINES:,} more" if len(bad) > _NAMED_LINES else ""
             notes.append(f"{path}: not a key, so skipped: line {named}{more}")
-    return notes
+        elif not ring.size + len(ring.claims):
+            empty = f"{path}: it holds no keys"
+    return [*notes, empty] if empty and not ring.size + len(ring.claims) else notes
 
 
 def _read(ring: KeyRing, lines: Iterable[str]) -> list[int]:

@@ -79,4 +79,6 @@ def _was_written_first(update: Update, previous: Update) -> bool:
     """A lower number that was written later is a dynamic slot's name being used again."""
     if previous.written or not update.written:
         return update.written <= previous.written
-    return update.connection.id != previous.connection.id and update.written <= previous.time
+    # A new slot's numbers start at 1, unless the capture missed its first updates.
+    is_new_slot = update.sequence <= 1 or update.connection.missed() > 0
+    return (update.connection.id != previous.connection.id or not is_new_slot) and update.written <= previous.time

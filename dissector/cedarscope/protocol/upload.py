@@ -111,8 +111,10 @@ class Upload:
                 item = number((yield self._from_sender(TRANSFER_ITEM)), "item")
                 if item not in ITEMS:
                     raise OutOfStep
+                continue
             except OutOfStep:
-                item = yield from self._find_next_item()
+                pass  # as above, the search must not pause within the handler
+            item = yield from self._find_next_item()
 
     def _item(self, item: int) -> Dialogue[None]:
         named, self._read_ahead = self._read_ahead, None

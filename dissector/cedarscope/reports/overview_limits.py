@@ -50,11 +50,12 @@ def unread(analysis: Analysis) -> list[str]:
 def unseen(analysis: Analysis) -> list[str]:
     pool = analysis.pool
     if not pool.traffic.conversations():
-        return [
+        places = (
             "For missing or stale ads, capture on the central manager. For jobs and file transfers, capture on the"
-            " access point or the execute host. Start first, then repeat what goes wrong.",
-            "A filter on port 9618 misses daemons that do not share that port. This command finds them on any:",
-        ]
+            " access point or the execute host. Start first, then repeat what goes wrong."
+        )
+        ports = "A filter on port 9618 misses daemons that do not share that port. This command finds them on any:"
+        return [places] if analysis.capture.all_ports else [places, ports]
     vantage, notes = vantage_of(pool), []
     kinds = {daemon.kind for daemon in pool.traffic.daemons.items.values()}
     if not pool.traffic.transfers and kinds.isdisjoint(("shadow", "starter")):
