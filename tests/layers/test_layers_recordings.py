@@ -12,6 +12,7 @@ from scapy.layers.l2 import Ether
 from scapy.sendrecv import sniff
 from scapy.utils import rdpcap
 
+from cedarscope import api
 from cedarscope.layers import (
     UPDATE_STARTD_AD,
     CedarFragment,
@@ -24,8 +25,6 @@ from cedarscope.layers import (
 )
 from cedarscope.layers.blank import blank_layer
 from cedarscope.layers.udp import CedarDatagram
-from cedarscope.pipeline.reading import Reading
-from cedarscope.protocol.events import Observer
 from support import packets
 from support.recordings import recording, recordings
 from support.transcript import Transcript
@@ -40,14 +39,8 @@ def let_errors_through(monkeypatch):
     monkeypatch.setattr(conf, "debug_dissector", 2)
 
 
-class Messages(Observer):
-    def __init__(self, one, keys):
-        self.all = []
-        for _ in Reading(one.capture, keys, tap=self).blocks():
-            pass
-
-    def message(self, message):
-        self.all.append((message.src, message.dst, message))
+def messages_of(one, keys):
+    return [(each.src, each.dst, each) for each in api.messages(one.capture, keys) if not each.is_fragment]
 
 
 def sniffed(one):
@@ -71,7 +64,7 @@ def test_every_segment_and_datagram_is_rebuilt_from_its_fields(one):
 
 @every
 def test_a_session_yields_the_engines_messages_at_their_full_length(one):
-    for packet, (src, dst, message) in zip(sniffed(one), Messages(one, one.keys).all, strict=True):
+    for packet, (src, dst, message) in zip(sniffed(one), messages_of(one, one.keys), strict=True):
         layer = packet.payload.payload
         assert (packet.src, packet.dst, packet.time) == (src, dst, pytest.approx(message.time, abs=1e-5))
         if CedarUnread in packet:

@@ -21,21 +21,30 @@ class Segment:
         self.position = 0  # how much of `data` has been read
 
 
+# Even an empty deque is large, and most of a collector's lasting connections never need one. Nothing is added to these.
+_NO_QUEUES: Final[list[deque[Segment]]] = [deque(), deque()]
+
+
 class Backlog:
     def __init__(self) -> None:
-        self.queues: list[deque[Segment]] = [deque(), deque()]  # by end
+        self.queues = _NO_QUEUES  # by end
         self.size = 0  # in memory, so it is 0 only when both queues are empty
         self._arrivals = 0
 
     def add(self, end: int, data: bytes, gap: int, time: float, frame: int) -> None:
         self._arrivals += 1
-        self.queues[end].append(Segment(data, gap, time, frame, self._arrivals))
+        self._own_queue(end).append(Segment(data, gap, time, frame, self._arrivals))
         self.size += len(data) + PIECE_COST
 
     def put_back(self, end: int, data: bytes, time: float, frame: int) -> None:
         """These bytes are read before all others."""
-        self.queues[end].appendleft(Segment(data, 0, time, frame, 0))
+        self._own_queue(end).appendleft(Segment(data, 0, time, frame, 0))
         self.size += len(data) + PIECE_COST
+
+    def _own_queue(self, end: int) -> deque[Segment]:
+        if self.queues is _NO_QUEUES:
+            self.queues = [deque(), deque()]
+        return self.queues[end]
 
     def remove_first(self, end: int) -> None:
         self.size -= len(self.queues[end].popleft().data) + PIECE_COST

@@ -120,6 +120,8 @@ def _payload(link: Link, command: Command, request: Message) -> Dialogue[bool]:
     elif dialogue == DialogueKind.CCB_REQUEST:
         return (yield from dialogues.ccb_request(request))
     elif dialogue:
+        if dialogue == DialogueKind.UPDATES:
+            request.fields = {}  # it has been reported, and would be kept for as long as the daemon runs
         yield from _open_ended(link, dialogue, request)
     else:
         yield from dialogues.script(command)
