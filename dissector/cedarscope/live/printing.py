@@ -1,5 +1,6 @@
 """What a live run prints when it has no screen of its own, and when it ends."""
 
+import heapq
 import os
 import sys
 from collections import deque
@@ -9,6 +10,7 @@ from typing import Final
 from cedarscope.findings.occurrence import INFERRED
 from cedarscope.live.news import OVER, WITHDRAWN, Announcement
 from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.pool.ads import listing_order
 from cedarscope.records.update import SLOT
 from cedarscope.reports.summary import summary_lines
 from cedarscope.reports.summary_json import finding_json
@@ -73,12 +75,12 @@ def announcement_line(announcement: Announcement, zone: Zone) -> str:
 def closing_lines(analysis: Analysis, zone: Zone) -> list[str]:
     """The summary of `analyze`, and the slots that the collector now holds."""
     lines = summary_lines(analysis, zone)
-    slots = [entry for entry in analysis.pool.ads.entries(analysis.pool.time) if entry.table == SLOT]
+    slots = [entry for entry in analysis.pool.ads.held(analysis.pool.time) if entry.table == SLOT]
     if not slots:
         return lines
     rows = [
         (slot.name, slot.update.state, slot.update.activity, zone.second(slot.update.time))
-        for slot in slots[:MAX_SLOTS]
+        for slot in heapq.nsmallest(MAX_SLOTS, slots, key=listing_order)
     ]
     lines += ["", paint(f"Slots: {len(slots):,}", "bold"), *table(("name", "state", "activity", "heard"), rows, "  ")]
     if len(slots) > MAX_SLOTS:

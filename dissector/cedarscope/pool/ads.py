@@ -165,14 +165,20 @@ class AdTable:
         bus.subscribe(Second, self._expire)
 
     def entries(self, time: float) -> list[Entry]:
-        """What the collectors hold at `time`. A name that several hold is listed once, as last heard."""
-        held = [item for collector in self._collectors.items.values() for item in collector.entries.items()]
-        live = [item for item in held if item[1].is_held(time)]
-        latest = dict(sorted(live, key=lambda item: (item[1].is_heard, item[1].update.time)))
-        return sorted(latest.values(), key=lambda entry: (entry.table, _natural(entry.name)))
+        """As `held`, in the order of a listing."""
+        return sorted(self.held(time), key=listing_order)
+
+    def held(self, time: float) -> list[Entry]:
+        """What the collectors hold at `time`. A name that several hold is given once, as last heard."""
+        latest: dict[tuple[str, str, str], Entry] = {}
+        for collector in self.collectors():
+            for key, entry in collector.entries.items():
+                if entry.is_held(time) and _freshness(entry) >= _freshness(latest.get(key, entry)):
+                    latest[key] = entry
+        return list(latest.values())
 
     def present(self) -> list[Entry]:
-        """A far cheaper `entries`: in no order, once for each collector, and with stale ads until they are swept."""
+        """A far cheaper `held`: in no order, once for each collector, and with stale ads until they are swept."""
         entries = [entry for collector in self.collectors() for entry in collector.entries.values()]
         return [entry for entry in entries if entry.present and not entry.is_rejected]
 
@@ -334,6 +340,14 @@ def _meets(entry: Entry, query: Invalidation) -> bool:
 def _release(version: str) -> tuple[int, int]:
     match = _VERSION.match(version)
     return (int(match[1]), int(match[2])) if match else (0, 0)
+
+
+def _freshness(entry: Entry) -> tuple[bool, float]:
+    return entry.is_heard, entry.update.time
+
+
+def listing_order(entry: Entry) -> tuple[str, list[str]]:
+    return entry.table, _natural(entry.name)
 
 
 def _natural(name: str) -> list[str]:

@@ -148,7 +148,7 @@ class UpdateReader:
         if not is_next or self._detail != FEW_VALUES:
             offline = ad.spelled("Offline") == "true"
         if self._detail != FEW_VALUES:
-            state, activity = _text(ad, "State"), _text(ad, "Activity")
+            state, activity = intern(_text(ad, "State")), intern(_text(ad, "Activity"))
         capacity = None
         if is_first and not is_dynamic(name):
             capacity = source.capacity = read_capacity(ad, source.capacity)

@@ -56,9 +56,7 @@ def histories_of(samples: AdSamples) -> list[History]:
 
 def census(pool: Pool) -> list[tuple[str, str, int]]:
     """How many ads of each kind and state the collector holds at the end, going by the updates that were read."""
-    counts = Counter(
-        (_kind(entry), _state(entry) if entry.table == SLOT else "") for entry in pool.ads.entries(pool.time)
-    )
+    counts = Counter((_kind(entry), _state(entry) if entry.table == SLOT else "") for entry in pool.ads.held(pool.time))
     return [(kind, state, count) for (kind, state), count in counts.most_common(MAX_STATES)]
 
 
