@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from cedarscope.cli.tapping import LATE_IMPORTS
+
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "dissector/cedarscope"
 STAGES = ["capture", "streams", "wire", "protocol", "records", "pool", "findings", "logs", "pipeline"]
@@ -24,6 +26,13 @@ def test_imports_go_one_way(stage):
 
 def test_the_reports_know_nothing_of_the_answers_that_use_them():
     assert "why" not in imported("reports")
+
+
+def test_what_the_stages_import_late_is_loaded_before_root_is_given_up():
+    live_stages = STAGES[: STAGES.index("findings") + 1]
+    text = "".join(path.read_text() for stage in live_stages for path in (PACKAGE / stage).rglob("*.py"))
+    late = set(re.findall(r"^ +(?:from (?=\S+ import )|import )([\w.]+)", text, re.MULTILINE))
+    assert "dpkt" in late and late <= set(LATE_IMPORTS.split())
 
 
 def test_nothing_imports_the_command():

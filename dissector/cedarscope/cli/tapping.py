@@ -8,7 +8,7 @@ from importlib import import_module
 from cedarscope.live import privileges
 
 # What would otherwise be imported on first use, when the decoder's account may be unable to read the installation.
-_LATE_IMPORTS = ("bz2", "cedarscope.capture.gunzip", "dpkt", "encodings.utf_8_sig", "lzma", "zstandard")
+LATE_IMPORTS = "base64 bz2 cedarscope.capture.gunzip difflib dpkt encodings.utf_8_sig json lzma zlib_ng zstandard"
 DEFAULT_BUFFER = 128  # MiB
 _MAX_BUFFER = 2047  # MiB; libpcap takes an int
 
@@ -24,7 +24,7 @@ def add_buffer(parser: argparse.ArgumentParser) -> None:
 
 
 def drop_privileges(account: privileges.Account | None) -> None:
-    for module in _LATE_IMPORTS:
+    for module in LATE_IMPORTS.split():
         import_module(module)
     privileges.drop(account)
     gc.freeze()  # a full collection holds up the capture, so it should not walk every module as well
