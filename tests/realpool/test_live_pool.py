@@ -20,6 +20,7 @@ from cedarscope.keylog import record_keys
 from cedarscope.pipeline.analysis import analyze
 from lab import Pool, until
 from lab.network import address
+from lab.pool import USER
 from realpool.test_keylog_pool import ROOTS, children
 
 LIVE = [sys.executable, "-m", "cedarscope", "live"]
@@ -173,6 +174,7 @@ def test_a_killed_shadows_transfer_is_reported_on_the_access_point(pool, tmp_pat
         evidence = process.awaits("partial-get")["evidence"]
         pool.sees("ep1", "StarterLog*", "get_file(): ERROR")
         time.sleep(2)
+    pool.sh("ap", "condor_rm -all", USER)  # it can never match again, which later tests would rightly report
     assert (evidence["file"], evidence["announced"], evidence["closed_by"]) == ("disk.vmss", size, address("ap"))
     assert_same_as_analyze(process, tmp_path)
 
