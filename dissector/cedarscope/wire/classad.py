@@ -65,6 +65,7 @@ class Ad:
         self.start = start
         self.stop = stop
         self.prefixed = prefixed
+        self.declared = 0  # its sender's count of attributes, which hints at its kind; 0 if it was not read
         # The trailer. Only senders before 8.7.3 fill it in.
         self.my_type = b""
         self.target_type = b""
@@ -152,6 +153,15 @@ class Ad:
             at = end
         return lines
 
+    def end_of_attribute(self, at: int) -> int:
+        """Where the line that starts at `at` ends, or if that is a marker, the private line that follows."""
+        data, is_marker = self.data, True
+        while is_marker and at < self.stop:
+            start = at + 8 if self.prefixed else at
+            at = start + read_i64_be(data, at) if self.prefixed else find(data, b"\0", at) + 1
+            is_marker = at - start == len(SECRET_MARKER) + 1 and data[start : at - 1] == SECRET_MARKER
+        return at
+
     def attributes(self) -> list[Attribute]:
         return list(self._by_key().values())
 
@@ -167,11 +177,18 @@ class Ad:
                     continue
                 attribute, private = _parse(line, private, known), False
             found[attribute.key] = attribute
-        for name, trailer in ((b"MyType", self.my_type), (b"TargetType", self.target_type)):
-            if trailer not in _UNTYPED:
-                attribute = Attribute(name + b" = " + untext(string_literal(text(trailer))), False)
-                found.setdefault(attribute.key, attribute)
+        for attribute in self.trailer():
+            found.setdefault(attribute.key, attribute)
         return found
+
+    def trailer(self) -> list[Attribute]:
+        """The attributes that the trailer stands for, unless the ad has lines of the same names."""
+        types = [(b"MyType = ", self.my_type), (b"TargetType = ", self.target_type)]
+        return [
+            Attribute(start + untext(string_literal(text(name))), False)
+            for start, name in types
+            if name not in _UNTYPED
+        ]
 
     def items(self, show_secrets: bool = False) -> list[tuple[str, str]]:
         """Each attribute's name and expression."""
@@ -227,6 +244,7 @@ def read_ad(reader: Reader, trailer: bool = True) -> Ad:
     else:
         ad = ad_from_lines(_read_lines(reader, count))
     ad.known_lines = reader.known_lines
+    ad.declared = count
     if trailer:
         ad.my_type = reader.string() or b""
         ad.target_type = reader.string() or b""
@@ -236,10 +254,11 @@ def read_ad(reader: Reader, trailer: bool = True) -> Ad:
 def pack_ad(ad: Ad, prefixed: bool = False, trailer: bool = True) -> bytes:
     lines = ad.lines()
     strings = [*lines, ad.my_type, ad.target_type] if trailer else lines
-    count = len(lines) - lines.count(SECRET_MARKER)
-    if not prefixed:
-        return pack_integer(count) + b"\0".join([*strings, b""])
-    return pack_integer(count) + b"".join([pack_string(string, True) for string in strings])
+    return pack_integer(len(lines) - lines.count(SECRET_MARKER)) + pack_lines(strings, prefixed)
+
+
+def pack_lines(lines: list[bytes], prefixed: bool) -> bytes:
+    return b"".join([pack_string(line, True) for line in lines]) if prefixed else b"\0".join([*lines, b""])
 
 
 def _skip_prefixed(data: bytes, start: i64, count: i64) -> int:
