@@ -1,6 +1,9 @@
 """missing-wrapper.tar.xz has real logs of 25.14, in which three starters of job 1.0 cannot find USER_JOB_WRAPPER."""
 
+import bz2
+import gzip
 import json
+import lzma
 import os
 import re
 import tarfile
@@ -144,16 +147,41 @@ def test_the_hour_that_comes_twice(analysis, tmp_path, set_zone, minute):
     assert text.endswith(f"ERROR {minute}")
 
 
+def numbered_errors(end="\n"):
+    return "".join(line(NOON + 10 * n, f"ERROR {chr(97 + n)}") for n in range(20)).replace("\n", end).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "compress"),
+    [("StartLog.old.gz", gzip.compress), ("StartLog.1.xz", lzma.compress), ("StartLog-20270102.bz2", bz2.compress)],
+)
+def test_a_compressed_rotation(analysis, tmp_path, name, compress):
+    (tmp_path / name).write_bytes(compress(numbered_errors()))
+    assert [text[-7:] for text in quoted(analysis, tmp_path, "startd", NOON + 70, NOON + 70)] == ["ERROR h"]
+
+
+def test_a_compressed_rotation_that_is_cut_short_says_so(analysis, tmp_path):
+    (tmp_path / "StartLog.old.gz").write_bytes(gzip.compress(numbered_errors())[:-12])
+    lines, notes = api.logs(analysis, f"ep1={tmp_path}").lines("ep1", "startd", NOON, NOON)
+    assert (len(lines), ["Only the start of StartLog.old.gz" in note for note in notes]) == (1, [True])
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_each_kind_of_line_end(analysis, tmp_path, end):
+    (tmp_path / "StartLog").write_bytes(numbered_errors(end))
+    assert [text[-7:] for text in quoted(analysis, tmp_path, "startd", NOON + 70, NOON + 70)] == ["ERROR h"]
+
+
 def test_a_huge_log_is_not_read_whole(tmp_path):
-    with (tmp_path / "StartLog").open("w+b") as file:
+    with (tmp_path / "StartLog").open("w+") as file:
         for hour in range(200):
             file.seek(hour << 16)
-            file.write("".join(["\n", *(line(NOON + 3600 * hour + n, "x" * 40) for n in range(1000))]).encode())
+            file.write("".join(["\n", *(line(NOON + 3600 * hour + n, "x" * 40) for n in range(1000))]))
         file.flush()
         reads = []
 
         class Counting:
-            fileno, seek = file.fileno, file.seek
+            seek = file.seek
 
             def readline(self, most):
                 reads.append(most)

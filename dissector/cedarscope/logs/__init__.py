@@ -1,1 +1,1 @@
-"""Quotes the daemons' own logs. Only the span that is asked for is read, however large a log is."""
+"""Quotes the daemons' own logs. Of a plain log only the span that is asked for is read, however large it is."""

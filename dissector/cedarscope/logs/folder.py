@@ -3,13 +3,14 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
+from cedarscope.capture.source import Source
 from cedarscope.errors import CedarscopeError
-from cedarscope.logs.log_file import LogFile
+from cedarscope.logs.log_file import open_log
 from cedarscope.zone import Zone
 
 LOG_NAMES = {
@@ -23,8 +24,9 @@ LOG_NAMES = {
     "shared_port": "SharedPortLog",
     "credd": "CredLog",
 }
-# A suffix is a starter's slot or job, and then a rotation's "old" or date. The startd's trial runs serve no job.
-_FILE_NAME = re.compile(rf"({'|'.join(LOG_NAMES.values())})(?!\.(?:testing|boot)|.*\.(?:gz|xz|bz2|zst|lock)$)(\..+)?")
+# A suffix is a starter's slot or job, then a rotation's "old", number or date, then a compressor's.
+# The startd's trial runs serve no job.
+_FILE_NAME = re.compile(rf"({'|'.join(LOG_NAMES.values())})(?!\.(?:testing|boot)|.*\.lock$)(\..+|-\d.*)?")
 _OWN_ADDRESS = re.compile(rb"DaemonCore: command socket at <\[?([\da-f.:]+?)\]?:\d+[?>](?:\S*?alias=([\w.-]+))?")
 _BANNER = 16 << 10  # bytes at a log's start
 _WITNESSES = 16  # files whose times are compared with their last stamps
@@ -51,8 +53,8 @@ class LogFolder:
 
     def _stated_hosts(self) -> set[str]:
         for path in self._all_files():
-            with suppress(OSError), path.open("rb") as file:
-                if stated := _OWN_ADDRESS.search(file.read(_BANNER)):
+            with suppress(CedarscopeError), closing(Source(str(path), _BANNER)) as source:
+                if stated := _OWN_ADDRESS.search(source.extend(b"", 0)):
                     return {(stated[2] or stated[1]).decode().lower()}
         return set()
 
@@ -70,7 +72,7 @@ class LogFolder:
         """A file was last changed when its last line was written, unless it has been copied. Two files must agree."""
         seen: list[tuple[int, float, Path]] = []
         for path in [paths[0] for paths in self.files.values()] + self._all_files()[:_WITNESSES]:
-            with suppress(OSError), open_log(path, Zone(UTC), near) as log:
+            with suppress(CedarscopeError, OSError), open_log(path, Zone(UTC), near) as log:
                 line, changed = log.last(), path.stat().st_mtime
                 if line is not None and line.stamp.wall.tzinfo is None:
                     ahead = log.time(line) - changed
@@ -80,12 +82,6 @@ class LogFolder:
         seen = sorted(set(seen), key=lambda each: abs(each[1] - near))
         counts = Counter(offset for offset, _, _ in seen)
         return next(((timedelta(seconds=offset), time) for offset, time, _ in seen if counts[offset] > 1), None)
-
-
-@contextmanager
-def open_log(path: Path, zone: Zone, near: float) -> Iterator[LogFile]:
-    with path.open("rb") as file:
-        yield LogFile(file, zone, near)
 
 
 def log_folders(places: Iterable[str | os.PathLike[str]]) -> list[LogFolder]:

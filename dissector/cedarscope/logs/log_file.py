@@ -1,17 +1,22 @@
 """One log file, in which a time is found by bisection."""
 
-import os
+import io
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import pairwise
-from typing import BinaryIO, NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TextIO
 
+from cedarscope.capture.source import Source
 from cedarscope.logs.stamps import Stamp, stamp_of
 from cedarscope.zone import Zone
 
 MAX_LINE = 16 << 10  # bytes; the rest of a line is passed over
+MAX_UNPACKED = 256 << 20  # bytes of a compressed log, which is unpacked in memory to be searched
 MAX_UNSTAMPED = 256 << 10  # bytes that are searched for a line with a stamp
+_BYTES = "latin-1"  # one character for each byte, so that offsets into the text are offsets into the file
 _REPEATED_HOUR_REACH = 2 * 3600
 _SAMPLES = 256
 _DISORDER = 60  # seconds by which the lines of processes that share a log may be out of order
@@ -26,8 +31,9 @@ class Line(NamedTuple):
 class LogFile:
     """`near` is any time close to those that will be asked for. A daemon may still be writing to the file."""
 
-    def __init__(self, file: BinaryIO, zone: Zone, near: float) -> None:
-        self.size = os.fstat(file.fileno()).st_size
+    def __init__(self, file: TextIO, zone: Zone, near: float, is_whole: bool = True) -> None:
+        self.size = file.seek(0, io.SEEK_END)
+        self.is_whole = is_whole  # False if only the start of a compressed log could be unpacked
         self._file = file
         self._zone = zone
         self._near = zone.at(near).replace(tzinfo=None)
@@ -37,14 +43,14 @@ class LogFile:
     def lines(self, start: int, stop: int) -> Iterator[Line]:
         """The lines with a stamp that begin within these offsets. Use up one iterator before making another."""
         offset = self._file.seek(max(start - 1, 0))
-        is_whole = start <= 0
-        while offset < stop and (data := self._file.readline(MAX_LINE)):
-            if is_whole and (stamp := stamp_of(data, self._near)) is not None:
+        starts_line = start <= 0
+        while offset < stop and (data := self._file.readline(MAX_LINE).encode(_BYTES)):
+            if starts_line and (stamp := stamp_of(data, self._near)) is not None:
                 yield Line(offset, stamp, data)
-            offset, is_whole = offset + len(data), data.endswith(b"\n")
+            offset, starts_line = offset + len(data), data.endswith((b"\n", b"\r"))
 
     def bytes_before(self, offset: int, most: int) -> bytes:
-        return self._file.read(offset - self._file.seek(max(offset - most, 0)))
+        return self._file.read(offset - self._file.seek(max(offset - most, 0))).encode(_BYTES)
 
     def first(self) -> Line | None:
         return self._line_from(0)
@@ -97,3 +103,13 @@ class LogFile:
             if after < before - _DISORDER:
                 return bisect_left(range(right), True, left, key=lambda at: self._time_from(at) < before - _DISORDER)
         return 0 if is_second_pass else self.size
+
+
+@contextmanager
+def open_log(path: Path, zone: Zone, near: float) -> Iterator[LogFile]:
+    """Raises `CedarscopeError` if it cannot be opened."""
+    with closing(Source(str(path), MAX_UNPACKED)) as source:
+        file = io.BytesIO(source.extend(b"", 0)) if source.compressed else path.open("rb")
+    is_whole = not (source.error or source.cut_short or source.offset >= MAX_UNPACKED)
+    with io.TextIOWrapper(file, _BYTES, newline="") as text:
+        yield LogFile(text, zone, near, is_whole)

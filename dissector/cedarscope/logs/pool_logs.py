@@ -1,6 +1,7 @@
 """The few lines that a daemon logged about a finding, a job or a span of time."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.occurrence import Occurrence
@@ -28,6 +29,7 @@ class Logs:
         self._folders = folders
         self._pool = pool
         self._zones: dict[LogFolder, Zone] = {}
+        self._extents: dict[Path, list[float]] = {}
 
     def lines(
         self,
@@ -50,7 +52,7 @@ class Logs:
         if name not in folder.files:
             return Quotes([], [f"The logs of {party.name()} have no {name}."])
         others = [word for peer in peers if peer != party for word in (peer.machine, peer.address)]
-        search = Search(party, job, Relevance(job, expected, (party.machine, party.address), others))
+        search = Search(party, job, Relevance(job, expected, (party.machine, party.address), others), self._extents)
         for path in folder.files[name]:
             search.read(path, self._zone(folder), first - _MARGIN, last + _MARGIN)
         return search.quotes(name, self._zone(folder), first)

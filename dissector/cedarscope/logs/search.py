@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from cedarscope.errors import CedarscopeError
 from cedarscope.findings.words import quote
-from cedarscope.logs.folder import open_log
-from cedarscope.logs.log_file import MAX_UNSTAMPED, Line, LogFile
+from cedarscope.logs.log_file import MAX_UNSTAMPED, Line, LogFile, open_log
 from cedarscope.logs.quotes import LogLine, Quotes
 from cedarscope.logs.relevance import Relevance, shadows_job
 from cedarscope.pool.party import Party
@@ -14,6 +14,7 @@ from cedarscope.zone import Zone
 
 MAX_LINES = 4  # of one daemon
 MAX_READ = 2 << 20  # bytes of one file for one question; of a longer span, the start and the end are read
+_REPEATED_HOUR = 3600  # seconds by which a stamp may be misread as summer time ends
 _STARTER_BEGINS = b"STARTING UP"
 _STARTERS_JOB = re.compile(rb"universe job with ID: (\d+\.\d+)")
 
@@ -21,7 +22,9 @@ _STARTERS_JOB = re.compile(rb"universe job with ID: (\d+\.\d+)")
 class Search:
     """One question to the files of one log."""
 
-    def __init__(self, party: Party, job: str | None, relevance: Relevance) -> None:
+    def __init__(self, party: Party, job: str | None, relevance: Relevance, extents: dict[Path, list[float]]) -> None:
+        """`extents` keeps the times of each file's first and last line, for later questions to skip it by."""
+        self._extents = extents
         self._party = party
         self._job = job
         self._relevance = relevance
@@ -31,9 +34,18 @@ class Search:
         self._has_span = False
 
     def read(self, path: Path, zone: Zone, first: float, last: float) -> None:
+        known = self._extents.get(path)
+        if known and (last < min(known) - _REPEATED_HOUR or first > max(known) + _REPEATED_HOUR):
+            self._times += known
+            return
         try:
             with open_log(path, zone, first) as log:
-                self._times += [log.time(line) for line in (log.first(), log.last()) if line is not None]
+                extent = [log.time(line) for line in (log.first(), log.last()) if line is not None]
+                self._times += extent
+                if log.is_whole:
+                    self._extents[path] = extent
+                else:
+                    self._problems.append(f"Only the start of {self._on(path.name)} could be unpacked.")
                 start, stop = log.offsets(first, last)
                 self._has_span = self._has_span or any(log.lines(start, stop))
                 parts = [(start, stop)]
@@ -43,6 +55,8 @@ class Search:
                 for part in parts:
                     for line in self._lines(log, *part):
                         self._weigh(path.name, log.time(line), line)
+        except CedarscopeError as error:
+            self._problems.append(f"Cannot read {error}.")
         except OSError as error:
             self._problems.append(f"Cannot read {self._on(path.name)}: {error.strerror}.")
 
