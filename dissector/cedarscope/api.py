@@ -116,8 +116,8 @@ def why(subject: str, capture: Paths, keys: Paths = (), logs: Paths = (), settin
     """The story of one job, machine or slot. Times in its text are UTC, and `logs` are as for `--logs`."""
     question, folders = Question(subject), log_folders(listed(logs))
     analysis = analyze(capture, keys, settings, [question.observer])
-    if analysis.capture.damage:
-        raise CedarscopeError(analysis.capture.damage)
+    if error := analysis.capture.input_error():
+        raise CedarscopeError(error)
     return question.answer(analysis, Zone(UTC), Logs(folders, analysis.pool) if folders else None)
 
 
@@ -134,5 +134,5 @@ def _collected(capture: Paths, keys: Paths, collector: _Events) -> Iterator[Even
 
 def _blocks(reading: Reading) -> Iterator[None]:
     yield from reading.blocks()
-    if reading.capture.damage:
-        raise CedarscopeError(reading.capture.damage)
+    if error := reading.capture.input_error():
+        raise CedarscopeError(error)

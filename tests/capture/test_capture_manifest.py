@@ -75,3 +75,13 @@ def test_a_bad_manifest_costs_one_line_and_not_the_packets(tmp_path, change, com
     result = run("messages", folder)
     assert result.status == 2 and result.out
     assert complaint in result.err and len(result.err.splitlines()) == 1
+
+
+@pytest.mark.parametrize("workers", [[], ["--workers", "1"]])
+def test_a_bad_manifest_is_not_told_as_damage_to_the_packets(tmp_path, workers):
+    folder = folder_at(tmp_path / "ap")
+    (folder / MANIFEST).write_text("{")
+    result = run("analyze", folder, *workers)
+    out = " ".join(result.out.split())
+    assert (result.status, out.startswith("No errors or warnings. ")) == (2, True)
+    assert (MANIFEST in out, "pcapfix" in out) == (True, False)

@@ -18,6 +18,7 @@ class CaptureFacts:
     duplicates: int = 0
     cut_short: bool = False  # an input stops part-way through a packet
     damage: str = ""  # the first input that could not be read to its end, where, and why
+    bad_manifest: str = ""  # the first that could not be used, and why; its folder's packets are read all the same
 
     # Known only if every input is a folder that `capture` made. A name on which several folders differ stays empty.
     host: str = ""
@@ -31,3 +32,7 @@ class CaptureFacts:
         self.stops: list[float] = []  # when each host's capture ended, though others may go on
         self.drop_spans: list[tuple[float, float]] = []  # when packets were dropped, where a manifest says so
         self.addresses: list[str] = []  # of the capturing hosts that have a manifest, without loopback addresses
+
+    def input_error(self) -> str:
+        """Why some input could not be used in full, or nothing."""
+        return self.damage or self.bad_manifest

@@ -116,7 +116,7 @@ def describe(facts: CaptureFacts, paths: Sequence[str | os.PathLike[str]]) -> in
             if (manifest := read_manifest(folder)) is not None:
                 manifests.append(manifest)
         except CedarscopeError as error:
-            facts.damage = facts.damage or str(error)
+            facts.bad_manifest = facts.bad_manifest or str(error)
     drops = [drop for one in manifests for drop in one.drops]
     facts.drop_spans = sorted([(drop.start, drop.end) for drop in drops])
     facts.addresses = list(dict.fromkeys([address for one in manifests for address in one.addresses]))

@@ -48,9 +48,9 @@ def _with_bar(reading: Reading, blocks: Iterator[None]) -> Iterator[None]:
 
 def status_of(capture: CaptureFacts) -> int:
     """The exit status once the results so far are out."""
-    if capture.damage:
+    if error := capture.input_error():
         sys.stdout.flush()
-        complain(capture.damage)
+        complain(error)
         return UNUSABLE
     return 0
 

@@ -26,6 +26,7 @@ _ADVICE: Final = {
     "filter": f"Add that port to the filter, or let this find HTCondor on any port: {CAPTURE_COMMAND}",
     "cut-file": "Stop tcpdump with Ctrl-C before copying its file.",
     "damage": "Copy the file again, or repair it with pcapfix.",
+    "manifest": "Copy the manifest again, or give the folder's key logs with --keys.",
     "link-type": "Capture on an Ethernet interface, or with -i any.",
     "limit": "Results may be incomplete. Capture fewer hosts, or a shorter time.",
 }
@@ -104,6 +105,8 @@ class CaptureIncomplete(Rule):
             self._note("cut-file", "The capture ends part-way through a packet.", time)
         if capture.damage:
             self._note("damage", f"The capture is damaged: {quote(capture.damage)}.", time)
+        if capture.bad_manifest:
+            self._note("manifest", f"A folder's manifest could not be used: {quote(capture.bad_manifest)}.", time)
         far = [item for item in capture.clock_offsets.items() if abs(item[1]) >= _NOTABLE_OFFSET]
         if far:
             clocks = [f"{name} ({span(abs(added))} {'behind' if added > 0 else 'ahead'})" for name, added in far]
