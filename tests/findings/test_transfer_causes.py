@@ -7,7 +7,22 @@ import pytest
 from cedarscope import api
 from cedarscope.findings.occurrence import ERROR, NOTE, WARNING
 from support import packets
-from support.built_transfers import ACK, AP, EP, SHADOW, STARTER, ad, begun, control, ended, queued, until
+from support.built_transfers import (
+    ACK,
+    AP,
+    CLAIM,
+    EP,
+    JOB,
+    SHADOW,
+    STARTER,
+    ad,
+    begun,
+    control,
+    ended,
+    queued,
+    talk,
+    until,
+)
 from support.cedar import message
 from support.command import run, run_on
 from support.judging import alarms, judge
@@ -174,6 +189,13 @@ def test_a_slow_transfer_says_where_its_time_went(frames, cause, host, severity)
     finding = only(frames)
     assert (finding.name, finding.evidence["cause"]) == ("transfer-slow", cause)
     assert (finding.hosts[0], finding.severity) == (host, severity)
+
+
+def test_common_files_are_not_told_as_a_job():
+    slot = talk(AP, EP, (0, message(444, CLAIM, 1, JOB | {"ProcId": -1000})), (1, message(1)))
+    finding = only(until(65, slot, queued(60)))
+    assert finding.summary.startswith("The common files of cluster 1 took")
+    assert (finding.jobs, finding.evidence["job"]) == ([], None)
 
 
 def test_transfers_give_their_owner_their_time_and_totals(tmp_path):

@@ -53,5 +53,6 @@ class Rule:
 def concern(occurrence: Occurrence, run: Run | None) -> None:
     """Marks an occurrence as being about a job's run."""
     if run is not None:
-        occurrence.run, occurrence.job = run.id, run.job or occurrence.job
-        occurrence.owner = run.owner or occurrence.owner
+        occurrence.run, occurrence.owner = run.id, run.owner or occurrence.owner
+        if not run.is_data_slot:
+            occurrence.job = run.job or occurrence.job

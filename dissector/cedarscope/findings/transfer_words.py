@@ -45,6 +45,8 @@ AFTER_A_TRANSFER: Final = Cause(TRANSFER_FAULTS, MACHINES, 30.0, is_after_a_tran
 
 
 def sandbox_name(transfer: TransferRecord) -> str:
+    if transfer.is_common and transfer.job:
+        return f"the common files of cluster {transfer.job.partition('.')[0]}"
     job = f"job {transfer.job}" if transfer.job else "a job"
     if transfer.direction == UNKNOWN_DIRECTION:
         return f"{job}'s files"
@@ -54,8 +56,9 @@ def sandbox_name(transfer: TransferRecord) -> str:
 
 
 def cite_transfer(occurrence: Occurrence, transfer: TransferRecord, run: Run | None) -> None:
-    occurrence.job, occurrence.transfers, occurrence.transfer_started = transfer.job, [transfer], transfer.started
-    occurrence.evidence |= {"job": transfer.job, "direction": transfer.direction}
+    job = None if transfer.is_common else transfer.job
+    occurrence.job, occurrence.transfers, occurrence.transfer_started = job, [transfer], transfer.started
+    occurrence.evidence |= {"job": job, "direction": transfer.direction}
     occurrence.brief = f"the transfer of {sandbox_name(transfer)} then failed"
     if transfer.owner:
         occurrence.owner = transfer.owner

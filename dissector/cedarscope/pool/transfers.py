@@ -177,7 +177,7 @@ def _lacks_ack(transfer: TransferRecord) -> bool:
 
 def _of_run(transfer: TransferRecord, run: Run | None) -> TransferRecord:
     if run is not None:
-        return transfer._replace(job=run.job or transfer.job, owner=run.owner)
+        return transfer._replace(job=run.job or transfer.job, owner=run.owner, is_common=run.is_data_slot)
     if transfer.connection.dialogue() in (DialogueKind.SPOOL, DialogueKind.RETRIEVE):
         return transfer._replace(owner=transfer.connection.stated_user().partition("@")[0])
     return transfer

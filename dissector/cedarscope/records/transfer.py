@@ -89,6 +89,7 @@ class TransferRecord(NamedTuple):
     progress: tuple[tuple[float, int], ...] = ()
     # The pool fills these in, the last three once it is over.
     owner: str = ""
+    is_common: bool = False  # it stages the common files of a cluster's jobs, so `job` is only the number of their slot
     spent: TimeSpent = TimeSpent()
     sent: int = 0  # the sender's bytes on the wire, each counted once
     resent: int = 0

@@ -3,7 +3,7 @@
 from typing import Final, NamedTuple
 
 from cedarscope.findings.kind import CONNECTION, TRANSFERS, Cause, Kind, Threshold
-from cedarscope.findings.occurrence import ADMIN, NETWORK, NOTE, WARNING, Occurrence
+from cedarscope.findings.occurrence import ADMIN, INFERRED, NETWORK, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.transfer_words import TRANSFER_FAULTS, cite_transfer, sandbox_name
 from cedarscope.findings.words import sentence, span
@@ -115,7 +115,7 @@ class TransferSlow(Rule):
                 "plugins",
                 spent.plugins,
                 CLIENT,
-                f"for {span(spent.plugins)} the starter was silent, as it is while plug-ins transfer the job's URLs",
+                f"for {span(spent.plugins)} the starter was silent, as it is while plug-ins transfer the listed URLs",
                 f"Time those URLs on {self.party(connection, CLIENT).host()}.",
             ),
             self._loss(transfer),
@@ -149,6 +149,8 @@ class TransferSlow(Rule):
             "sent": transfer.sent,
             "resent": transfer.resent,
         }
+        if delay.cause == "plugins" and transfer.sealed:  # only the lengths of its messages suggest URLs
+            occurrence.certainty = INFERRED
         # Nothing shows that a plug-in or a path could have been quicker, and a hole in the capture looks like a pause.
         is_sure = delay.cause in ("queue", "loss") or (delay.cause in ("sender", "receiver") and connection.is_whole())
         if is_sure and delay.seconds >= self.thresholds["costly_transfer_seconds"]:
