@@ -75,3 +75,19 @@ def test_a_missing_file_of_a_rotated_set_is_a_note():
 def test_a_schedd_that_said_goodbye_is_not_missed_though_the_order_was_not_seen(missed, raised):
     found = recording("25.14/healthy-fast-shutdown.stock")
     assert names(alarms(judge(packets.read(found.capture)[missed:], found.keys))) == raised
+
+
+@pytest.mark.parametrize("at", [52, 82, 98, 106])  # no TCP timestamp shows the last of these steps
+def test_a_step_of_the_clock_does_not_age_an_order_to_stop(at):
+    frames = packets.read(recording("25.14/healthy-fast-shutdown.stock").capture)
+    assert alarms(judge(frames[:at] + packets.shift(frames[at:], 4000))) == []
+
+
+def test_an_order_to_stop_counts_though_the_capture_lacks_its_answer():
+    frames = packets.read(recording("25.14/healthy-fast-shutdown.stock").capture)
+    assert alarms(judge(frames[:8] + frames[28:])) == []
+
+
+def test_a_reset_is_not_put_on_a_daemon_when_the_request_to_the_shared_port_was_missed():
+    frames = packets.read(recording("25.14/healthy-fast-shutdown.stock").capture)
+    assert alarms(judge(frames[:109] + frames[114:])) == []

@@ -7,12 +7,12 @@ With keys, an ad gives its daemon's name and start time. With none, the handshak
 from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.capture.facts import CaptureFacts
 from cedarscope.pool.advertisers import SMALLEST_UPDATE, Advertiser, Advertisers, Introduced
 from cedarscope.pool.bus import Bus
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.listings import TableListed, daemon_of_table
 from cedarscope.pool.party import Party
+from cedarscope.pool.sight import Sight
 from cedarscope.pool.sinful import Sinful
 from cedarscope.protocol.commands import CLIENT, COMMANDS, SERVER, UPDATE, numbers_of
 from cedarscope.protocol.signs import WELL_KNOWN_PORT
@@ -88,9 +88,15 @@ class NotRestarted(NamedTuple):
     daemon: Daemon
 
 
+class OrderFoundLate(NamedTuple):
+    """An order to stop or restart whose handshake the capture lacks in part, so that it shows only as it closes."""
+
+    connection: ConnectionRecord
+
+
 class Daemons:
-    def __init__(self, bus: Bus, capture: CaptureFacts, directory: Directory, advertisers: Advertisers) -> None:
-        self._capture = capture
+    def __init__(self, bus: Bus, sight: Sight, directory: Directory, advertisers: Advertisers) -> None:
+        self._sight = sight
         self._bus = bus
         self._directory = directory
         self._advertisers = advertisers
@@ -126,11 +132,14 @@ class Daemons:
         connection = event.connection
         if connection.command == _MASTERS_UPDATE and connection.has_start():
             self._master_connected.put(connection.client, event.time)
-        if connection.command in _ORDERS and connection.return_code in ("", "AUTHORIZED"):
-            self._orders.put(self._directory.party(connection, SERVER).name(), event.time)
-            self._orders.put(f"{connection.server} {connection.server_port}", event.time)
+        if _is_order(connection):
+            self._note_order(connection, event.time)
         elif connection.client_pid and _is_for_updates(connection):
             self._new_session(connection, event.time, event.frame)
+
+    def _note_order(self, connection: ConnectionRecord, time: float) -> None:
+        self._orders.put(self._directory.party(connection, SERVER).name(), time)
+        self._orders.put(f"{connection.server} {connection.server_port}", time)
 
     def _new_session(self, connection: ConnectionRecord, time: float, frame: int) -> None:
         party = self._directory.party(connection, CLIENT)
@@ -214,12 +223,19 @@ class Daemons:
 
     def _closed(self, event: ConnectionClosed) -> None:
         connection = event.connection
+        if _is_order(connection) and connection.missed():
+            self._cut_order(connection, event.time)
         if connection.command >= 0 or connection.tcp.closed_by != CLIENT or connection.has_start():
             return
         # Its goodbye may have come just before the capture began.
-        is_watched = connection.tcp.closed_at > self._capture.first + 1
+        is_watched = connection.tcp.closed_at > self._sight.capture.first + 1
         if is_watched and not connection.end(SERVER).sent and not self._directory.is_shared(connection.client):
             self._closed_unnamed.put((connection.client, connection.server, connection.server_port), connection)
+
+    def _cut_order(self, connection: ConnectionRecord, now: float) -> None:
+        if not self.was_port_ordered(connection, connection.tcp.started, now):
+            self._note_order(connection, connection.tcp.started)
+            self._bus.publish(OrderFoundLate(connection))
 
     def _recall_last_run(self, daemon: Daemon, connection: ConnectionRecord, started: float, soonest: float) -> None:
         """A run that never said who it was shows only by closing its connection, while its master lives on."""
@@ -282,12 +298,16 @@ class Daemons:
             goodbye = heard
         if goodbye >= max(heard - _LAST_WORDS, run.first_seen - _AT_ONCE):
             run.ending, run.ended = GOODBYE, max(run.ended, goodbye)
-        elif self.was_ordered(daemon.party, max(run.ended - ORDER_LASTS, run.first_seen), now):
+        elif self.was_ordered(daemon.party, max(self._sight.earlier_by(ORDER_LASTS, run.ended), run.first_seen), now):
             run.ending = ORDERED
         elif not (connection or daemon.name) or closed_by == SERVER or is_unread or daemon.party.daemon == "master":
             run.ending = UNSEEN
         else:
             run.ending = CLOSED if closed_by == CLIENT else VANISHED
+
+
+def _is_order(connection: ConnectionRecord) -> bool:
+    return connection.command in _ORDERS and connection.return_code in ("", "AUTHORIZED")
 
 
 def _is_for_updates(connection: ConnectionRecord) -> bool:

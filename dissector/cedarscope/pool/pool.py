@@ -46,7 +46,7 @@ class Pool:
         self.logins = Logins(bus)
         self.listings = Listings(bus, self.directory, self.ads)
         self.collectors = Collectors(bus, self.directory, self.ads, self.advertisers)
-        self.daemons = Daemons(bus, capture, self.directory, self.advertisers)
+        self.daemons = Daemons(bus, self.sight, self.directory, self.advertisers)
         self.rejections = Rejections(bus, self.directory, self.ads)
         self.negotiation = Negotiation(bus, self.directory)
         self.sequences = Sequences(bus)

@@ -16,6 +16,7 @@ from cedarscope.streams.listener import CLOCK_STEP, SILENCE
 
 MAX_SPANS: Final = 100_000  # of each kind; then the older half is forgotten
 _CUT_OFF: Final = 1.0  # seconds between a connection's last packet and the end of the capture that shows it
+_LONGEST_QUIET: Final = 600.0  # seconds; by default a host's daemons send updates twice in this time
 _LOOK_BACK: Final = 1000  # silences that one sign of loss is compared with
 
 
@@ -63,6 +64,7 @@ class Sight:
         self._silences = _Spans()
         self._holes = _Spans()
         self._losses = _Spans()
+        self._untimed = _Spans()  # holes and very long silences, in which the clock may have been set forward
         self._suspected: Bounded[float, float] = Bounded(MAX_SPANS)  # by a silence's end: the start of the first loss
         self._blind_spots: Bounded[tuple[str, str], float] = bus.table()
         bus.subscribe(Lapse, self._lapse)
@@ -74,11 +76,21 @@ class Sight:
     def add_hole(self, hole: Hole) -> None:
         self._holes.add(hole.start, hole.end)
         self._losses.add(hole.start, hole.end)
+        self._untimed.add(hole.start, hole.end)
         self._bus.publish(hole)
 
     def unwatched(self, start: float, end: float) -> float:
         """How many seconds of this span lie in holes."""
         return sum([stop - begin for begin, stop in self._holes.within(start, end)], 0.0)
+
+    def earlier_by(self, seconds: float, time: float) -> float:
+        """The time that many seconds before, not counting the spans that may be only a step of the clock."""
+        starts, ends, start = self._untimed.starts, self._untimed.ends, time - seconds
+        at = bisect_left(starts, time) - 1
+        while at >= 0 and ends[at] > start:
+            start -= min(ends[at], time) - starts[at]
+            at -= 1
+        return start
 
     def longest_silence(self, start: float, end: float) -> float:
         """The longest time in this span with no packet at all: perhaps a missing file, or a step of the clock."""
@@ -119,6 +131,8 @@ class Sight:
         if lapse.sign == SILENCE:
             if not self.counts_drops:
                 self._silences.add(lapse.start, lapse.time)
+                if lapse.time - lapse.start > _LONGEST_QUIET:
+                    self._untimed.add(lapse.start, lapse.time)
             return
         if lapse.sign != CLOCK_STEP:
             self._losses.add(lapse.start, lapse.time)

@@ -164,7 +164,7 @@ class DaemonRestarted(Rule):
         occurrence.last = outage.seen
         occurrence.certainty = OBSERVED if len(outage.pids) > 1 else INFERRED
         occurrence.severity, occurrence.advice = NOTE, _NOTHING_TO_DO.format(party.name())
-        was_ordered = self.pool.daemons.was_ordered(party, outage.stopped - ORDER_LASTS, outage.seen)
+        was_ordered = self._was_ordered(party, outage, outage.seen)
         occurrence.summary = f"{sentence(party.describe())} restarted{', as it was told to' * was_ordered}."
         back = [gap for gap in gaps if gap.back]
         longest = max([gap.back - outage.stopped for gap in back], default=0.0)
@@ -198,13 +198,16 @@ class DaemonRestarted(Rule):
             if other.collector is outage.collector and other.seen < outage.seen and not other.is_doubted
         ]
         outages = [*recent, outage]
-        was_ordered = self.pool.daemons.was_ordered(party, outages[0].stopped - ORDER_LASTS, self.pool.time)
+        was_ordered = self._was_ordered(party, outages[0], self.pool.time)
         if len(outages) >= self.thresholds["crash_loop"] and not was_ordered:
             # It is no error, since an order to restart need not pass the point of capture.
             occurrence.severity, occurrence.advice = WARNING, self.kind.advice
             occurrence.summary += (
                 f" It has restarted {len(outages):,} times in {span(outage.seen - outages[0].stopped)}."
             )
+
+    def _was_ordered(self, collector: Party, outage: Outage, until: float) -> bool:
+        return self.pool.daemons.was_ordered(collector, self.sight.earlier_by(ORDER_LASTS, outage.stopped), until)
 
     def _is_late(self, gap: Gap, outage: Outage, now: float) -> bool:
         """Only a machine that has been heard from since is known to be alive."""

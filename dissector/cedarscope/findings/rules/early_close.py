@@ -78,7 +78,7 @@ class EarlyClose(Rule):
             self._early(connection, event.awaited, "in the middle of a message", None)
         elif closer == SERVER and connection.stage == PAYLOAD:
             self._early(connection, event.awaited, f"without answering {connection.command_name()}", None)
-        elif closer == SERVER and connection.stage != UNSEEN:
+        elif closer == SERVER and connection.stage != UNSEEN and _reached_the_daemon(connection):
             self._early(connection, event.awaited, "during the security handshake", None)
 
     def _run_ended(self, ended: RunEnded) -> None:
@@ -110,3 +110,8 @@ class EarlyClose(Rule):
         }
         concern(occurrence, run)
         self.store.report(occurrence)
+
+
+def _reached_the_daemon(connection: ConnectionRecord) -> bool:
+    """If the capture lacks the start, a server that said nothing may be only the shared port, with nobody behind it."""
+    return connection.has_start() or connection.end(SERVER).sent > 0

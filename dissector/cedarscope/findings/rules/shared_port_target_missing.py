@@ -12,6 +12,7 @@ from cedarscope.findings.store import MAX_ALIKE
 from cedarscope.findings.transfer_words import AFTER_A_TRANSFER
 from cedarscope.findings.words import quote, sentence, span
 from cedarscope.pool.connections import IrregularClose
+from cedarscope.pool.daemons import OrderFoundLate
 from cedarscope.pool.party import TOOLS, Party
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import PAYLOAD
@@ -47,6 +48,7 @@ class SharedPortTargetMissing(Rule):
         self._addresses: Bounded[str, bool] = self.bus.table()  # of those that send updates, to spare all other updates
         self._goodbyes: Bounded[tuple[str, str], float] = self.bus.table()  # by address and daemon
         self.bus.subscribe(Invalidation, self._invalidation)
+        self.bus.subscribe(OrderFoundLate, self._late_order)
         self.bus.subscribe(IrregularClose, self._closed)
         self.bus.subscribe(ConnectionOpened, self._opened)
         self.bus.subscribe(ConnectionClosed, self._other_closed)
@@ -63,17 +65,8 @@ class SharedPortTargetMissing(Rule):
         occurrence = self.draft_on(connection, SERVER, summary, time, frame)
         occurrence.folds_on, occurrence.brief = [server], "a new attempt found nobody there"
         occurrence.evidence = {"target": quote(connection.shared_port_id)}
-        is_tool = self.pool.directory.daemon(connection, CLIENT) in TOOLS
-        daemons, since = self.pool.daemons, time - (_NEWS_SPREADS if is_tool else _SHUTDOWN)
-        if daemons.was_ordered(server, since, time) or daemons.was_port_ordered(connection, since, time):
-            occurrence.severity = NOTE
-            occurrence.summary = f"{self._turned_away(connection)} That host had been told to stop or restart."
-        elif not is_tool and (self._goodbyes.get((server.address, server.daemon)) or 0.0) >= time - _NEWS_SPREADS:
-            occurrence.severity = NOTE
-            occurrence.summary = f"{self._turned_away(connection)} It had just withdrawn its ad, as when it is stopped."
-        elif self._is_reconnect(connection, server):  # a starter that should not have ended is job-disconnected
-            occurrence.severity = NOTE
-            occurrence.summary = f"{self._turned_away(connection)} That starter had ended before the reconnect."
+        if reason := self._harmless_reason(connection, time):
+            occurrence.severity, occurrence.summary = NOTE, f"{self._turned_away(connection)} {reason}"
         self.store.report(occurrence)
         key = (server.address, server.daemon)
         if server.daemon in _UPDATERS:
@@ -83,6 +76,29 @@ class SharedPortTargetMissing(Rule):
             missed.clear()
         if len(missed) < MAX_ALIKE:
             missed.append((connection, occurrence))
+
+    def _harmless_reason(self, connection: ConnectionRecord, time: float) -> str:
+        """Why the daemon was not to be expected there, or nothing."""
+        server, daemons = self.party(connection, SERVER), self.pool.daemons
+        is_tool = self.pool.directory.daemon(connection, CLIENT) in TOOLS
+        recently = self.sight.earlier_by(_NEWS_SPREADS, time)
+        since = recently if is_tool else self.sight.earlier_by(_SHUTDOWN, time)
+        if daemons.was_ordered(server, since, time) or daemons.was_port_ordered(connection, since, time):
+            return "That host had been told to stop or restart."
+        if not is_tool and (self._goodbyes.get((server.address, server.daemon)) or 0.0) >= recently:
+            return "It had just withdrawn its ad, as when it is stopped."
+        if self._is_reconnect(connection, server):  # a starter that should not have ended is job-disconnected
+            return "That starter had ended before the reconnect."
+        return ""
+
+    def _late_order(self, order: OrderFoundLate) -> None:
+        behind = [missed for (address, _), missed in self._absent.items.items() if address == order.connection.server]
+        for request, occurrence in [each for missed in behind for each in missed]:
+            if "still_running" not in occurrence.evidence and (
+                reason := self._harmless_reason(request, occurrence.first)
+            ):
+                occurrence.severity, occurrence.summary = NOTE, f"{self._turned_away(request)} {reason}"
+                self.store.revise(occurrence)
 
     def _invalidation(self, query: Invalidation) -> None:
         """A service manager stops a daemon with a signal, so its goodbye is all that the wire shows."""
@@ -129,7 +145,7 @@ class SharedPortTargetMissing(Rule):
             is_running = "still_running" in occurrence.evidence
             if occurrence.over or occurrence.first > time or (is_running and side == CLIENT):
                 continue
-            if time - missed[0][1].first < _RESTART and not is_running:
+            if missed[0][1].first > self.sight.earlier_by(_RESTART, time) and not is_running:
                 occurrence.severity = NOTE
                 occurrence.summary = f"{self._turned_away(request)} It was back within seconds, as after a restart."
             elif not is_running:
