@@ -12,7 +12,7 @@ from cedarscope.logs.pool_logs import Logs
 from cedarscope.logs.quotes import LogLine, Quotes
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.pipeline import Analysis
-from cedarscope.pipeline.reading import Paths, Reading, listed
+from cedarscope.pipeline.reading import Paths, Reading, as_list
 from cedarscope.pool.jobs import Job, JobLives, totals_by_host, totals_by_user
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.pool.transfers import TransferEnded
@@ -114,7 +114,7 @@ def who(capture: Paths, keys: Paths = (), by: str = "host") -> list[Usage]:
 
 def why(subject: str, capture: Paths, keys: Paths = (), logs: Paths = (), settings: Settings | None = None) -> Answer:
     """The story of one job, machine or slot. Times in its text are UTC, and `logs` are as for `--logs`."""
-    question, folders = Question(subject), log_folders(listed(logs))
+    question, folders = Question(subject), log_folders(as_list(logs))
     analysis = analyze(capture, keys, settings, [question.observer])
     if error := analysis.capture.input_error():
         raise CedarscopeError(error)
@@ -123,7 +123,7 @@ def why(subject: str, capture: Paths, keys: Paths = (), logs: Paths = (), settin
 
 def logs(analysis: Analysis, folders: Paths) -> Logs:
     """The daemons' logs that go with an analysis. Each folder is given as `DIR` or `HOST=DIR`."""
-    return Logs(log_folders(listed(folders)), analysis.pool)
+    return Logs(log_folders(as_list(folders)), analysis.pool)
 
 
 def _collected(capture: Paths, keys: Paths, collector: _Events) -> Iterator[Event]:

@@ -7,9 +7,10 @@ import pytest
 from cedarscope import api
 from cedarscope.findings.occurrence import ADMIN, ERROR, NOTE, USER, WARNING
 from support import packets
+from support.built_transfers import until
 from support.cedar import message, values
 from support.judging import alarms, judge, names
-from support.packets import START, Conversation, datagram, merge
+from support.packets import START, Conversation, datagram
 from support.recordings import recording
 
 C, S = 0, 1
@@ -26,11 +27,6 @@ def talk(client, server, at, *turns):
     for side, data in turns:
         conversation.send(side, data)
     return conversation
-
-
-def until(seconds, *conversations):
-    ticks = [datagram(b"", START + second, dst=(CM, 123)) for second in range(-5, seconds)]
-    return merge(ticks, *(getattr(each, "frames", each) for each in conversations))
 
 
 def slot(name="slot1@ep1", host=EP, sock="startd_1_a", **more):

@@ -10,7 +10,7 @@ from cedarscope.findings.catalogue import CATALOGUE
 from cedarscope.findings.occurrence import ERROR, NOTE, WARNING
 from cedarscope.findings.settings import Settings
 from cedarscope.streams.connection import SYN
-from support.built_transfers import queued, submission
+from support.built_transfers import queued, submission, until
 from support.cedar import message, values
 from support.judging import alarms, announcements, judge, names
 from support.packets import START, Conversation, datagram, icmp_error, merge
@@ -32,12 +32,6 @@ def talk(client, server, *turns, at=0.0, port=40000):
     for side, data in turns:
         conversation.send(side, data)
     return conversation
-
-
-def until(seconds, *conversations):
-    """The frames, with unrelated ones that let time pass."""
-    ticks = [datagram(b"", START + second, dst=(CM, 123)) for second in range(-5, seconds)]
-    return merge(ticks, *(getattr(each, "frames", each) for each in conversations))
 
 
 def text(**attributes):

@@ -189,7 +189,7 @@ def test_the_latency_table_counts_unanswered_requests():
     commands = json.loads(run("analyze", capture, "--json").out)["overview"]["commands"]
     (row,) = [command for command in commands if command["unanswered"]]
     assert row["name"].startswith("QUERY_JOB_ADS") and round(row["max_unanswered_seconds"]) == 20
-    assert ">20.0 s" in run("analyze", capture).out
+    assert ">20 s" in run("analyze", capture).out
 
 
 @pytest.mark.parametrize("name", ["dropped-connection.stock", "mtu-black-hole.stock"])

@@ -204,7 +204,7 @@ def test_transfers_give_their_owner_their_time_and_totals(tmp_path):
     assert (transfer.owner, row["owner"]) == ("alice", "alice")
     assert transfer.spent.queue == pytest.approx(60, abs=0.1) == row["spent"]["queue"]
     assert sum(transfer.spent) == pytest.approx(transfer.ended - transfer.started)
-    assert "time went to: queue 60.0 s" in run("transfers", capture).out
+    assert "time went to: queue 60 s" in run("transfers", capture).out
     totals = run("transfers", capture, "--json", "--totals").rows()
     assert [(each["by"], each["name"], each["transfers"]) for each in totals] == [
         ("host", EP, 1),

@@ -51,7 +51,7 @@ def test_a_cut_transfer_has_its_chart_ladder_and_lanes(browser, report):
 
 def test_a_stall_is_marked_for_as_long_as_it_lasted(browser, report):
     with opened(browser, report("stalled-transfer.stock")) as page:
-        assert page.locator(".stall-label").text_content() == "no data for 39.9 s"
+        assert page.locator(".stall-label").text_content() == "no data for 40 s"
         share = page.locator(".stall").bounding_box()["width"] / page.locator(".curve").bounding_box()["width"]
         assert share == pytest.approx(39.9 / 43.6, abs=0.02)
 

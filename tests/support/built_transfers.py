@@ -24,8 +24,9 @@ def talk(client, server, *turns, at=0.0, port=40000):
 
 
 def until(seconds, *conversations):
-    ticks = [datagram(b"", START + second, dst=("192.0.2.1", 123)) for second in range(-1, seconds)]
-    return merge(ticks, *(each.frames for each in conversations))
+    """The frames, with unrelated ones that let time pass."""
+    ticks = [datagram(b"", START + second, dst=("192.0.2.1", 123)) for second in range(-5, seconds)]
+    return merge(ticks, *(getattr(each, "frames", each) for each in conversations))
 
 
 def control():

@@ -8,12 +8,12 @@ from cedarscope.capture.source import STDIN, display_name
 from cedarscope.cli import complain
 from cedarscope.cli.options import input_paths, is_among
 from cedarscope.errors import CedarscopeError
+from cedarscope.findings.words import some
 from cedarscope.output.whole_file import PUBLIC, write_whole
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.reports.html.details import DetailKeeper
 from cedarscope.reports.html.page import render
 from cedarscope.reports.overview import Omitted
-from cedarscope.reports.words import some
 from cedarscope.zone import Zone
 
 _DOCTYPE = b"<!doctype html"

@@ -1,11 +1,11 @@
 """Record the session keys of this host's HTCondor daemons, as root and with no restart."""
 
 import argparse
-import signal
 import sys
 from pathlib import Path
 from typing import BinaryIO
 
+from cedarscope.cli.tapping import catch_stop_signals
 from cedarscope.errors import CedarscopeError
 from cedarscope.keylog.feed import CATCH_UP_SECONDS, KeyFeed, print_note
 from cedarscope.keylog.logfile import copy_keys, open_key_log
@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with KeyFeed.start(pids=args.pid, catch_up=args.catch_up) as feed:
-        _stop_on_signals(feed)
+        catch_stop_signals(feed.stop)  # after a second signal too, the prober removes the probes
         try:
             with _open_output(args.output) as log:
                 count = copy_keys(feed, log)
@@ -57,15 +57,3 @@ def _seconds(text: str) -> int:
 
 def _open_output(name: str) -> BinaryIO:
     return open(sys.stdout.fileno(), "wb", closefd=False) if name == "-" else open_key_log(Path(name))
-
-
-def _stop_on_signals(feed: KeyFeed) -> None:
-    """The first signal lets the last keys through. A second ends us at once, and the prober still cleans up."""
-
-    def stop(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        feed.stop()
-
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # honour nohup
-            signal.signal(number, stop)

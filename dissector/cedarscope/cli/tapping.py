@@ -1,8 +1,9 @@
-"""What `capture` and `live` share: both open an interface as root, give root up, and run until they are stopped."""
+"""What the commands that watch this host share: they start as root, and run until they are stopped."""
 
 import argparse
 import gc
 import signal
+from collections.abc import Callable
 from importlib import import_module
 
 from cedarscope.live import privileges
@@ -30,13 +31,14 @@ def drop_privileges(account: privileges.Account | None) -> None:
     gc.freeze()  # a full collection holds up the capture, so it should not walk every module as well
 
 
-def catch_stop_signals() -> list[int]:
+def catch_stop_signals(on_stop: Callable[[], None] = lambda: None) -> list[int]:
     """The list gets the first signal, which interrupts nothing. A second ends the process at once."""
     caught: list[int] = []
 
     def stop(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
         caught.append(number)
+        on_stop()
 
     signal.signal(signal.SIGINT, stop)
     signal.signal(signal.SIGTERM, stop)

@@ -4,7 +4,7 @@ from typing import Final
 
 from cedarscope.findings.occurrence import Occurrence
 from cedarscope.findings.rule import Rule
-from cedarscope.findings.words import quote, span
+from cedarscope.findings.words import duration, quote
 from cedarscope.pool.dns import Lookup
 from cedarscope.pool.party import Party
 from cedarscope.pool.pool import Pool
@@ -41,7 +41,7 @@ def add_silent_name_server(rule: Rule, occurrence: Occurrence) -> None:
     if lookup is None:
         return
     subject = quote(lookup.subject)
-    fate = "got no answer" if lookup.code == UNANSWERED else f"waited {span(lookup.last_seen - lookup.asked_at)}"
+    fate = "got no answer" if lookup.code == UNANSWERED else f"waited {duration(lookup.last_seen - lookup.asked_at)}"
     occurrence.summary += (
         f" Meanwhile its host asked the name server {lookup.server} about {subject} and {fate}. A daemon does nothing "
         "else while it waits for DNS."

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.occurrence import Occurrence
 from cedarscope.findings.rule import Rule
-from cedarscope.findings.words import sentence, span
+from cedarscope.findings.words import duration, sentence
 from cedarscope.pool.ads import LIFETIME, Entry
 from cedarscope.pool.advertisers import SHORTEST_TIMER, USUAL_INTERVAL, Introduced
 from cedarscope.pool.listings import TableListed, daemon_of_table
@@ -66,9 +66,9 @@ class StaleAds:
         address = directory.machines.get(machine) or directory.sinful(entry.update.origin.sinful).host
         party, start = Party(machine, address, daemon), max(float(entry.listed_heard), self._pool.sight.capture.first)
         summary = (
-            f"{sentence(party.describe())} has not been heard for at least {span(silent)}, going by LastHeardFrom in "
-            f"the collector's replies, though an update is due every {span(interval)}. It is still listed, so it gave "
-            "no goodbye, and the collector heard from others."
+            f"{sentence(party.describe())} has not been heard for at least {duration(silent)}, going by LastHeardFrom "
+            f"in the collector's replies, though an update is due every {duration(interval)}. It is still listed, so "
+            "it gave no goodbye, and the collector heard from others."
         )
         occurrence = self._rule.draft(summary, start, listing.frame, party, entry.collector.party)
         if is_up:
@@ -96,7 +96,7 @@ class StaleAds:
         if time - reported.heard < LIFETIME and started == reported.started:  # its interval is longer than the pool's
             self._rule.store.withdraw(occurrence)
         else:
-            occurrence.summary += f" It was heard again after {span(time - reported.heard)}."
+            occurrence.summary += f" It was heard again after {duration(time - reported.heard)}."
             occurrence.last = max(occurrence.last, time)
             self._rule.store.end(occurrence, occurrence.last)
 

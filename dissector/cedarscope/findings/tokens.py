@@ -3,7 +3,7 @@
 from typing import Final
 
 from cedarscope.findings.diagnosis import Diagnosis
-from cedarscope.findings.words import listed, quote, span
+from cedarscope.findings.words import duration, listed, quote
 from cedarscope.pool.token_claims import claims_of
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.records.connection import AttemptRecord
@@ -29,7 +29,7 @@ def diagnose_token(attempt: AttemptRecord, policy: Ad | None, time: float) -> Di
         advice = f"The server's signing key was replaced, or is another pool's. {_REISSUE}"
         return Diagnosis("signature", text, advice, True, facts)
     if expires is not None and expires <= time:
-        return Diagnosis("expired", f"The token expired {span(time - expires)} earlier.", _REISSUE, True, facts)
+        return Diagnosis("expired", f"The token expired {duration(time - expires)} earlier.", _REISSUE, True, facts)
     if domain and issuer != domain:
         text = f"The token was issued by {issuer}, but the server's trust domain is {domain}."
         return Diagnosis("issuer", text, f"Check TRUST_DOMAIN on the server. {_REISSUE}", True, facts)
@@ -40,7 +40,7 @@ def diagnose_token(attempt: AttemptRecord, policy: Ad | None, time: float) -> Di
     advice = "See whether the server has revoked it (SEC_TOKEN_REVOCATION_EXPR) or limits its age (SEC_TOKEN_MAX_AGE)"
     if expires is None:
         return Diagnosis("rejected", f"{text}never expires.", f"{advice}.", True, facts)
-    text += f"had {span(expires - time)} to run by the capture's clock."
+    text += f"had {duration(expires - time)} to run by the capture's clock."
     return Diagnosis("rejected", text, f"{advice}, and whether the server's clock is ahead.", True, facts)
 
 

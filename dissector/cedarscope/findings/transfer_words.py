@@ -6,7 +6,7 @@ from cedarscope.findings.kind import CONNECTION, MACHINES, RUN, Cause
 from cedarscope.findings.occurrence import INFERRED, NOTE, USER, Occurrence
 from cedarscope.findings.rule import Rule, concern
 from cedarscope.findings.transfer_causes import Diagnosis, diagnose, failure_of
-from cedarscope.findings.words import close_verb, counted, quote, sentence, span
+from cedarscope.findings.words import close_verb, counted, duration, quote, sentence
 from cedarscope.pool.party import Party
 from cedarscope.pool.run import Run
 from cedarscope.pool.transfers import TOGETHER, TransferBroke, closed_control
@@ -159,7 +159,7 @@ def _kept_waiting(transfer: TransferRecord, closer: int) -> float:
 
 def _explain_by_wait(occurrence: Occurrence, waited: float, peer: Party, peer_sends: bool) -> None:
     stopped = "had sent nothing" if peer_sends else "had read nothing"
-    occurrence.summary += f" By then {peer.describe()} {stopped} for {span(waited)}, so the trouble began there."
+    occurrence.summary += f" By then {peer.describe()} {stopped} for {duration(waited)}, so the trouble began there."
     occurrence.parties = occurrence.folds_on = list(dict.fromkeys([peer, occurrence.parties[0]]))
     occurrence.evidence["waited_seconds"] = round(waited)
     occurrence.variant += " waited"
@@ -180,7 +180,7 @@ def _explain_by_ack(occurrence: Occurrence, transfer: TransferRecord, closer: Pa
 def _explain_by_peer(occurrence: Occurrence, earlier: float, peer: Party, run: Run | None) -> None:
     """The closer may only have reacted to the other side's leaving."""
     closer = occurrence.parties[0]
-    when = "Just before" if earlier < 0.1 else f"{span(earlier)} earlier"
+    when = "Just before" if earlier < 0.1 else f"{duration(earlier)} earlier"
     if run is None:
         occurrence.summary += (
             f" {when}, {peer.name()} had closed an older connection to it. If that was the job's control "

@@ -20,7 +20,7 @@ from cedarscope.layers.message import message_layer
 from cedarscope.layers.opaque import CedarUnread
 from cedarscope.pipeline.engine import Engine
 from cedarscope.pipeline.keyfiles import load_keys
-from cedarscope.pipeline.reading import Paths, listed
+from cedarscope.pipeline.reading import Paths, as_list
 from cedarscope.protocol.events import GaveUp, Message, Observer
 from cedarscope.protocol.layout import SEALED, UNKNOWN
 from cedarscope.wire.keyring import KeyRing
@@ -52,7 +52,7 @@ class CedarSession(DefaultSession):
     def __init__(self, keys: Paths = ()) -> None:
         super().__init__()
         self._ring = KeyRing()
-        for note in load_keys(self._ring, listed(keys)):
+        for note in load_keys(self._ring, as_list(keys)):
             warning("%s", note)
         self._inbox = _Inbox()
         self._engines: dict[SuperSocket, Engine] = {}

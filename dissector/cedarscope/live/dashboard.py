@@ -14,11 +14,11 @@ from rich.text import Text
 
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, SEVERITIES, WARNING
-from cedarscope.findings.words import counted
+from cedarscope.findings.words import counted, duration
 from cedarscope.live.status import LISTED, Status
 from cedarscope.protocol.commands import QUERY, UPDATE
 from cedarscope.records.update import SLOT
-from cedarscope.reports.text import byte_size, duration, safe
+from cedarscope.reports.text import byte_size, safe
 from cedarscope.zone import Zone
 
 _COLOURS: Final = {ERROR: "bold red", WARNING: "bold yellow", NOTE: "cyan"}

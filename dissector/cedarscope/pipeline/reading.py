@@ -18,7 +18,7 @@ Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
 
 
-def listed(paths: Paths) -> list[Path]:
+def as_list(paths: Paths) -> list[Path]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
@@ -44,8 +44,8 @@ class Reading:
         files: FileSink | None = None,
         tap: Observer | None = None,
     ) -> None:
-        self.capture = Capture(paths := listed(capture))
-        self.ring, self.notes = read_keys(listed(keys), paths)
+        self.capture = Capture(paths := as_list(capture))
+        self.ring, self.notes = read_keys(as_list(keys), paths)
         self.has_keys = has_keys(self.ring)
         self.pipeline = Pipeline(self.capture, observers, settings)
         self.pool = self.pipeline.pool

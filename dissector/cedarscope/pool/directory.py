@@ -15,7 +15,7 @@ from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.signs import WELL_KNOWN_PORT
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, ConnectionOpened, UdpMessage
-from cedarscope.records.update import Update
+from cedarscope.records.update import Origin, Update
 
 MAX_HOSTS: Final = 200_000
 _MAX_CACHED: Final = 20_000  # daemons' own addresses; one that is forgotten is merely parsed again
@@ -83,6 +83,12 @@ class Directory:
     def named(self, party: Party) -> Party:
         """A party with no name gets the one that its address has since been learned to have."""
         return party if party.machine else self.at(party.address, party.daemon)
+
+    def maker(self, origin: Origin, name: str, daemon: str = "") -> Party:
+        """The machine that an ad of this name is of, going by the ad alone, whoever sent or listed it."""
+        sinful = self.sinful(origin.sinful)
+        machine = sinful.alias or origin.machine or name.rpartition("@")[2]
+        return Party(machine, self.machines.get(machine) or sinful.host, daemon)
 
     def machine_at(self, address: str) -> str:
         known = self.addresses.get(address)

@@ -91,9 +91,7 @@ class Listings:
         entry.update = new
 
     def _maker(self, ad: Listed) -> Party:
-        sinful = self._directory.sinful(ad.origin.sinful)
-        machine = sinful.alias or ad.origin.machine or ad.name.rpartition("@")[2]
-        return Party(machine, self._directory.machines.get(machine) or sinful.host, daemon_of_table(ad.table))
+        return self._directory.maker(ad.origin, ad.name, daemon_of_table(ad.table))
 
 
 def daemon_of_table(table: str) -> str:

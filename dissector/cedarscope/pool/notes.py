@@ -7,6 +7,7 @@ from cedarscope.protocol.commands import CLIENT, INVALIDATE, QUERY
 from cedarscope.protocol.layout import SELECTORS, Layout
 from cedarscope.protocol.masking import shown_fields
 from cedarscope.protocol.messages import METHODS
+from cedarscope.records.clipping import clipped
 from cedarscope.records.events import BrokenUdpMessage
 from cedarscope.records.message import MessageRecord
 from cedarscope.records.update import Invalidation, Update
@@ -69,11 +70,11 @@ def note_of(message: MessageRecord) -> Note:
 def note_of_update(update: Update) -> Note:
     """From the values that have been read already, since each further one costs a search of the ad."""
     note = Note(update.time, update.frame, CLIENT, update.type, update.size, False)
-    note.words = f'Name="{_clipped(update.name)}"'
+    note.words = f'Name="{clipped(update.name, _MAX_VALUE)}"'
     if update.state:
-        note.words += f' · State="{_clipped(update.state)}"'
+        note.words += f' · State="{clipped(update.state, _MAX_VALUE)}"'
     if update.hibernation not in ("", "NONE"):
-        note.words += f' · HibernationState="{_clipped(update.hibernation)}"'
+        note.words += f' · HibernationState="{clipped(update.hibernation, _MAX_VALUE)}"'
     if update.sequence >= 0:
         note.words += f" · UpdateSequenceNumber={update.sequence}"
     return note
@@ -81,7 +82,7 @@ def note_of_update(update: Update) -> Note:
 
 def note_of_invalidation(query: Invalidation) -> Note:
     note = Note(query.time, query.frame, CLIENT, query.type, query.size, False)
-    note.words = f'Name="{_clipped(query.key)}"' if query.key else ""
+    note.words = f'Name="{clipped(query.key, _MAX_VALUE)}"' if query.key else ""
     return note
 
 
@@ -101,17 +102,13 @@ def _words(layout: Layout, fields: dict[str, Any]) -> str:
     for ad in [value for value in fields.values() if isinstance(value, Ad)]:
         for name in _TELLING.get(layout.topic, _TELLING_OTHERWISE):
             if (text := ad.spelled(name)) is not None and text != '"NONE"':
-                parts.append(f"{name}={_clipped(mask_attribute(name, text))}")
+                parts.append(f"{name}={clipped(mask_attribute(name, text), _MAX_VALUE)}")
     return " · ".join(parts)
 
 
 def _spelled(name: str, value: Any) -> str:
     if not isinstance(value, int):
-        return _clipped(_SINFUL_PARAMETERS.sub(">", f'"{value}"'))
+        return clipped(_SINFUL_PARAMETERS.sub(">", f'"{value}"'), _MAX_VALUE)
     if name in ("method", "methods"):
         return ", ".join([method for bit, method in METHODS.items() if value & bit]) or "none"
     return f"{value:o}" if name == "mode" else f"{value:,}"
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= _MAX_VALUE else f"{text[: _MAX_VALUE - 3]}..."

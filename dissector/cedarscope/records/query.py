@@ -4,6 +4,7 @@ from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.protocol.events import Message
+from cedarscope.records.clipping import clipped
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value
 from cedarscope.wire.secrets import mask_expression, mask_text
@@ -46,22 +47,18 @@ def _query(ad: Ad) -> Query:
         if kind and (projection := _projection(ad, f"{kind}Projection")):
             projections.append(f"{kind}: {projection}")
     constraint = "; ".join([each for each in constraints if each != "true"]) or "true"
-    return Query(_clipped(constraint), _clipped("; ".join([each for each in projections if each])))
+    return Query(clipped(constraint, MAX_TEXT), clipped("; ".join([each for each in projections if each]), MAX_TEXT))
 
 
 def _constraint(expression: str) -> str:
-    return _clipped(mask_expression(expression)) or "true"
+    return clipped(mask_expression(expression), MAX_TEXT) or "true"
 
 
 def _projection(ad: Ad, name: str) -> str:
     expression = ad.expression(name) or ""
     names = string_value(expression)
-    return _clipped(mask_expression(expression)) if names is None else _names(names)
+    return clipped(mask_expression(expression), MAX_TEXT) if names is None else _names(names)
 
 
 def _names(text: str) -> str:
-    return _clipped(" ".join(mask_text(text).replace("\\n", " ").replace(",", " ").split()))
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 3]}..."
+    return clipped(" ".join(mask_text(text).replace("\\n", " ").replace(",", " ").split()), MAX_TEXT)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
-from cedarscope.findings.words import clipped
+from cedarscope.findings.words import duration
 from cedarscope.pool.ads import EXPIRED, FORGOTTEN, UNLISTED, AdChange, AdState, Entry
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.whole_ads import OFFLINE_ITEMS
 from cedarscope.protocol.commands import CLIENT
+from cedarscope.records.clipping import clipped
 from cedarscope.records.listing import MY_TYPES
 from cedarscope.records.update import Update
-from cedarscope.reports.text import duration, iso_time, paint, safe, table
+from cedarscope.reports.text import iso_time, paint, safe, table
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value, value_of
 from cedarscope.zone import Zone

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from cedarscope.findings.words import clipped
+from cedarscope.findings.words import duration
 from cedarscope.pool.jobs import Job, JobRun, Total
 from cedarscope.pool.run import Step
-from cedarscope.reports.text import duration, iso_time, paint, safe, table
+from cedarscope.records.clipping import clipped
+from cedarscope.reports.text import iso_time, paint, safe, table
 from cedarscope.zone import Zone
 
 _LANES = ("negotiator", "schedd", "shadow", "startd", "starter")

@@ -2,11 +2,11 @@
 
 from json.encoder import encode_basestring_ascii as json_string
 
-from cedarscope.findings.words import clipped
 from cedarscope.protocol.commands import DialogueKind, command_name
 from cedarscope.protocol.layout import SELECTORS, UNKNOWN, Fields, Layout
 from cedarscope.protocol.masking import masked_fields, shown_fields
 from cedarscope.protocol.messages import METHODS
+from cedarscope.records.clipping import clipped
 from cedarscope.records.message import MessageRecord
 from cedarscope.reports.ad_text import AdText, ad_line
 from cedarscope.reports.text import iso_time, json_line, paint, safe

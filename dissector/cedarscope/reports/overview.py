@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cedarscope.findings.occurrence import ERROR, NOTE, WARNING
-from cedarscope.findings.words import CAPTURE_COMMAND, counted
+from cedarscope.findings.words import CAPTURE_COMMAND, counted, duration, some
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.party import Party
 from cedarscope.pool.traffic import CommandUse, DaemonUse, Traffic
 from cedarscope.reports.overview_limits import unread, unseen
-from cedarscope.reports.text import duration
-from cedarscope.reports.words import some
 from cedarscope.zone import Zone
 
 BUSIEST = 8

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from cedarscope.findings.words import CAPTURE_COMMAND, counted
+from cedarscope.findings.words import CAPTURE_COMMAND, counted, some
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.pool import Pool
 from cedarscope.reports.text import byte_size
-from cedarscope.reports.words import share, some
+from cedarscope.reports.words import share
 
 _WHAT_KEYS_ADD = "ads, file names and sizes, exit codes and error messages"
 _NEARLY_ALL = 0.98  # a host with several addresses has a little traffic that bears no known name

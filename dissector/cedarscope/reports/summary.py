@@ -2,14 +2,14 @@
 
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.occurrence import ERROR, INFERRED, NETWORK, NOTE, WARNING
-from cedarscope.findings.words import counted
+from cedarscope.findings.words import counted, some
 from cedarscope.logs.quotes import Quotes
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.reports.overview import NOTHING_OMITTED, Omitted, extent, overview_of
 from cedarscope.reports.overview_tables import Table, tables_of
 from cedarscope.reports.paragraphs import INDENT, hanging, labelled, section, width, wrapped
 from cedarscope.reports.text import paint, safe, table
-from cedarscope.reports.words import INFERRED_NOTE, consequences, evidence, some, when
+from cedarscope.reports.words import INFERRED_NOTE, consequences, evidence, when
 from cedarscope.zone import Zone
 
 MAX_FINDINGS = 50

@@ -1,9 +1,10 @@
 """The totals of transfers by host and by user, as text and JSON."""
 
+from cedarscope.findings.words import duration
 from cedarscope.pool.directory import Directory
 from cedarscope.protocol.sandbox import CUT, FAILED
 from cedarscope.records.transfer import TimeSpent, TransferRecord
-from cedarscope.reports.text import byte_size, duration, table
+from cedarscope.reports.text import byte_size, table
 
 _MAX_ROWS = 20  # of each table in text
 

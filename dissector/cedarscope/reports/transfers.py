@@ -1,9 +1,10 @@
 """Sandbox transfers as text and JSON."""
 
+from cedarscope.findings.words import duration
 from cedarscope.pool.directory import Directory
 from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, UNKNOWN_DIRECTION, UNKNOWN_OUTCOME
 from cedarscope.records.transfer import FileRecord, TransferRecord
-from cedarscope.reports.text import byte_size, duration, iso_time, paint, safe, table
+from cedarscope.reports.text import byte_size, iso_time, paint, safe, table
 from cedarscope.streams.flow import NOBODY
 from cedarscope.zone import Zone
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from cedarscope.findings.words import clipped, counted, span
+from cedarscope.findings.words import counted, duration, some
 from cedarscope.pool.logins import UNAUTHENTICATED
 from cedarscope.pool.usage import Usage
-from cedarscope.reports.text import byte_size, duration, iso_time, paint, safe, table
-from cedarscope.reports.words import some
+from cedarscope.records.clipping import clipped
+from cedarscope.reports.text import byte_size, iso_time, paint, safe, table
 from cedarscope.zone import Zone
 
 MAX_ROWS = 50
@@ -98,7 +98,7 @@ def _token_lines(row: Usage, zone: Zone, end: float) -> list[str]:
     if expires is None:
         life = "never expires"
     elif expires > end:
-        life = f"expires {zone.dated(expires)}, {span(expires - end)} after the capture's end"
+        life = f"expires {zone.dated(expires)}, {duration(expires - end)} after the capture's end"
     else:
         life = f"expired {zone.dated(expires)}"
     issued = "" if key["issued"] is None else f"{zone.dated(key['issued'])} "

@@ -1,12 +1,11 @@
 """Numbers, lists and a finding's particulars in plain English, alike in the text and HTML reports."""
 
 import re
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from cedarscope.findings.finding import Finding
-from cedarscope.findings.words import MAX_QUOTE, clipped
-from cedarscope.reports.text import duration
+from cedarscope.findings.words import MAX_QUOTE, duration, some
+from cedarscope.records.clipping import clipped
 from cedarscope.zone import Zone
 
 INFERRED_NOTE = "From the pattern of the traffic; the contents did not confirm it."
@@ -14,12 +13,8 @@ _CONSEQUENCES = "consequences"
 _FOR_PROGRAMS = "problem"  # a fixed name for what the summary says in words
 _TIMES = ("expires",)
 _YEAR_9999 = 253_370_764_800
-_LISTED = 4
+_MAX_PAIRS = 8  # of one record in the evidence
 _IDENTIFIERS = ("port", "ports", "code", "frame", "command")  # numbers that take no commas
-
-
-def some(words: Sequence[str], most: int = _LISTED, separator: str = ", ") -> str:
-    return separator.join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
 
 
 def share(count: int, total: int) -> str:
@@ -86,5 +81,5 @@ def _spelled(name: str, value: object) -> str:
     if isinstance(value, dict):
         shown = {key: item for key, item in value.items() if item not in (None, "") and key != _FOR_PROGRAMS}
         pairs = [f"{key.replace('_', ' ')} {_spelled(key, item)}" for key, item in shown.items()]
-        return some(pairs, 2 * _LISTED)
+        return some(pairs, _MAX_PAIRS)
     return str(value)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from cedarscope.findings.occurrence import NOTE, Occurrence
-from cedarscope.findings.words import counted, listed, span
+from cedarscope.findings.words import counted, duration, listed
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.jobs import Job
 from cedarscope.pool.negotiation import IdleJob
@@ -123,8 +123,8 @@ def _not_shown(watch: JobWatch, elsewhere: list[JobTrace], analysis: Analysis) -
         answer = f"{opening}: it was made on {vantage}, which was told nothing of it."
     else:
         answer = (
-            f"{opening}: nothing names it in these {span(capture.last - capture.first)}. A job that is held, finished "
-            "or quietly running causes no traffic, nor does an idle one that is like another."
+            f"{opening}: nothing names it in these {duration(capture.last - capture.first)}. A job that is held, "
+            "finished or quietly running causes no traffic, nor does an idle one that is like another."
         )
         unseen.append(f"Run condor_q {subject.cluster} meanwhile, since the schedd's reply gives the job's state.")
     related = []

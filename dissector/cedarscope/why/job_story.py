@@ -1,7 +1,7 @@
 """The story of one job, which ends in its present state and the reason."""
 
 from cedarscope.findings.occurrence import NOTE, Occurrence
-from cedarscope.findings.words import counted, quote, span
+from cedarscope.findings.words import counted, duration, quote
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.jobs import FINISHED, Job, JobRun
 from cedarscope.pool.negotiation import NO_MATCH, IdleJob
@@ -191,7 +191,7 @@ class _Telling:
                 return f"{name} is idle: {self._rejection(idle)}{history}"
             return (
                 f"{name} was idle at {self._zone.second(idle.rejected)}: {self._rejection(idle)}{history} It was not "
-                f"offered again in the last {span(quiet)}, so it may have been removed, held or started since."
+                f"offered again in the last {duration(quiet)}, so it may have been removed, held or started since."
             )
         if trace.sample is not None:
             return (
@@ -210,7 +210,7 @@ class _Telling:
         state = f"was submitted at {self._zone.second(since)} and is not seen to start" if is_new else "is idle"
         return (
             f"{name} {state}, and this capture cannot tell why: it was not offered to a negotiator in the last "
-            f"{span(self._end - since)}.{history}{self._cause()}"
+            f"{duration(self._end - since)}.{history}{self._cause()}"
         )
 
     def _life_ended(self) -> float:
@@ -252,7 +252,7 @@ class _Telling:
         return f"{self._name} did not start on {where}: {how}.{self._cause()}"
 
     def _exited(self, life: Job, last: JobRun) -> str:
-        took = "" if last.began_earlier else f", after {span(last.ended - last.started)}"
+        took = "" if last.began_earlier else f", after {duration(last.ended - last.started)}"
         answer = f"{self._name} {job_words.ending(last)} on {job_words.place(last)} at "
         answer += f"{self._zone.second(last.ended)}{took}"
         delay = job_words.slowest_phase(life.phases(), self._transfers)
@@ -262,13 +262,13 @@ class _Telling:
         since = "before the capture began" if last.began_earlier else self._zone.second(last.started)
         doing, began = job_words.doing(last)
         if doing:
-            doing = f"{doing} for {span(self._end - began)} when the capture ends"
+            doing = f"{doing} for {duration(self._end - began)} when the capture ends"
             return f"{self._name} has started on {job_words.place(last)}, and has been {doing}.{self._cause()}"
         return f"{self._name} is running on {job_words.place(last)}, since {since}."
 
     def _interrupted(self, last: JobRun) -> str:
         left, earlier = self._end - last.ended, self._runs[:-1]
-        later = f" No later run shows in the capture's last {span(left)}." if left > _LAG else ""
+        later = f" No later run shows in the capture's last {duration(left)}." if left > _LAG else ""
         where = f"on {job_words.place(last)} at {self._zone.second(last.ended)}"
         if last.outcome == "stopped":
             self._unseen.append(

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from cedarscope.findings.words import counted, listed, quote, span
+from cedarscope.findings.words import counted, duration, listed, quote
 from cedarscope.pool.hold_codes import meaning_of
 from cedarscope.pool.jobs import FINISHED, Job, JobRun
 from cedarscope.pool.negotiation import Request
 from cedarscope.records.transfer import TransferRecord
-from cedarscope.reports.text import byte_size, duration
+from cedarscope.reports.text import byte_size
 from cedarscope.why.answer import MAX_EVENTS, StoryEvent
 
 _PASSIVE = ("evicted", "held", "removed", "disconnected", "killed", "checkpointed", "refused")
@@ -88,7 +88,7 @@ def slowest_phase(seconds: dict[str, float], transfers: list[TransferRecord]) ->
         return ""
     slow = [each for each in transfers if each.direction == name]
     cause = f": {_delays(slow[-1])}" if slow else ""
-    return f", and {span(seconds[name])} went to {_PHASES[name]}{cause}"
+    return f", and {duration(seconds[name])} went to {_PHASES[name]}{cause}"
 
 
 def transfer(slowest: TransferRecord) -> str:
@@ -99,7 +99,7 @@ def transfer(slowest: TransferRecord) -> str:
 def _delays(slow: TransferRecord) -> str:
     """Those that took a good share of its time, longest first."""
     parts = sorted(slow.spent.parts().items(), key=lambda part: -part[1])
-    return listed([f"{span(seconds)} {_DELAYS[name]}" for name, seconds in parts if seconds >= parts[0][1] / 4])
+    return listed([f"{duration(seconds)} {_DELAYS[name]}" for name, seconds in parts if seconds >= parts[0][1] / 4])
 
 
 def hold_code(job: Job) -> str:
@@ -138,7 +138,7 @@ def events(job: Job) -> list[StoryEvent]:
             if step.event == "reconnect"
         ]
         if run.outcome != "running":
-            took = "" if run.began_earlier else f" after {span(run.ended - run.started)}"
+            took = "" if run.began_earlier else f" after {duration(run.ended - run.started)}"
             is_told = any(event.reason == run.reason for event in job.events[-MAX_EVENTS:])
             why = f": {reason(run)}" if reason(run) and not is_told else ""
             told.append(StoryEvent(run.ended, f"{name} {ending(run)}{took}{why}"))

@@ -4,7 +4,7 @@ from difflib import get_close_matches
 from functools import partial
 
 from cedarscope.findings.occurrence import NOTE, Occurrence
-from cedarscope.findings.words import listed, span
+from cedarscope.findings.words import duration, listed
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.advertisers import USUAL_INTERVAL
 from cedarscope.pool.party import TOOLS, Party
@@ -69,7 +69,7 @@ def _not_shown(watch: MachineWatch, known: list[Party], analysis: Analysis, zone
     advertisers = advertisers_of(pool)
     nameless = sorted({each.party.address for each in advertisers if not pool.directory.named(each.party).machine})
     listing = max([each.listed_whole.get(SLOT, 0.0) for each in pool.ads.collectors()], default=0.0)
-    watched = span(capture.last - capture.first)
+    watched = duration(capture.last - capture.first)
     unseen = [capture_on(subject.host, "To see whether its daemons try to reach the collector")]
     related = [] if subject.is_address else narrowed(analysis.findings, partial(_names_nobody, pool))
     if not pool.traffic.conversations() and not related:
@@ -102,7 +102,7 @@ def _not_shown(watch: MachineWatch, known: list[Party], analysis: Analysis, zone
     else:
         answer = (
             f"{opening}: nothing in its {watched} comes from it or names it. An idle machine sends an update only "
-            f"every {span(USUAL_INTERVAL)} by default."
+            f"every {duration(USUAL_INTERVAL)} by default."
         )
     return Answer(str(subject), "machine", answer, [], 0, _near(watch, known), tuple(unseen), tuple(related))
 

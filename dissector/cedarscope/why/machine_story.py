@@ -2,7 +2,7 @@
 
 from cedarscope.findings.kind import OBSTACLES
 from cedarscope.findings.occurrence import NOTE, USER, Occurrence
-from cedarscope.findings.words import counted, listed, span
+from cedarscope.findings.words import counted, duration, listed
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.ads import EXPIRED, INVALIDATED, LIFETIME, UNLISTED
 from cedarscope.pool.advertisers import USUAL_INTERVAL
@@ -66,7 +66,7 @@ class _Telling:
 
     def _last_heard(self) -> str:
         ago = self._end - self._heard
-        return f"at {self._at(self._heard)}, {f'{span(ago)} before' if ago >= 1 else 'as'} the capture ends"
+        return f"at {self._at(self._heard)}, {f'{duration(ago)} before' if ago >= 1 else 'as'} the capture ends"
 
     def _current(self, names: str) -> Occurrence | None:
         """The latest such occurrence, unless it is over or the collector has heard the daemon since."""
@@ -140,7 +140,7 @@ class _Telling:
         outage, gap = gaps[-1]
         interval = gap.interval or self._pool.advertisers.interval_of(gap.party.daemon)
         refused = f" Its update at {self._at(gap.refused)} was refused for its old session." if gap.refused else ""
-        self._next_step = f"Wait for its next update, which comes every {span(interval)}, or run condor_reconfig there."
+        self._next_step = f"Wait for its next update, due every {duration(interval)}, or run condor_reconfig there."
         return "forgotten", (
             f"{self._name} is missing because the collector restarted at {self._at(outage.stopped)}, and has taken no "
             f"update from {self._daemon} since.{refused}"
@@ -206,7 +206,7 @@ class _Telling:
             )
         return "silent", (
             f"{self._name} closed the connection that carried its updates at {when}, with no goodbye, and has opened "
-            f"no other in the {span(self._end - senders[-1].connection.closing()[0])} since.{self._lingering()}"
+            f"no other in the {duration(self._end - senders[-1].connection.closing()[0])} since.{self._lingering()}"
         )
 
     def _is_brief(self) -> bool:
@@ -238,7 +238,8 @@ class _Telling:
         if self._heard and self._end - self._heard > _OVERDUE * interval:
             return "overdue", (
                 f"{self._name} is overdue: it was last heard {self._last_heard()}, where an update is due every "
-                f"{span(interval)}. That is too little to say that it has gone.{self._lingering()}{self._troubles()}"
+                f"{duration(interval)}. That is too little to say that it has gone."
+                f"{self._lingering()}{self._troubles()}"
             )
         heard = f"last heard {self._last_heard()}" if self._heard else ""
         was_listed = max([entry.listed_at for entry in self._held], default=0.0)
@@ -250,7 +251,7 @@ class _Telling:
         if trace.gaps() and (back := trace.gaps()[-1][1].back):
             began = trace.gaps()[-1][0].stopped
             return state, (
-                f"{self._name} was missing for {span(back - began)} because the collector restarted at "
+                f"{self._name} was missing for {duration(back - began)} because the collector restarted at "
                 f"{self._at(began)}, and is back since {self._at(back)}."
             )
         if not self._held and trace.senders()[-1].leaving:
@@ -277,12 +278,12 @@ class _Telling:
             self._unseen.append(capture_on(trace.machine.name(), "To see whether it tries to reach the collector"))
             return "missing", (
                 f"{self._name} is missing: the collector's list of every slot at {self._at(listing)} lacks it, and no "
-                f"update came from a startd there in the capture's {span(capture.last - capture.first)}."
+                f"update came from a startd there in the capture's {duration(capture.last - capture.first)}."
                 f"{self._troubles()}"
             )
         else:
             self._unseen.append("Capture for longer than its update interval, which is 5 minutes by default.")
-            why = f"no update of {self._daemon} shows in its {span(capture.last - capture.first)}"
+            why = f"no update of {self._daemon} shows in its {duration(capture.last - capture.first)}"
         return UNKNOWN, f"This capture cannot tell whether {self._name} is listed: {why}.{ran}{self._troubles()}"
 
     def _log_spans(self) -> list[LogSpan]:

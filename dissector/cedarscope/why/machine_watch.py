@@ -73,9 +73,5 @@ class MachineWatch(PoolObserver):
 
 def maker(entry: Entry, directory: Directory) -> Party:
     """The machine that an ad is of, which is not its sender if a tool or another collector sent it."""
-    origin = entry.update.origin
-    if not origin.forwarded and entry.sender.daemon != "tool":
-        return entry.sender
-    sinful = directory.sinful(origin.sinful)
-    machine = origin.machine or sinful.alias or entry.name.rpartition("@")[2]
-    return Party(machine, directory.machines.get(machine) or sinful.host)
+    is_its_own = not entry.update.origin.forwarded and entry.sender.daemon != "tool"
+    return entry.sender if is_its_own else directory.maker(entry.update.origin, entry.name)

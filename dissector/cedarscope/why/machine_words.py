@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import pairwise
 
-from cedarscope.findings.words import listed, quote, span
+from cedarscope.findings.words import duration, listed, quote
 from cedarscope.pool import daemons
 from cedarscope.pool.ads import EXPIRED, FORGOTTEN, INVALIDATED, UNLISTED, UPDATED, Entry
 from cedarscope.records.update import SLOT
@@ -56,7 +56,7 @@ def facts(trace: MachineTrace, end: float, at: Callable[[float], str]) -> dict[s
         "version": listed(sorted({quote(entry.update.origin.version) for entry in trace.entries} - {""})),
         "collector": listed(list(dict.fromkeys(each.party.host() for each in collectors))),
         "last heard": at(heard) if heard else "",
-        "interval": span(timer) if timer else f"up to {span(longest)} between updates" if longest else "",
+        "interval": duration(timer) if timer else f"up to {duration(longest)} between updates" if longest else "",
         "restarts": restarts(trace),
         "ads": listed(sorted({_ad(entry) for entry in held}), 6) or ("none held" if trace.main_entries() else ""),
         "job runs": ", ".join(f"{count:,} {outcome}" for outcome, count in trace.runs.most_common()),

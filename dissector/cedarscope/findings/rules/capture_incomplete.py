@@ -5,7 +5,7 @@ from typing import Final
 from cedarscope.findings.kind import NETWORK_OR_DAEMON, Kind
 from cedarscope.findings.occurrence import NOTE, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import CAPTURE_COMMAND, counted, listed, quote, span
+from cedarscope.findings.words import CAPTURE_COMMAND, counted, duration, listed, quote
 from cedarscope.pool.ports import PortOutOfSight
 from cedarscope.pool.sight import Hole
 from cedarscope.protocol.commands import CLIENT, SERVER
@@ -74,8 +74,8 @@ class CaptureIncomplete(Rule):
         if not self.sight.capture.dropped:
             self._hole_seconds += hole.end - hole.start
             summary = (
-                f"For {span(self._hole_seconds)} in all the capture was not watching, or its clock was set forward. "
-                "Nothing that seems to be absent from that time is held against the pool."
+                f"For {duration(self._hole_seconds)} in all the capture was not watching, or its clock was set "
+                "forward. Nothing that seems to be absent from that time is held against the pool."
             )
             self._note("hole", summary, hole.start).last = hole.end
 
@@ -109,7 +109,7 @@ class CaptureIncomplete(Rule):
             self._note("manifest", f"A folder's manifest could not be used: {quote(capture.bad_manifest)}.", time)
         far = [item for item in capture.clock_offsets.items() if abs(item[1]) >= _NOTABLE_OFFSET]
         if far:
-            clocks = [f"{name} ({span(abs(added))} {'behind' if added > 0 else 'ahead'})" for name, added in far]
+            clocks = [f"{name} ({duration(abs(added))} {'behind' if added > 0 else 'ahead'})" for name, added in far]
             summary = f"Times were corrected, by the packets that inputs share, for the clock of {listed(clocks, 8)}."
             self._note("clock-offset", summary, time)
         if capture.unsupported:

@@ -6,7 +6,7 @@ from cedarscope.findings.dial_rule import DialRule, what_happened
 from cedarscope.findings.kind import NETWORK_OR_DAEMON, Kind, Threshold
 from cedarscope.findings.occurrence import ERROR, INFERRED, NETWORK, NOTE, OBSERVED, Occurrence
 from cedarscope.findings.rule import RuleSetting
-from cedarscope.findings.words import quote, sentence, span
+from cedarscope.findings.words import duration, quote, sentence
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed
@@ -65,7 +65,7 @@ class CcbFailed(DialRule):
         connection, seconds = request.connection, self.thresholds["ccb_seconds"]
         if self._pending.pop(connection.id, None) is None or not connection.is_whole():
             return
-        summary = f"{self._asked(connection)}, and after {span(seconds)} no call had come."
+        summary = f"{self._asked(connection)}, and after {duration(seconds)} no call had come."
         occurrence = self._draft(connection, summary, request.time, request.frame)
         occurrence.certainty, occurrence.last = INFERRED, request.time + seconds
         occurrence.evidence = {"cause": "no-callback"}

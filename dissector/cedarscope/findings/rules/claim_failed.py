@@ -7,7 +7,7 @@ from cedarscope.findings.job_words import TRANSFER_OF_THE_RUN, UNREACHABLE, job_
 from cedarscope.findings.kind import MACHINES, RUN, TRANSFERS, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import INFERRED, OBSERVED, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting, concern
-from cedarscope.findings.words import quote, sentence, span
+from cedarscope.findings.words import duration, quote, sentence
 from cedarscope.pool.claims import BARE_ANSWER, MatchUnreachable
 from cedarscope.pool.run import FAILED, Run
 from cedarscope.pool.run_table import RunBegan, RunReviewed, RunSettled
@@ -122,7 +122,7 @@ class ClaimFailed(Rule):
         verb = "refused" if certainty == OBSERVED else "apparently refused"
         summary = (
             f"{sentence(self.who(connection, SERVER))} {verb} {what}s from {self.who(connection, CLIENT)} again and "
-            f"again ({row.count} times in {span(time - row.first)}): jobs match that machine and do not start."
+            f"again ({row.count} times in {duration(time - row.first)}): jobs match that machine and do not start."
         )
         occurrence = self.draft_on(connection, SERVER, summary, row.first, 0)
         occurrence.certainty, occurrence.variant, occurrence.last = certainty, what, time

@@ -6,7 +6,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.kind import COLLECTOR, Kind, Threshold
 from cedarscope.findings.occurrence import INFERRED, NOTE, OBSERVED, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import span
+from cedarscope.findings.words import duration
 from cedarscope.pool.connections import IrregularClose
 from cedarscope.pool.party import TOOLS, Party
 from cedarscope.protocol.commands import CLIENT
@@ -116,7 +116,7 @@ def _way(reading: _Reading) -> str:
 
 def _summary(reading: _Reading, is_witnessed: bool) -> str:
     text = (
-        f"The clock of {reading.party.host()} is {'' if reading.exact else 'at least '}{span(abs(reading.offset))} "
+        f"The clock of {reading.party.host()} is {'' if reading.exact else 'at least '}{duration(abs(reading.offset))} "
         f"{_way(reading)} the capture's. "
     )
     if is_witnessed:

@@ -9,7 +9,7 @@ from cedarscope.findings.occurrence import ADMIN, ERROR, INFERRED, NETWORK, NOTE
 from cedarscope.findings.restarts import WHILE_RESTARTING
 from cedarscope.findings.rule import RuleSetting
 from cedarscope.findings.transfer_words import AFTER_A_TRANSFER
-from cedarscope.findings.words import counted, span
+from cedarscope.findings.words import counted, duration
 from cedarscope.pool.connections import FILTERED, NOT_LISTENING, REPLIES_LOST
 from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
 from cedarscope.protocol.signs import WELL_KNOWN_PORT
@@ -154,8 +154,8 @@ class ConnectFailed(DialRule):
         delay = tcp.accepted - tcp.started
         summary = (
             f"{self.party(dial, CLIENT).host()} did connect to port {dial.server_port} of "
-            f"{self.party(dial, SERVER).host()}, but it took {span(delay)} and {counted(tcp.syns, 'SYN')}: the earlier "
-            "ones were lost, or met a full listen queue."
+            f"{self.party(dial, SERVER).host()}, but it took {duration(delay)} and {counted(tcp.syns, 'SYN')}: the "
+            "earlier ones were lost, or met a full listen queue."
         )
         occurrence = self._draft(dial, _SLOW, summary)
         occurrence.severity = WARNING if delay >= _LONG_DELAY or count >= _MANY_LATE else NOTE
@@ -174,7 +174,7 @@ class ConnectFailed(DialRule):
                 occurrence.summary = (
                     f"{occurrence.parties[-1].host()} was refused at port {occurrence.evidence['port']} of "
                     f"{occurrence.parties[0].host()}, as during a restart. A connection "
-                    f"{span(time - occurrence.first)} later was accepted."
+                    f"{duration(time - occurrence.first)} later was accepted."
                 )
         super().recovered(occurrences, time)
 

@@ -6,7 +6,7 @@ from cedarscope.findings.kind import CONNECTION, NETWORK_OR_DAEMON, Cause, Kind,
 from cedarscope.findings.occurrence import ERROR, INFERRED, NETWORK, OBSERVED, Occurrence
 from cedarscope.findings.rule import RuleSetting, concern
 from cedarscope.findings.wait_rule import WaitRule, is_unacknowledged
-from cedarscope.findings.words import counted, span
+from cedarscope.findings.words import counted, duration
 from cedarscope.pool.connections import IrregularClose
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.records.connection import ConnectionRecord
@@ -55,7 +55,7 @@ class ConnectionDropped(WaitRule):
             ):
                 continue
             if self.pool.transfers.waiting_in(wait) is None:  # in a file's data, it is a stall
-                how = f"{counted(end.retries, 'retransmission')} in {span(now - end.unacked_since)} met no answer"
+                how = f"{counted(end.retries, 'retransmission')} in {duration(now - end.unacked_since)} met no answer"
                 return self._draft(connection, side, how, end.idle_before, end.unacked_since, wait.frame)
         return None
 
@@ -84,8 +84,9 @@ class ConnectionDropped(WaitRule):
     ) -> Occurrence:
         summary = (
             f"A working connection from {self.who(connection, side)}, port {connection.port(side)}, to "
-            f"{self.who(connection, 1 - side)}, port {connection.port(1 - side)}, went dead after {span(idle)} idle: "
-            f"{how}. Neither daemon was seen to close it, so a firewall or NAT forgot it, or the peer's host went down."
+            f"{self.who(connection, 1 - side)}, port {connection.port(1 - side)}, went dead after {duration(idle)} "
+            f"idle: {how}. Neither daemon was seen to close it, so a firewall or NAT forgot it, "
+            "or the peer's host went down."
         )
         occurrence = self.draft_on(connection, 1 - side, summary, time, frame)
         occurrence.folds_on = [party.as_daemon("") for party in occurrence.parties]

@@ -6,7 +6,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.kind import COLLECTOR, CULPRIT, OBSTACLES, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import INFERRED, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import counted, listed, quote, sentence, span
+from cedarscope.findings.words import counted, duration, listed, quote, sentence
 from cedarscope.pool.ads import EXPIRED, FORGOTTEN, INVALIDATED, Collector, Entry, Removal
 from cedarscope.pool.advertisers import Advertiser
 from cedarscope.pool.listings import TableListed, daemon_of_table
@@ -100,7 +100,7 @@ class DaemonNotFound(Rule):
     def _found(self, search: _Search, time: float) -> None:
         occurrence = search.occurrence
         if occurrence is not None:
-            occurrence.summary += f" It was found {span(time - occurrence.first)} after the first."
+            occurrence.summary += f" It was found {duration(time - occurrence.first)} after the first."
             if time - occurrence.first < _STARTING:
                 occurrence.severity = NOTE
             self.store.end(occurrence, time)
@@ -172,7 +172,7 @@ class DaemonNotFound(Rule):
         _add(occurrence, removal.sender)
         occurrence.evidence["removed"] = removal.kind
         occurrence.advice = f"Check that the daemon is running: read the MasterLog on {removal.sender.name()}."
-        return _REMOVALS[removal.kind].format(span(max(occurrence.first - removal.time, 0.0)))
+        return _REMOVALS[removal.kind].format(duration(max(occurrence.first - removal.time, 0.0)))
 
 
 def _listed_elsewhere(occurrence: Occurrence, lacking: Party, listing: Party) -> str:

@@ -6,7 +6,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.kind import COLLECTOR, CULPRIT, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, OBSERVED, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import counted, listed, sentence, span
+from cedarscope.findings.words import counted, duration, listed, sentence
 from cedarscope.pool.advertisers import USUAL_INTERVAL
 from cedarscope.pool.collectors import Gap, Outage
 from cedarscope.pool.daemons import (
@@ -75,7 +75,7 @@ class DaemonRestarted(Rule):
         occurrence.evidence = {"daemon": party.daemon, "silent_seconds": round(new.first_seen - old.ended, 1)}
         if old.pid and new.pid:
             occurrence.evidence["pids"] = [str(old.pid), str(new.pid)]
-        who, later = sentence(party.describe()), f"{span(new.first_seen - old.ended)} later"
+        who, later = sentence(party.describe()), f"{duration(new.first_seen - old.ended)} later"
         if old.ending in (GOODBYE, ORDERED):
             how = "said goodbye to the collector" if old.ending == GOODBYE else "was told to stop"
             _as_note(occurrence, f"{who} {how}, and a new run was heard {later}: an orderly restart.", "orderly")
@@ -124,8 +124,8 @@ class DaemonRestarted(Rule):
         if count >= self.thresholds["crash_loop"]:
             lead.severity, lead.evidence["restarts"], lead.last = ERROR, count, occurrence.last
             lead.summary = (
-                f"{who} is in a crash loop: {count:,} runs ended in {span(old.ended - since)} with no goodbye to the "
-                "collector, and each time it was started again."
+                f"{who} is in a crash loop: {count:,} runs ended in {duration(old.ended - since)} with no goodbye to "
+                "the collector, and each time it was started again."
             )
             if lead is not occurrence:
                 self.store.revise(lead)
@@ -171,7 +171,7 @@ class DaemonRestarted(Rule):
         if gaps:
             occurrence.summary += " It starts with an empty table."
         if back:
-            occurrence.summary += f" {sentence(_names(back))} went unlisted for up to {span(longest)}."
+            occurrence.summary += f" {sentence(_names(back))} went unlisted for up to {duration(longest)}."
         if waiting := [gap for gap in gaps if not gap.back]:
             occurrence.summary += f" No update has got through since from {_names(waiting)}."
         occurrence.over = 0.0 if waiting else outage.stopped + longest if back else outage.seen
@@ -203,7 +203,7 @@ class DaemonRestarted(Rule):
             # It is no error, since an order to restart need not pass the point of capture.
             occurrence.severity, occurrence.advice = WARNING, self.kind.advice
             occurrence.summary += (
-                f" It has restarted {len(outages):,} times in {span(outage.seen - outages[0].stopped)}."
+                f" It has restarted {len(outages):,} times in {duration(outage.seen - outages[0].stopped)}."
             )
 
     def _was_ordered(self, collector: Party, outage: Outage, until: float) -> bool:

@@ -8,7 +8,7 @@ from cedarscope.findings.kind import CONNECTION, MACHINES, NETWORK_OR_DAEMON, Ca
 from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, OBSERVED, WARNING, Occurrence
 from cedarscope.findings.rule import RuleSetting
 from cedarscope.findings.wait_rule import WaitRule
-from cedarscope.findings.words import sentence, span
+from cedarscope.findings.words import duration, sentence
 from cedarscope.pool.party import TOOLS, Party
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.connection import AUTHENTICATING
@@ -83,7 +83,7 @@ class DaemonUnresponsive(WaitRule):
         during = " in the middle of authentication" if wait.connection.stage == AUTHENTICATING else ""
         occurrence.summary = (
             f"{sentence(self.who(connection, side))} left {self.who(connection, 1 - side)} waiting for at least "
-            f"{span(silent)}{during} ({connection.command_name()}). Its host acknowledged the request"
+            f"{duration(silent)}{during} ({connection.command_name()}). Its host acknowledged the request"
         )
         occurrence.advice, occurrence.log_line = KIND.advice, KIND.log_line
         reverse = self._latest.get((occurrence.parties[-1], occurrence.parties[0]))

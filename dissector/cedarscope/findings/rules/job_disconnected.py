@@ -7,7 +7,7 @@ from cedarscope.findings.job_words import TRANSFER_OF_THE_RUN, UNREACHABLE, job_
 from cedarscope.findings.kind import CONNECTION, MACHINES, TRANSFERS, Cause, Kind
 from cedarscope.findings.occurrence import ERROR, INFERRED, NETWORK, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting, concern
-from cedarscope.findings.words import close_verb, quote, sentence, span
+from cedarscope.findings.words import close_verb, duration, quote, sentence
 from cedarscope.pool.run import FAILED, SUCCEEDED, Loss, Run
 from cedarscope.pool.run_table import RunReviewed, RunSettled
 from cedarscope.protocol.commands import CLIENT, SERVER
@@ -203,7 +203,7 @@ def _path_failed(occurrence: Occurrence, run: Run) -> None:
 
 def _reconnect(run: Run, occurrence: Occurrence) -> str:
     if run.reconnect == SUCCEEDED:
-        return f" The shadow reconnected after {span(run.reconnect_at - occurrence.first)}, and the job went on."
+        return f" The shadow reconnected after {duration(run.reconnect_at - occurrence.first)}, and the job went on."
     if run.reconnect != FAILED:
         return " No reconnect was seen to succeed."
     if "not found" in run.reconnect_error:

@@ -7,7 +7,7 @@ from cedarscope.findings.kind import COLLECTOR, MACHINES, OBSTACLES, Cause, Kind
 from cedarscope.findings.occurrence import INFERRED, NOTE, OBSERVED, WARNING, Occurrence
 from cedarscope.findings.restarts import ACROSS_A_RESTART
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import counted, quote, span
+from cedarscope.findings.words import counted, duration, quote
 from cedarscope.pool.ads import Entry
 from cedarscope.pool.sequences import LateUpdate, SkippedUpdates
 from cedarscope.pool.udp import FragmentsLost
@@ -87,7 +87,7 @@ class LostUpdate(Rule):
         summary = (
             f"The collector on {collector.host()} never got {counted(gap.missing, 'update')} of {quote(update.name)} "
             f"from {gap.sender.host()}: number {after} was followed by {update.sequence}, "
-            f"{span(update.time - previous.time)} later."
+            f"{duration(update.time - previous.time)} later."
         )
         occurrence = self.draft(summary, update.time, update.frame, gap.sender, collector)
         occurrence.cite(connection)

@@ -6,7 +6,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.kind import COLLECTOR, Kind
 from cedarscope.findings.occurrence import ERROR, INFERRED, WARNING
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import quote, span
+from cedarscope.findings.words import duration, quote
 from cedarscope.pool.ads import INVALIDATED, UPDATED, AdChange, Entry
 from cedarscope.pool.party import TOOLS
 from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
@@ -63,7 +63,7 @@ class OfflineAdLost(Rule):
         state, overwritten = quote(offline.update.hibernation), len(changes) > 2
         summary = (
             f"{quote(entry.name)} went to sleep{f' ({state})' if state else ''} and the collector marked it Offline, "
-            f"but {span(delay)} later its own startd on {sender.host()} "
+            f"but {duration(delay)} later its own startd on {sender.host()} "
         )
         if overwritten:
             summary += (
@@ -106,8 +106,8 @@ class OfflineAdLost(Rule):
         if not (connection.sealed or announcement.sealed or connection.end(CLIENT).missed):
             return
         summary = (
-            f"The startd on {sender.host()} told the collector that it was going to sleep, but {span(delay)} later it "
-            "sent more on its update connection and closed it. That is how a startd overwrites or invalidates its "
+            f"The startd on {sender.host()} told the collector that it was going to sleep, but {duration(delay)} later "
+            "it sent more on its update connection and closed it. That is how a startd overwrites or invalidates its "
             f"own offline ad as it shuts down, so condor_rooster will not wake it. {_SOCKETS}"
         )
         occurrence = self.draft_on(announcement.connection, CLIENT, summary, announcement.time, announcement.frame)

@@ -6,9 +6,10 @@ from typing import Final, NamedTuple
 from cedarscope.findings.kind import COLLECTOR, Kind, Threshold
 from cedarscope.findings.occurrence import WARNING
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import clipped, span
+from cedarscope.findings.words import duration
 from cedarscope.pool.logins import UNAUTHENTICATED
 from cedarscope.protocol.commands import CLIENT, COMMANDS, QUERY, SERVER
+from cedarscope.records.clipping import clipped
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import CaptureEnd, ConnectionClosed, Second
 from cedarscope.records.query import Query
@@ -144,10 +145,10 @@ class QueryStorm(Rule):
         if user and by_user.queries == top.queries:
             client = f"{user} on {client}"
         harm = [f"dropped {whole.dropped:,} unanswered"] if whole.dropped else []
-        harm += [f"kept other queries waiting up to {span(wait)}"] if wait else []
+        harm += [f"kept other queries waiting up to {duration(wait)}"] if wait else []
         summary = (
             f"{client} sent {top.queries:,} of the {whole.queries:,} "
-            f"queries that {self.who(connection, SERVER)} got in {span(time - window.start)}, and drew "
+            f"queries that {self.who(connection, SERVER)} got in {duration(time - window.start)}, and drew "
             f"{top.reply_bytes / max(whole.reply_bytes, 1):.0%} of the reply bytes. The daemon {' and '.join(harm)}."
         )
         if user and by_user.queries < top.queries:

@@ -5,7 +5,7 @@ from typing import Final
 from cedarscope.findings.kind import COLLECTOR, Kind
 from cedarscope.findings.occurrence import INFERRED, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import quote, span
+from cedarscope.findings.words import duration, quote
 from cedarscope.pool.sequences import LateUpdate
 from cedarscope.pool.udp import LateUdpMessage
 from cedarscope.protocol.commands import CLIENT, SERVER
@@ -36,7 +36,7 @@ class ReorderedUpdate(Rule):
             return
         summary = (
             f"Update {update.sequence} of {quote(update.name)} from {sender.host()} reached the collector "
-            f"{span(delay)} after update {late.highest} and replaced it, so the collector showed old values until "
+            f"{duration(delay)} after update {late.highest} and replaced it, so the collector showed old values until "
             "the next one. Nothing was lost, though UpdatesLost counts it."
         )
         occurrence = self.draft(summary, update.time, update.frame, sender, late.change.entry.collector.party)
@@ -57,8 +57,8 @@ class ReorderedUpdate(Rule):
         sender, receiver = self.party(connection, CLIENT), self.party(connection, SERVER)
         summary = (
             f"A UDP update from {sender.host()} reached {receiver.host()} "
-            f"{span(message.time - late.newer_time)} after a newer one of the same size, so it probably replaced the "
-            "newer ad, and the collector showed old values until the next update."
+            f"{duration(message.time - late.newer_time)} after a newer one of the same size, so it probably replaced "
+            "the newer ad, and the collector showed old values until the next update."
         )
         occurrence = self.draft_on(connection, CLIENT, summary, message.time, message.frame)
         occurrence.certainty = INFERRED

@@ -6,7 +6,7 @@ from cedarscope.findings.blocking import add_silent_name_server
 from cedarscope.findings.kind import CONNECTION, CULPRIT, NETWORK_OR_DAEMON, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import sentence, span
+from cedarscope.findings.words import duration, sentence
 from cedarscope.pool.connections import RequestAbandoned
 from cedarscope.pool.party import TOOLS
 from cedarscope.protocol.commands import CLIENT, COMMANDS, QUERY, SERVER
@@ -62,7 +62,9 @@ class RequestTimedOut(Rule):
         time, frame = connection.closing()
         served = self.pool.connections.served_others(connection, since, time)
         rest = "the rest of the reply" if connection.server_messages else "a reply"
-        text = f"{client.describe()} gave up after waiting {span(seconds)} for {rest} to {connection.command_name()}"
+        text = (
+            f"{client.describe()} gave up after waiting {duration(seconds)} for {rest} to {connection.command_name()}"
+        )
         summary = f"{sentence(text)} from {server.describe()}, whose host had acknowledged the request. " + (
             "The daemon answered other requests meanwhile, so it was not blocked."
             if served

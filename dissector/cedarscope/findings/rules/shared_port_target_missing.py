@@ -10,7 +10,7 @@ from cedarscope.findings.restarts import AFTER_A_RESTART
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.store import MAX_ALIKE
 from cedarscope.findings.transfer_words import AFTER_A_TRANSFER
-from cedarscope.findings.words import quote, sentence, span
+from cedarscope.findings.words import duration, quote, sentence
 from cedarscope.pool.connections import IrregularClose
 from cedarscope.pool.daemons import OrderFoundLate
 from cedarscope.pool.party import TOOLS, Party
@@ -149,7 +149,9 @@ class SharedPortTargetMissing(Rule):
                 occurrence.severity = NOTE
                 occurrence.summary = f"{self._turned_away(request)} It was back within seconds, as after a restart."
             elif not is_running:
-                occurrence.summary = f"{self._turned_away(request)} It was heard {span(time - occurrence.first)} later."
+                occurrence.summary = (
+                    f"{self._turned_away(request)} It was heard {duration(time - occurrence.first)} later."
+                )
             self.store.end(occurrence, time)
 
     def _update(self, update: Update) -> None:
@@ -174,7 +176,7 @@ class SharedPortTargetMissing(Rule):
     def _reword_as_running(self, request: ConnectionRecord, occurrence: Occurrence, sock: str, time: float) -> None:
         occurrence.summary = (
             f"{self._turned_away(request)} That daemon is running, since it sent an update "
-            f"{span(time - occurrence.first)} later"
+            f"{duration(time - occurrence.first)} later"
         )
         occurrence.severity, occurrence.over = ERROR, 0.0
         if sock and sock != request.shared_port_id:

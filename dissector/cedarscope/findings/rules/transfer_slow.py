@@ -6,7 +6,7 @@ from cedarscope.findings.kind import CONNECTION, TRANSFERS, Cause, Kind, Thresho
 from cedarscope.findings.occurrence import ADMIN, INFERRED, NETWORK, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.transfer_words import TRANSFER_FAULTS, cite_transfer, sandbox_name
-from cedarscope.findings.words import sentence, span
+from cedarscope.findings.words import duration, sentence
 from cedarscope.pool.transfers import TransferEnded
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.sandbox import UNKNOWN_OUTCOME
@@ -81,7 +81,7 @@ class TransferSlow(Rule):
             f"If its disks and its link can take more, raise {knob} on {host}, or FILE_TRANSFER_DISK_LOAD_THROTTLE "
             "if that is set. Otherwise see what slows the transfers ahead."
         )
-        waited = f"waited {'at least ' * transfer.waiting_for_go_ahead}{span(seconds)}"
+        waited = f"waited {'at least ' * transfer.waiting_for_go_ahead}{duration(seconds)}"
         return _Delay("queue", seconds, SERVER, f"it {waited} in the transfer queue of {host}", advice)
 
     def _loss(self, transfer: TransferRecord) -> _Delay:
@@ -101,21 +101,21 @@ class TransferSlow(Rule):
                 "sender",
                 spent.sender,
                 transfer.sender,
-                f"for {span(spent.sender)} the sender sent nothing, though the receiver had taken all and had room",
+                f"for {duration(spent.sender)} the sender sent nothing, though the receiver had taken all and had room",
                 f"Check the load on {sender.host()}, and the disk or file server that it reads from.",
             ),
             _Delay(
                 "receiver",
                 spent.receiver,
                 transfer.receiver,
-                f"for {span(spent.receiver)} the receiver held it up, with a full TCP window or a late answer",
+                f"for {duration(spent.receiver)} the receiver held it up, with a full TCP window or a late answer",
                 f"Check the load on {receiver.host()}, and the disk or file server that it writes to.",
             ),
             _Delay(
                 "plugins",
                 spent.plugins,
                 CLIENT,
-                f"for {span(spent.plugins)} the starter was silent, as it is while plug-ins transfer the listed URLs",
+                f"for {duration(spent.plugins)} the starter was silent, as it is while plug-ins transfer URLs",
                 f"Time those URLs on {self.party(connection, CLIENT).host()}.",
             ),
             self._loss(transfer),
@@ -123,7 +123,7 @@ class TransferSlow(Rule):
                 "path",
                 spent.moving,
                 transfer.sender,
-                f"for {span(spent.moving)} its bytes moved at {rate / 1000:,.1f} kB/s, with no long pause",
+                f"for {duration(spent.moving)} its bytes moved at {rate / 1000:,.1f} kB/s, with no long pause",
                 "Measure the bandwidth between the two hosts, and see what else shares it.",
                 NETWORK,
             ),
@@ -133,7 +133,7 @@ class TransferSlow(Rule):
         transfer, connection = ended.transfer, ended.transfer.connection
         seconds = transfer.ended - transfer.started
         is_partial = transfer.joined_late or transfer.outcome == UNKNOWN_OUTCOME
-        took = f"at least {span(seconds)}" if is_partial else span(seconds) if seconds >= 1 else "under a second"
+        took = f"at least {duration(seconds)}" if is_partial else duration(seconds)
         summary = (
             f"{sentence(sandbox_name(transfer))} took {took} from {self.who(connection, transfer.sender)} to "
             f"{self.who(connection, transfer.receiver)}: {delay.words}."

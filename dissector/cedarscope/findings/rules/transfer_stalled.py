@@ -8,7 +8,7 @@ from cedarscope.findings.occurrence import ERROR, NETWORK, NOTE, WARNING, Occurr
 from cedarscope.findings.rule import RuleSetting
 from cedarscope.findings.transfer_words import cite_transfer, sandbox_name
 from cedarscope.findings.wait_rule import WaitRule
-from cedarscope.findings.words import quote, span
+from cedarscope.findings.words import duration, quote
 from cedarscope.pool.connections import WaitEnded
 from cedarscope.pool.transfers import TOGETHER, TransferEnded
 from cedarscope.records.connection import ConnectionRecord
@@ -65,7 +65,9 @@ class TransferStalled(WaitRule):
             cause = "path"
             why = f"the path is losing packets: {sender} keeps retransmitting, and {receiver} does not acknowledge"
             advice = "Check that the receiving host is up, then the links and firewalls between the two."
-        summary = f"The transfer of {sandbox_name(transfer)} stood still for at least {span(now - wait.since)}: {why}."
+        summary = (
+            f"The transfer of {sandbox_name(transfer)} stood still for at least {duration(now - wait.since)}: {why}."
+        )
         occurrence = self.draft_on(connection, slow, summary, wait.since, wait.frame)
         cite_transfer(occurrence, transfer, self.pool.transfers.run_of(connection))
         occurrence.advice, occurrence.variant, occurrence.evidence["cause"] = advice, cause, cause
@@ -88,7 +90,7 @@ class TransferStalled(WaitRule):
         connection, closer = ended.connection, ended.connection.closed_by()
         gave_up = closer != NOBODY and self.party(connection, closer) != occurrence.parties[0]
         if gave_up and connection.closing()[0] - occurrence.last <= TOGETHER:
-            waited = span(connection.closing()[0] - occurrence.first)
+            waited = duration(connection.closing()[0] - occurrence.first)
             occurrence.summary += f" After {waited}, {self.who(connection, closer)} gave up, and the transfer failed."
             occurrence.severity = ERROR
             self.store.revise(occurrence)

@@ -7,7 +7,7 @@ from cedarscope.findings.kind import COLLECTOR, MACHINES, OBSTACLES, Cause, Kind
 from cedarscope.findings.occurrence import INFERRED, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
 from cedarscope.findings.stale_ads import StaleAds
-from cedarscope.findings.words import sentence, span
+from cedarscope.findings.words import duration, sentence
 from cedarscope.pool.ads import LIFETIME
 from cedarscope.pool.advertisers import SHORTEST_TIMER, USUAL_INTERVAL, Advertiser
 from cedarscope.pool.party import TOOLS
@@ -160,8 +160,8 @@ class UpdatesStopped(Rule):
         party, connection, silent = advertiser.party, advertiser.connection, now - advertiser.heard
         who = party.describe() if party.daemon else f"a daemon on {party.host()}"
         summary = (
-            f"{sentence(who)} sent updates every {span(advertiser.interval)}, then nothing for at least "
-            f"{span(silent)}, with no invalidation or hibernation, while the collector heard from others."
+            f"{sentence(who)} sent updates every {duration(advertiser.interval)}, then nothing for at least "
+            f"{duration(silent)}, with no invalidation or hibernation, while the collector heard from others."
         )
         occurrence = self.draft(summary, advertiser.heard, advertiser.frame, party, advertiser.collector.party)
         is_alone = any(other.heard - advertiser.heard >= silent / 2 for other in survey.beside(advertiser))
@@ -197,7 +197,7 @@ class UpdatesStopped(Rule):
             # The capture missed its updates, or its interval is longer than it seemed. Its ads never expired.
             self.store.withdraw(occurrence)
         else:
-            occurrence.summary += f" It was heard again after {span(back - heard)}."
+            occurrence.summary += f" It was heard again after {duration(back - heard)}."
             occurrence.last = back
             self.store.end(occurrence, back)
         return True

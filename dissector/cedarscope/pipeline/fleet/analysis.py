@@ -18,7 +18,7 @@ from cedarscope.pipeline.fleet.replay import replay
 from cedarscope.pipeline.fleet.task import Host, Task, add_facts, decode_host
 from cedarscope.pipeline.fleet.views import choose
 from cedarscope.pipeline.pipeline import Analysis, Pipeline
-from cedarscope.pipeline.reading import Paths, has_keys, listed, read_keys
+from cedarscope.pipeline.reading import Paths, as_list, has_keys, read_keys
 from cedarscope.pool.pool import PoolObserver
 from cedarscope.protocol.coverage import Coverage
 from cedarscope.records.frames import file_of, frame_in_file
@@ -78,7 +78,7 @@ def _with_files(finding: Finding, files: dict[int, list[str]]) -> Finding:
 def _group_by_host(paths: Paths) -> list[list[str]]:
     """A folder is a host. Names cannot tell two hosts from a rotated set, and only splitting such a set does harm."""
     groups: dict[str, list[str]] = {}
-    for named in [os.fspath(path) for path in listed(paths)]:
+    for named in [os.fspath(path) for path in as_list(paths)]:
         for path in host_folders(named) or [named]:
             folder = path if os.path.isdir(path) else os.path.dirname(path)
             groups.setdefault(os.path.realpath(folder), []).append(path)
@@ -87,7 +87,7 @@ def _group_by_host(paths: Paths) -> list[list[str]]:
 
 def _shareable(paths: Paths) -> list[str]:
     """Paths that mean the same in another process."""
-    names = [os.fspath(path) for path in listed(paths)]
+    names = [os.fspath(path) for path in as_list(paths)]
     for name in names:
         if name == STDIN or (os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)):
             raise CedarscopeError(f"{name}: workers cannot read a pipe; save it in a file")

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cedarscope.findings.occurrence import NOTE
+from cedarscope.findings.words import some
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool import daemons
 from cedarscope.pool.ads import EXPIRED
@@ -14,7 +15,6 @@ from cedarscope.protocol.commands import CLIENT
 from cedarscope.records.update import SLOT
 from cedarscope.reports.html.axis import Axis
 from cedarscope.reports.html.shares import Share
-from cedarscope.reports.words import some
 from cedarscope.zone import Zone
 
 MAX_MACHINES = 20

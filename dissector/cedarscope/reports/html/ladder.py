@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cedarscope.findings.finding import Finding
-from cedarscope.findings.words import counted
+from cedarscope.findings.words import counted, duration
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.notes import Note, note_of_invalidation, note_of_update
 from cedarscope.pool.transcripts import Transcript
@@ -17,7 +17,6 @@ from cedarscope.records.frames import frame_in_file
 from cedarscope.records.transfer import TransferRecord
 from cedarscope.records.update import Update
 from cedarscope.reports.html.progress import is_troubled
-from cedarscope.reports.text import duration
 from cedarscope.reports.words import latency
 from cedarscope.streams.flow import NOBODY
 

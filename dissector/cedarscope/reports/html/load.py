@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from math import ceil
 from typing import NamedTuple
 
-from cedarscope.findings.words import counted, span
+from cedarscope.findings.words import counted
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.activity import BUCKETS, Activity, Load
 from cedarscope.reports.html.axis import Axis, Tick
@@ -62,9 +62,7 @@ class _Columns:
 def _daemon_load(name: str, load: Load, columns: _Columns) -> DaemonLoad:
     rates = [count / columns.seconds for count in columns.of(load.requests)]
     heights = Axis(0, max(rates) * _HEADROOM)
-    label = (
-        f"requests a second, over each {span(columns.seconds) if columns.seconds >= 1 else latency(columns.seconds)}"
-    )
+    label = f"requests a second, over each {latency(columns.seconds)}"
     plots = [Plot(label, heights.ticks("{:,g}".format), columns.bars(rates, heights), "")]
     summary = counted(sum(load.requests), "request")
     if replies := sum(load.replies):

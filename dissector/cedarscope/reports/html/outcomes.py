@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
-from cedarscope.findings.words import clipped, counted
+from cedarscope.findings.words import counted, some
 from cedarscope.pool.jobs import Job, Total, totals_by_host, totals_by_user
+from cedarscope.records.clipping import clipped
 from cedarscope.reports.html.shares import Share, shares_of
 from cedarscope.reports.overview_tables import Table
-from cedarscope.reports.words import some
 
 MAX_OUTCOMES = 12
 MAX_TOTALS = 8

@@ -11,9 +11,10 @@ from markupsafe import Markup
 
 from cedarscope import __version__
 from cedarscope.findings.finding import Finding
-from cedarscope.findings.words import clipped, counted
+from cedarscope.findings.words import counted, some
 from cedarscope.logs.quotes import Quotes
 from cedarscope.pipeline.pipeline import Analysis
+from cedarscope.records.clipping import clipped
 from cedarscope.records.frames import frame_in_file
 from cedarscope.reports import text, words
 from cedarscope.reports.html import history, timeline
@@ -110,7 +111,7 @@ def _environment(zone: Zone) -> Environment:
         evidence=words.evidence,
         frame_in_file=frame_in_file,
         share=words.share,
-        some=words.some,
+        some=some,
         thousands="{:,}".format,
         when=partial(words.when, zone=zone),
         zone_name=zone.name,

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from cedarscope.findings.words import duration
 from cedarscope.pool.directory import Directory
 from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED
 from cedarscope.records.transfer import FileRecord, TransferRecord
 from cedarscope.reports.html.axis import Axis, Tick
-from cedarscope.reports.text import byte_size, duration
+from cedarscope.reports.text import byte_size
 from cedarscope.reports.words import latency
 from cedarscope.streams.flow import NOBODY
 

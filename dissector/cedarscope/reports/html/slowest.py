@@ -4,11 +4,12 @@ from collections import Counter
 from heapq import heappush, heappushpop
 from typing import NamedTuple
 
+from cedarscope.findings.words import duration
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.transfers import TransferEnded
 from cedarscope.records.transfer import TransferRecord
 from cedarscope.reports.html.shares import Share, shares_of
-from cedarscope.reports.text import byte_size, duration
+from cedarscope.reports.text import byte_size
 
 MAX_TRANSFERS = 10
 DELAYS = {
