@@ -15,10 +15,10 @@ from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.settings import Settings
 from cedarscope.live import keys, libpcap, privileges, watch
+from cedarscope.live.clip_folder import LEDGER, ClipFolder
 from cedarscope.live.dashboard import screen
-from cedarscope.live.folder import LEDGER, Folder
 from cedarscope.live.metrics import families
-from cedarscope.live.status import Gauge
+from cedarscope.live.status import StatusReader
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.reports.summary_json import finding_json
@@ -187,7 +187,7 @@ def test_a_silence_that_drops_explain_is_not_folded_into_a_real_one(tmp_path):
 
 def status_of(source, with_keys=True):
     run, _ = watching(plain(source), [source.keys] * with_keys)
-    gauge = Gauge(run)
+    gauge = StatusReader(run)
     while not run.over:
         run.step()
     return gauge.read()
@@ -239,7 +239,7 @@ def test_the_series_are_the_same_whatever_the_traffic():
     def series(status):
         return [(sample.name, sample.labels) for family in families(status) for sample in family.samples]
 
-    idle = Gauge(watching(b"")[0]).read()
+    idle = StatusReader(watching(b"")[0]).read()
     assert series(idle) == series(status_of(CUT)) == series(idle._replace(ads={"MADE UP": 1}))
     assert "waiting for packets" in rendered(idle, 80, 24)
 
@@ -248,7 +248,7 @@ def test_the_series_are_the_same_whatever_the_traffic():
 
 
 def opened(path, limit=1 << 30):
-    folder = Folder(str(path), None, limit)
+    folder = ClipFolder(str(path), None, limit)
     folder.load()
     return folder
 

@@ -17,12 +17,12 @@ from cedarscope.cli.tapping import add_buffer, catch_stop_signals, drop_privileg
 from cedarscope.errors import CedarscopeError
 from cedarscope.keylog.feed import KeyFeed
 from cedarscope.live import privileges
-from cedarscope.live.folder import Folder
+from cedarscope.live.clip_folder import ClipFolder
 from cedarscope.live.interface import DEFAULT_FILTER, Interface
 from cedarscope.live.keys import LiveKeys
 from cedarscope.live.pipe import Pipe
 from cedarscope.live.printing import Output, closing_lines
-from cedarscope.live.status import Gauge, Status
+from cedarscope.live.status import Status, StatusReader
 from cedarscope.live.tap import Tap
 from cedarscope.live.watch import Watch
 from cedarscope.pipeline.keyfiles import load_keys
@@ -78,10 +78,10 @@ def run(args: argparse.Namespace) -> int:
         watch, views = _open(args, output, stack)
         stopped = catch_stop_signals()
         output.begin()
-        gauge, next_refresh = Gauge(watch), 0.0
+        reader, next_refresh = StatusReader(watch), 0.0
         while not stopped and not watch.over:
             if views and time.monotonic() >= next_refresh:
-                next_refresh = _refresh(gauge, views)
+                next_refresh = _refresh(reader, views)
             output.announce(watch.step())
         output.announce(watch.finish())
     output.release()
@@ -116,7 +116,7 @@ def _open(args: argparse.Namespace, output: Output, stack: ExitStack) -> tuple[W
     views = _open_views(args, output, stack)
     tap = _open_tap(args, output, stack)
     folder = (
-        stack.enter_context(closing(Folder(args.record, account, args.record_limit << 20))) if args.record else None
+        stack.enter_context(closing(ClipFolder(args.record, account, args.record_limit << 20))) if args.record else None
     )
     drop_privileges(account)
     if folder is not None:
@@ -147,10 +147,10 @@ def _open_views(args: argparse.Namespace, output: Output, stack: ExitStack) -> l
     return views
 
 
-def _refresh(gauge: Gauge, views: Sequence[View]) -> float:
+def _refresh(reader: StatusReader, views: Sequence[View]) -> float:
     """Returns when to do so again."""
     began = time.monotonic()
-    status = gauge.read()
+    status = reader.read()
     for view in views:
         view.show(status)
     return began + max(_REFRESH_SECONDS, (time.monotonic() - began) / _REFRESH_SHARE)

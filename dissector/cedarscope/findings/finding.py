@@ -21,6 +21,7 @@ class Finding:
         lead = min(occurrences, key=_weight)
         parties = [party for occurrence in (lead, *occurrences) for party in occurrence.parties]
         self.id: Final = lead.finding_id
+        self.lead: Final = lead  # the occurrence whose words it has
         self.occurrences: Final = tuple(occurrences)
         self.uncounted: Final = uncounted
         self.name: Final = lead.name

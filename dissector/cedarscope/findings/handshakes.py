@@ -2,8 +2,8 @@
 
 from typing import Final
 
-from cedarscope.findings.diagnosis import Diagnosis
 from cedarscope.findings.kind import CONNECTION, Cause
+from cedarscope.findings.method_failure import MethodFailure
 from cedarscope.findings.occurrence import Occurrence
 from cedarscope.findings.rule import Rule
 from cedarscope.protocol.commands import CLIENT, SERVER
@@ -27,11 +27,11 @@ def draft_refusal(rule: Rule, connection: ConnectionRecord, summary: str) -> Occ
     return occurrence
 
 
-def add_diagnoses(occurrence: Occurrence, diagnoses: dict[str, Diagnosis]) -> None:
+def add_method_failures(occurrence: Occurrence, failures: dict[str, MethodFailure]) -> None:
     """Tells why these methods failed, and puts their advice in the place of the general one."""
-    for method, diagnosis in diagnoses.items():
-        occurrence.summary += f" {diagnosis.text}"
-        occurrence.variant += f" {method} {diagnosis.problem}"
-        occurrence.evidence[method.lower()] = {"problem": diagnosis.problem} | (diagnosis.facts or {})
-    if diagnoses:
-        occurrence.advice = " Or: ".join([diagnosis.advice for diagnosis in diagnoses.values()])
+    for method, failure in failures.items():
+        occurrence.summary += f" {failure.text}"
+        occurrence.variant += f" {method} {failure.problem}"
+        occurrence.evidence[method.lower()] = {"problem": failure.problem} | (failure.facts or {})
+    if failures:
+        occurrence.advice = " Or: ".join([failure.advice for failure in failures.values()])

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from cedarscope.findings.diagnosis import Diagnosis
+from cedarscope.findings.method_failure import MethodFailure
 from cedarscope.findings.words import duration, listed, quote
 from cedarscope.pool.token_claims import claims_of
 from cedarscope.protocol.commands import CLIENT
@@ -13,7 +13,7 @@ _REISSUE: Final = "Issue a new token on the server (condor_token_create), and in
 _SCOPE_PREFIX: Final = "condor:/"
 
 
-def diagnose_token(attempt: AttemptRecord, policy: Ad | None, time: float) -> Diagnosis:
+def diagnose_token(attempt: AttemptRecord, policy: Ad | None, time: float) -> MethodFailure:
     if not attempt.token:
         return no_token(policy)
     domain, keys = _trust(policy)
@@ -27,32 +27,32 @@ def diagnose_token(attempt: AttemptRecord, policy: Ad | None, time: float) -> Di
             "with a different key of that name."
         )
         advice = f"The server's signing key was replaced, or is another pool's. {_REISSUE}"
-        return Diagnosis("signature", text, advice, True, facts)
+        return MethodFailure("signature", text, advice, True, facts)
     if expires is not None and expires <= time:
-        return Diagnosis("expired", f"The token expired {duration(time - expires)} earlier.", _REISSUE, True, facts)
+        return MethodFailure("expired", f"The token expired {duration(time - expires)} earlier.", _REISSUE, True, facts)
     if domain and issuer != domain:
         text = f"The token was issued by {issuer}, but the server's trust domain is {domain}."
-        return Diagnosis("issuer", text, f"Check TRUST_DOMAIN on the server. {_REISSUE}", True, facts)
+        return MethodFailure("issuer", text, f"Check TRUST_DOMAIN on the server. {_REISSUE}", True, facts)
     if keys and key not in keys.replace(",", " ").split():
         text = f"The token was signed with the key {key}, and the server has only {keys}."
-        return Diagnosis("key", text, _REISSUE, True, facts)
+        return MethodFailure("key", text, _REISSUE, True, facts)
     text = f"The server rejected the token of {subject} (issuer {issuer}, key {key}), though it "
     advice = "See whether the server has revoked it (SEC_TOKEN_REVOCATION_EXPR) or limits its age (SEC_TOKEN_MAX_AGE)"
     if expires is None:
-        return Diagnosis("rejected", f"{text}never expires.", f"{advice}.", True, facts)
+        return MethodFailure("rejected", f"{text}never expires.", f"{advice}.", True, facts)
     text += f"had {duration(expires - time)} to run by the capture's clock."
-    return Diagnosis("rejected", text, f"{advice}, and whether the server's clock is ahead.", True, facts)
+    return MethodFailure("rejected", text, f"{advice}, and whether the server's clock is ahead.", True, facts)
 
 
-def no_token(policy: Ad | None) -> Diagnosis:
+def no_token(policy: Ad | None) -> MethodFailure:
     domain, keys = _trust(policy)
     text = "The client has no token issued by " + (f"the trust domain {domain}" if domain else "the server")
     text += f" with the key {keys}." if keys else "."
     advice = "Run condor_token_list on the client, and compare iss and kid with the server's TRUST_DOMAIN and keys."
-    return Diagnosis("none", text, advice, False, {"trust_domain": domain, "server_keys": keys})
+    return MethodFailure("none", text, advice, False, {"trust_domain": domain, "server_keys": keys})
 
 
-def diagnose_scopes(attempt: AttemptRecord, level: str) -> Diagnosis | None:
+def diagnose_scopes(attempt: AttemptRecord, level: str) -> MethodFailure | None:
     """For a token that was accepted: whether its own limits rule out a command of this level."""
     words = claims_of(attempt.token).scope.split()
     scopes = [word.removeprefix(_SCOPE_PREFIX) for word in words if word.startswith(_SCOPE_PREFIX)]
@@ -62,7 +62,7 @@ def diagnose_scopes(attempt: AttemptRecord, level: str) -> Diagnosis | None:
     if not scopes or level in ("", "ALLOW", "READ") or any(scope in implying for scope in scopes):
         return None
     text = f"Its token is limited to {quote(listed(scopes))}, and the command needs {level}."
-    return Diagnosis("scope", text, f"Issue a token that allows it: condor_token_create -authz {level}.")
+    return MethodFailure("scope", text, f"Issue a token that allows it: condor_token_create -authz {level}.")
 
 
 def _trust(policy: Ad | None) -> tuple[str, str]:

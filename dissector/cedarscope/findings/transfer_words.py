@@ -6,7 +6,7 @@ from cedarscope.findings.kind import CONNECTION, MACHINES, RUN, Cause
 from cedarscope.findings.occurrence import INFERRED, NOTE, USER, Occurrence
 from cedarscope.findings.rule import Rule, concern
 from cedarscope.findings.transfer_causes import Diagnosis, diagnose, failure_of
-from cedarscope.findings.words import close_verb, counted, duration, quote, sentence
+from cedarscope.findings.words import close_verb, counted, duration, job_name, quote, sentence
 from cedarscope.pool.party import Party
 from cedarscope.pool.run import Run
 from cedarscope.pool.transfers import TOGETHER, TransferBroke, closed_control
@@ -47,7 +47,7 @@ AFTER_A_TRANSFER: Final = Cause(TRANSFER_FAULTS, MACHINES, 30.0, is_after_a_tran
 def sandbox_name(transfer: TransferRecord) -> str:
     if transfer.is_common and transfer.job:
         return f"the common files of cluster {transfer.job.partition('.')[0]}"
-    job = f"job {transfer.job}" if transfer.job else "a job"
+    job = job_name(transfer.job)
     if transfer.direction == UNKNOWN_DIRECTION:
         return f"{job}'s files"
     of_a_run = transfer.connection.dialogue() == DialogueKind.TRANSFER

@@ -45,7 +45,7 @@ def why_unknown(connection: ConnectionRecord, server_version: str) -> str | None
         return ""
     if connection.offer is None or connection.out_of_step or not connection.was_read_then_closed():
         return None
-    number = connection.auth_command if connection.auth_command >= 0 else connection.command
+    number = connection.wanted_command()
     if number not in COMMANDS:
         return "no daemon of 25.13 serves it either" if number >= 0 else None
     meant = _SERVER_OF.get(number) or daemon_of_command(number, SERVER)

@@ -21,6 +21,13 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:] if text.startswith(("the ", "a ", "job ")) else text
 
 
+def job_name(job: str | None, owner: str = "") -> str:
+    """Such as "job 12.0 of alice"."""
+    if not job:
+        return "a job"
+    return f"job {job} of {quote(owner)}" if owner else f"job {job}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -42,16 +42,16 @@ def _note(text: str) -> None:
 
 
 @contextmanager
-def _janitor() -> Iterator[None]:
+def _cleaned_up_if_killed() -> Iterator[None]:
     """A child that removes the probes if this process is killed outright."""
     prober = os.getpid()
     reader, writer = os.pipe()
-    if janitor := os.fork():
+    if child := os.fork():
         try:
             yield
         finally:
             os.write(writer, b"done")
-            os.waitpid(janitor, 0)
+            os.waitpid(child, 0)
         return
     try:
         os.setsid()
@@ -103,7 +103,7 @@ def _serve(pids: list[int], paths: list[Path], catch_up: float) -> None:
     tracefs.mount()
     if tracefs.clear_dead_runs():
         _note("removed the probes that a killed run left behind")
-    with _janitor(), closing(tracefs.Trace()) as trace:
+    with _cleaned_up_if_killed(), closing(tracefs.Trace()) as trace:
         trace.start_recording()
         watch, parser, hints = LibraryWatch(trace, catch_up, _note), TraceParser(_note), ConnectionHints()
         _set_first_probes(watch, named + scanner.scan())

@@ -61,7 +61,7 @@ class CedarSession(DefaultSession):
         if sock not in self._engines:
             self._engines[sock] = Engine(self._inbox, self._ring)
         try:
-            _pour(sock, self._engines[sock])
+            _feed(sock, self._engines[sock])
         except EOFError:
             self._engines.pop(sock).end()
             yield from self._deliver()
@@ -79,7 +79,7 @@ class CedarSession(DefaultSession):
             yield self._inbox.packets.popleft()
 
 
-def _pour(sock: SuperSocket | PcapReader, engine: Engine) -> None:
+def _feed(sock: SuperSocket | PcapReader, engine: Engine) -> None:
     """Moves one frame into the engine."""
     # From a file, the bare record will do. Scapy would make a packet of it, at several times the cost of decoding it.
     if isinstance(sock, PcapNgReader):
@@ -92,10 +92,10 @@ def _pour(sock: SuperSocket | PcapReader, engine: Engine) -> None:
         rate = 1_000_000_000 if sock.nano else 1_000_000
         engine.sink.push(data, (seconds * rate + ticks) / rate, sock.linktype & _LINK_TYPE, length)
     else:
-        _pour_packet(sock, engine)
+        _feed_packet(sock, engine)
 
 
-def _pour_packet(sock: SuperSocket, engine: Engine) -> None:
+def _feed_packet(sock: SuperSocket, engine: Engine) -> None:
     if isinstance(sock, IterSocket):
         frame = next(sock.iter, None)  # its recv would drop the packet's time
         if frame is None:

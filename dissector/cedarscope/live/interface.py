@@ -1,7 +1,7 @@
 """Packets from a network interface.
 
 libpcap's own `pcap_dump` is the callback, and it writes to a stream in memory. So no Python runs for a packet until
-the capture reader takes it, a megabyte at a time, as it would from a file.
+the capture reader takes it, a block at a time, as it would from a file.
 """
 
 import ctypes

@@ -68,7 +68,7 @@ class _Counts(NamedTuple):
     clients: dict[DaemonUse, tuple[int, int]]
 
 
-class Gauge:
+class StatusReader:
     """Remembers earlier counts, to give rates."""
 
     def __init__(self, watch: Watch) -> None:

@@ -1,4 +1,4 @@
-"""One live run: pours a tap into the engine, and lets time pass while the wire is silent."""
+"""One live run: feeds a tap's packets to the engine, and lets time pass while the wire is silent."""
 
 import math
 import time
@@ -11,10 +11,10 @@ from cedarscope.capture.sink import PacketSink
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.settings import Settings
-from cedarscope.live.folder import Folder
+from cedarscope.live.clip_folder import ClipFolder
+from cedarscope.live.clips import ClipSaver
 from cedarscope.live.keys import LiveKeys
 from cedarscope.live.news import RAISED, Announcement, News
-from cedarscope.live.recorder import Recorder
 from cedarscope.live.tap import Tap
 from cedarscope.pipeline.pipeline import Analysis, Pipeline
 from cedarscope.pipeline.reading import has_keys
@@ -43,7 +43,7 @@ class Watch:
         settings: Settings,
         on_note: Callable[[str], None],
         keys: LiveKeys | None = None,
-        folder: Folder | None = None,
+        folder: ClipFolder | None = None,
         decoded: Observer | None = None,
     ) -> None:
         self.ring = ring
@@ -57,8 +57,8 @@ class Watch:
         self.tap = tap
         self._on_note = on_note
         self._keys = keys
-        self._recorder = None if folder is None else Recorder(self.engine.sink, folder, on_note)
-        self._sink: PacketSink = self._recorder or self.engine.sink
+        self._clips = None if folder is None else ClipSaver(self.engine.sink, folder, on_note)
+        self._sink: PacketSink = self._clips or self.engine.sink
         self._waiting: deque[tuple[float, bytes]] = deque()  # each piece, with when it is due
         self._waiting_bytes = 0
         self.failure = ""  # why the run could not go on, if not for damage in the input
@@ -98,8 +98,8 @@ class Watch:
         self.failure = self.failure or self.tap.failure
         self.engine.end()
         found += self._hand_over(math.inf)
-        if self._recorder is not None:
-            self._recorder.close()
+        if self._clips is not None:
+            self._clips.close()
         return found
 
     def findings(self) -> list[Finding]:
@@ -148,6 +148,6 @@ class Watch:
     def _hand_over(self, until: float = 0.0) -> list[Announcement]:
         now = self.engine.sink.now()
         news = self.news.take(max(now, until))
-        if self._recorder is not None:
-            self._recorder.save([each.finding for each in news if each.status == RAISED], now)
+        if self._clips is not None:
+            self._clips.save([each.finding for each in news if each.status == RAISED], now)
         return news

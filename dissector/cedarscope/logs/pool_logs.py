@@ -8,7 +8,7 @@ from cedarscope.findings.occurrence import Occurrence
 from cedarscope.logs.folder import LOG_NAMES, LogFolder
 from cedarscope.logs.quotes import LogLine, Quotes
 from cedarscope.logs.relevance import Relevance
-from cedarscope.logs.search import Search
+from cedarscope.logs.search import LogSearch
 from cedarscope.pool.party import TOOLS, Party
 from cedarscope.pool.pool import Pool
 from cedarscope.zone import Zone
@@ -52,16 +52,14 @@ class Logs:
         if name not in folder.files:
             return Quotes([], [f"The logs of {party.name()} have no {name}."])
         others = [word for peer in peers if peer != party for word in (peer.machine, peer.address)]
-        search = Search(party, job, Relevance(job, expected, (party.machine, party.address), others), self._extents)
+        search = LogSearch(party, job, Relevance(job, expected, (party.machine, party.address), others), self._extents)
         for path in folder.files[name]:
             search.read(path, self._zone(folder), first - _MARGIN, last + _MARGIN)
         return search.quotes(name, self._zone(folder), first)
 
     def about(self, finding: Finding) -> Quotes:
         """From the logs of the daemons that took part, of their parents, and of those that the advice names."""
-        lead = next(
-            (each for each in finding.occurrences if finding.summary.startswith(each.summary)), finding.occurrences[0]
-        )
+        lead = finding.lead
         parties = [party for party in lead.parties[:_MAX_PARTIES] if party.daemon not in TOOLS]
         named = [daemon for daemon, name in LOG_NAMES.items() if name in finding.advice]
         first, last = _span(lead)

@@ -19,7 +19,7 @@ _STARTER_BEGINS = b"STARTING UP"
 _STARTERS_JOB = re.compile(rb"universe job with ID: (\d+\.\d+)")
 
 
-class Search:
+class LogSearch:
     """One question to the files of one log."""
 
     def __init__(self, party: Party, job: str | None, relevance: Relevance, extents: dict[Path, list[float]]) -> None:

@@ -312,5 +312,5 @@ def _is_order(connection: ConnectionRecord) -> bool:
 
 def _is_for_updates(connection: ConnectionRecord) -> bool:
     """A daemon's other sessions may be made by the processes that it forks."""
-    command = COMMANDS.get(connection.auth_command if connection.auth_command >= 0 else connection.command)
+    command = COMMANDS.get(connection.wanted_command())
     return command is not None and command.topic == UPDATE

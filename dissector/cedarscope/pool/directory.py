@@ -73,7 +73,7 @@ class Directory:
             named = stated[:_MAX_NAME] if stated.isalpha() else self.sinful(connection.client_sinful).daemon
         else:
             named = self.sinful(connection.server_sinful).daemon or daemon_of_sock(connection.shared_port_id)
-        command = connection.auth_command if connection.auth_command >= 0 else connection.command
+        command = connection.wanted_command()
         return named or daemon_of_command(command, side)
 
     def at(self, address: str, daemon: str = "") -> Party:

@@ -168,6 +168,10 @@ class ConnectionRecord(NamedTuple):
         """How many of its bytes the capture lacks."""
         return self.tcp.ends[0].missed + self.tcp.ends[1].missed
 
+    def wanted_command(self) -> int:
+        """The command that the client is after, also where this connection only makes a session for it."""
+        return self.auth_command if self.auth_command >= 0 else self.command
+
     def is_whole(self) -> bool:
         """Whether the capture has every byte since it joined, so that what it does not show was not sent."""
         return self.is_two_way() and not self.missed()

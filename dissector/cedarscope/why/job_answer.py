@@ -3,7 +3,7 @@
 from collections import Counter
 
 from cedarscope.findings.occurrence import NOTE, Occurrence
-from cedarscope.findings.words import counted, duration, listed
+from cedarscope.findings.words import counted, duration, listed, quote
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.jobs import Job
 from cedarscope.pool.negotiation import IdleJob
@@ -14,7 +14,7 @@ from cedarscope.why.answer import MAX_STORIES, Answer
 from cedarscope.why.job_story import JobTrace, job_story
 from cedarscope.why.job_watch import JobWatch
 from cedarscope.why.subject import JobSubject, is_called
-from cedarscope.why.words import capture_on, is_sealed, narrowed, want_of_keys
+from cedarscope.why.words import capture_on, is_sealed, narrowed, why_sealed
 from cedarscope.zone import Zone
 
 _JOB_DAEMONS = ("schedd", "shadow", "starter", "negotiator")
@@ -25,7 +25,7 @@ def job_answer(watch: JobWatch, analysis: Analysis, zone: Zone) -> Answer:
     traces = [trace for trace in everywhere if _is_on_the_schedd(trace, subject)]
     if not traces:
         return _not_shown(watch, everywhere, analysis)
-    told = _most_telling(traces)
+    told = _worth_a_story(traces)
     stories = [job_story(trace, watch, analysis, zone) for trace in told]
     schedds = list(dict.fromkeys(trace.schedd_name() for trace in traces))
     if len(traces) == 1:
@@ -55,7 +55,7 @@ def _traces(watch: JobWatch, pool: Pool) -> list[JobTrace]:
         return found
 
     for whole in watch.lives.jobs():
-        for global_id, life in _apart(whole, watch).items():
+        for global_id, life in _by_global_id(whole, watch).items():
             trace_of(life.schedd, life.job or "", global_id).life = life
     cluster = f"{watch.subject.cluster}."
     offered = [job for job in pool.negotiation.jobs.items.values() if job.job.startswith(cluster)]
@@ -75,7 +75,7 @@ def _stands_for_others(idle: IdleJob) -> bool:
     return idle.alike > 1 and bool(idle.cycles)
 
 
-def _apart(job: Job, watch: JobWatch) -> dict[str, Job]:
+def _by_global_id(job: Job, watch: JobWatch) -> dict[str, Job]:
     """By GlobalJobId, since one host may run several schedds, and a schedd that lost its queue numbers anew."""
     ids = [watch.global_ids.get(run.id) or "" for run in job.attempts]
     known = list(dict.fromkeys(filter(None, ids)))
@@ -93,7 +93,7 @@ def _is_on_the_schedd(trace: JobTrace, subject: JobSubject) -> bool:
     return not trace.global_id and is_called(trace.schedd.machine, subject.schedd.rpartition("@")[2])
 
 
-def _most_telling(traces: list[JobTrace]) -> list[JobTrace]:
+def _worth_a_story(traces: list[JobTrace]) -> list[JobTrace]:
     """All of a few. Of many, one in each state on each schedd, with those that finished last."""
     if len(traces) <= MAX_STORIES:
         return traces
@@ -113,11 +113,11 @@ def _not_shown(watch: JobWatch, elsewhere: list[JobTrace], analysis: Analysis) -
     elif not pool.traffic.conversations():
         answer = f"{opening}: it holds no HTCondor traffic."
     elif is_sealed(analysis) and not watch.nearest:
-        answer = f"{opening}: job ids are encrypted, and {want_of_keys(analysis)}."
+        answer = f"{opening}: job ids are encrypted, and {why_sealed(analysis)}."
     elif sample := next(filter(_stands_for_others, offered), None):
         answer = (
             f"{opening} for sure: a schedd offers the negotiator only one of each group of like jobs. Job {sample.job} "
-            f'was offered for {sample.alike:,} such jobs, and rejected with "{sample.reason}".'
+            f'was offered for {sample.alike:,} such jobs, and rejected with "{quote(sample.reason)}".'
         )
     elif vantage and vantage not in hosts_of(pool, "schedd"):
         answer = f"{opening}: it was made on {vantage}, which was told nothing of it."

@@ -1,7 +1,7 @@
 """The story of one job, which ends in its present state and the reason."""
 
 from cedarscope.findings.occurrence import NOTE, Occurrence
-from cedarscope.findings.words import counted, duration, quote
+from cedarscope.findings.words import counted, duration, job_name, quote, sentence
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.jobs import FINISHED, Job, JobRun
 from cedarscope.pool.negotiation import NO_MATCH, IdleJob
@@ -10,7 +10,7 @@ from cedarscope.reports.overview_limits import place_of, vantage_of
 from cedarscope.why import job_words
 from cedarscope.why.answer import MAX_EVENTS, UNKNOWN, LogSpan, Story, StoryEvent
 from cedarscope.why.job_watch import JobWatch, QueueRow
-from cedarscope.why.words import as_clause, capture_on, narrowed, stopped
+from cedarscope.why.words import as_clause, capture_on, narrowed, with_full_stop
 from cedarscope.zone import Zone
 
 _LAG = 2.0  # seconds by which the queue and the negotiator may be behind a run
@@ -53,10 +53,10 @@ class JobTrace:
 
 
 def job_story(trace: JobTrace, watch: JobWatch, analysis: Analysis, zone: Zone) -> Story:
-    return _Telling(trace, watch, analysis, zone).story()
+    return _StoryWriter(trace, watch, analysis, zone).story()
 
 
-class _Telling:
+class _StoryWriter:
     def __init__(self, trace: JobTrace, watch: JobWatch, analysis: Analysis, zone: Zone) -> None:
         self._trace, self._pool, self._zone = trace, analysis.pool, zone
         self._life, self._state, self._end = trace.life, trace.state(), analysis.capture.last
@@ -67,7 +67,7 @@ class _Telling:
         self._findings = narrowed(analysis.findings, self._is_about_it)
         told = {finding.id for finding in self._findings}
         self._related = narrowed([each for each in analysis.findings if each.id not in told], self._may_bear_on_it)
-        self._name = f"Job {trace.job} of {quote(trace.owner())}" if trace.owner() else f"Job {trace.job}"
+        self._name = sentence(job_name(trace.job, trace.owner()))
         self._next_step = ""
         self._unseen: list[str] = []
 
@@ -138,19 +138,19 @@ class _Telling:
         return self._interrupted(last)
 
     def _history(self, opening: str, runs: list[JobRun]) -> str:
-        return stopped(opening + job_words.endings(runs)) if runs else ""
+        return with_full_stop(opening + job_words.endings(runs)) if runs else ""
 
     def _cause(self) -> str:
         """The worst finding says what the run's own messages do not."""
         if self._findings:
             is_told = self._findings[0].name == "job-restarting" and len(self._runs) > 1  # by the runs themselves
-            return "" if is_told else f" {stopped(self._findings[0].summary)}"
-        return f" This may be why: {stopped(as_clause(self._related[0].summary))}" if self._related else ""
+            return "" if is_told else f" {with_full_stop(self._findings[0].summary)}"
+        return f" This may be why: {with_full_stop(as_clause(self._related[0].summary))}" if self._related else ""
 
     def _as_listed(self, row: QueueRow) -> str:
         told = f"the schedd's reply to a query at {self._zone.second(row.time)}"
         if row.state == "held" and row.hold_reason:
-            return stopped(f"{self._name} is held, going by {told}: {quote(row.hold_reason)}")
+            return with_full_stop(f"{self._name} is held, going by {told}: {quote(row.hold_reason)}")
         if row.state == "held":
             self._next_step = f"Run condor_q -hold {self._trace.job}: that query did not ask for the reason."
         where = f" on {quote(row.slot)}" if row.slot and row.state == "running" else ""
@@ -164,24 +164,27 @@ class _Telling:
             if not self._findings:
                 self._next_step = f"Once the cause is mended, run condor_release {life.job}."
             held = f"{self._name} was put on hold{by} at {when}" + (f": {reason}" if reason else "")
-            return stopped(held) + self._history(" Before that, ", [r for r in self._runs if r.outcome != "held"])
+            return with_full_stop(held) + self._history(
+                " Before that, ", [r for r in self._runs if r.outcome != "held"]
+            )
         removed = f"{self._name} was removed{by} at {when}"
         earlier = [run for run in self._runs if run.outcome != "removed"]
         if earlier:
-            return stopped(f"{removed}, after {job_words.endings(earlier)}")
+            return with_full_stop(f"{removed}, after {job_words.endings(earlier)}")
         if self._runs:
             removed += f", while it ran on {job_words.place(self._runs[-1])}"
         elif holds := [event for event in life.events if event.verb == "held"]:
-            return stopped(f"{removed}, after it had been put on hold: {quote(holds[-1].reason)}")
+            why = f": {quote(holds[-1].reason)}" if holds[-1].reason else ""
+            return with_full_stop(f"{removed}, after it had been put on hold{why}")
         elif (idle := self._trace.idle) is not None and idle.cycles:
             return f"{removed}, and until then it was idle: {self._rejection(idle)}"
-        return stopped(f"{removed}: {reason}" if reason else removed)
+        return with_full_stop(f"{removed}: {reason}" if reason else removed)
 
     def _idle(self) -> str:
         trace, name, idle = self._trace, self._name, self._trace.idle
         history = self._history(" Before that, ", self._runs)
         if self._runs and self._runs[-1].outcome not in (*FINISHED, "held"):
-            answer = stopped(f"{name} is idle again, after {job_words.endings(self._runs)}")
+            answer = with_full_stop(f"{name} is idle again, after {job_words.endings(self._runs)}")
             return answer + (
                 f" Since then, {self._rejection(idle)}" if idle is not None and idle.cycles else self._cause()
             )
@@ -245,8 +248,8 @@ class _Telling:
 
     def _not_started(self, last: JobRun) -> str:
         where = job_words.place(last)
-        if self._findings:
-            return f"{self._name} did not start on {where}: {as_clause(self._cause().lstrip())}"
+        if self._findings and (cause := self._cause()):
+            return f"{self._name} did not start on {where}: {as_clause(cause.lstrip())}"
         how = "the startd refused to start it" if last.outcome == "refused" else "the claim was never activated for it"
         self._unseen.append("A claim is asked for with one job as a sample, and the schedd may run another on it.")
         return f"{self._name} did not start on {where}: {how}.{self._cause()}"
@@ -278,7 +281,7 @@ class _Telling:
             after = f", after {job_words.endings(earlier)}" if earlier else ""
             return f"{self._name} was stopped by its access point {where}, as for a removal or a hold{after}.{later}"
         if earlier:
-            return stopped(f"{self._name} keeps starting again: {job_words.endings(self._runs)}") + later
+            return with_full_stop(f"{self._name} keeps starting again: {job_words.endings(self._runs)}") + later
         reason = f": {job_words.reason(last)}" if last.reason else ""
         return f"{self._name} {job_words.ending(last)} {where}{reason}.{self._cause()}{later}"
 
@@ -301,7 +304,7 @@ class _Telling:
     def _events(self) -> list[StoryEvent]:
         events = [] if self._life is None else job_words.events(self._life)
         if (idle := self._trace.idle) is not None and idle.reason:
-            cycles = f", in {counted(idle.cycles, 'cycle')} running" if idle.cycles > 1 else ""
+            cycles = f", in {counted(idle.cycles, 'cycle')} in a row" if idle.cycles > 1 else ""
             text = f'rejected by {idle.negotiator.describe()}{cycles}: "{quote(idle.reason)}"'
             events.append(StoryEvent(idle.since, text))
         if (row := self._trace.row) is not None:

@@ -9,13 +9,12 @@ from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.advertisers import USUAL_INTERVAL
 from cedarscope.pool.party import TOOLS, Party
 from cedarscope.pool.pool import Pool
-from cedarscope.records.update import SLOT
 from cedarscope.reports.overview_limits import hosts_of, place_of, vantage_of
 from cedarscope.why.answer import MAX_STORIES, Answer
 from cedarscope.why.machine_story import machine_story
-from cedarscope.why.machine_trace import MachineTrace, advertisers_of
+from cedarscope.why.machine_trace import MachineTrace, advertisers_of, last_full_listing
 from cedarscope.why.machine_watch import MachineWatch, maker
-from cedarscope.why.words import as_clause, capture_on, is_sealed, narrowed, stopped, want_of_keys
+from cedarscope.why.words import as_clause, capture_on, is_sealed, narrowed, why_sealed, with_full_stop
 from cedarscope.zone import Zone
 
 _SUGGESTED = 3
@@ -68,7 +67,7 @@ def _not_shown(watch: MachineWatch, known: list[Party], analysis: Analysis, zone
     opening, vantage = f"This capture cannot tell of {subject}", vantage_of(pool)
     advertisers = advertisers_of(pool)
     nameless = sorted({each.party.address for each in advertisers if not pool.directory.named(each.party).machine})
-    listing = max([each.listed_whole.get(SLOT, 0.0) for each in pool.ads.collectors()], default=0.0)
+    listing = last_full_listing(pool)
     watched = duration(capture.last - capture.first)
     unseen = [capture_on(subject.host, "To see whether its daemons try to reach the collector")]
     related = [] if subject.is_address else narrowed(analysis.findings, partial(_names_nobody, pool))
@@ -78,13 +77,13 @@ def _not_shown(watch: MachineWatch, known: list[Party], analysis: Analysis, zone
     elif nameless and not subject.is_address and is_sealed(analysis):
         answer = (
             f"{opening} by name: daemons that were connected before it began give their names only in encrypted ads, "
-            f"and {want_of_keys(analysis)}. Ask by address: updates come from {listed(nameless, 8)}."
+            f"and {why_sealed(analysis)}. Ask by address: updates come from {listed(nameless, 8)}."
         )
         unseen = [capture_on(place_of(pool, "collector", "the central manager"), "To have the keys")]
     elif related:
         answer = (
             f"{opening} by name: nothing in it gives that name. It may be a host that shows only by its address: "
-            f"{stopped(as_clause(related[0].summary))}"
+            f"{with_full_stop(as_clause(related[0].summary))}"
         )
         unseen = ["Ask by its address, since a daemon that never gets through does not give its name."]
     elif vantage and vantage not in hosts_of(pool, "collector"):

@@ -12,9 +12,9 @@ from cedarscope.records.update import SLOT
 from cedarscope.reports.overview_limits import hosts_of, place_of, vantage_of
 from cedarscope.why import machine_words
 from cedarscope.why.answer import MAX_EVENTS, UNKNOWN, LogSpan, Story
-from cedarscope.why.machine_trace import MachineTrace, advertisers_of
+from cedarscope.why.machine_trace import MachineTrace, advertisers_of, last_full_listing
 from cedarscope.why.machine_watch import AdEvent
-from cedarscope.why.words import as_clause, capture_on, is_sealed, narrowed, stopped, want_of_keys
+from cedarscope.why.words import as_clause, capture_on, is_sealed, narrowed, why_sealed, with_full_stop
 from cedarscope.zone import Zone
 
 _TOGETHER = 2.0  # seconds
@@ -24,10 +24,10 @@ _Verdict = tuple[str, str]  # a state, and the answer
 
 
 def machine_story(trace: MachineTrace, analysis: Analysis, zone: Zone) -> Story:
-    return _Telling(trace, analysis, zone).story()
+    return _StoryWriter(trace, analysis, zone).story()
 
 
-class _Telling:
+class _StoryWriter:
     def __init__(self, trace: MachineTrace, analysis: Analysis, zone: Zone) -> None:
         self._trace, self._analysis, self._pool, self._at = trace, analysis, analysis.pool, zone.second
         self._end, self._heard = analysis.capture.last, trace.last_heard()
@@ -39,12 +39,10 @@ class _Telling:
 
     def story(self) -> Story:
         trace, told = self._trace, {finding.id for finding in self._trace.findings}
-        verdicts = (self._lumped, self._no_such_slot, self._rejected, self._blocked, self._asleep, self._forgotten)
-        later = (self._silent, self._removed, self._left, self._the_collector, self._present)
-        state, answer = next(filter(None, (verdict() for verdict in (*verdicts, *later))), None) or self._unheard()
+        state, answer = self._verdict()
         if is_sealed(self._analysis) and trace.advertisers and not trace.entries:
             self._unseen.append(
-                f"Its ads and the collector's replies are encrypted, and {want_of_keys(self._analysis)}, so this goes "
+                f"Its ads and the collector's replies are encrypted, and {why_sealed(self._analysis)}, so this goes "
                 "by the times and sizes of its updates."
             )
         if not trace.machine.machine and trace.advertisers and state != UNKNOWN:
@@ -64,6 +62,23 @@ class _Telling:
             [] if trace.findings or state == "listed" else self._log_spans(),
         )
 
+    def _verdict(self) -> _Verdict:
+        """The first that fits."""
+        return (
+            self._shared_address()
+            or self._no_such_slot()
+            or self._rejected()
+            or self._blocked()
+            or self._asleep()
+            or self._forgotten()
+            or self._silent()
+            or self._removed()
+            or self._left()
+            or self._the_collector()
+            or self._present()
+            or self._unheard()
+        )
+
     def _last_heard(self) -> str:
         ago = self._end - self._heard
         return f"at {self._at(self._heard)}, {f'{duration(ago)} before' if ago >= 1 else 'as'} the capture ends"
@@ -76,7 +91,7 @@ class _Telling:
                 return each
         return None
 
-    def _lumped(self) -> _Verdict | None:
+    def _shared_address(self) -> _Verdict | None:
         machine = self._trace.machine
         if machine.machine or not self._pool.directory.is_shared(machine.address):
             return None
@@ -262,12 +277,12 @@ class _Telling:
 
     def _troubles(self) -> str:
         faults = [each for each in self._trace.findings if each.severity != NOTE and each.fix_by != USER]
-        return f" There is a finding about it: {stopped(as_clause(faults[0].summary))}" if faults else ""
+        return f" There is a finding about it: {with_full_stop(as_clause(faults[0].summary))}" if faults else ""
 
     def _unheard(self) -> _Verdict:
         trace, pool, capture = self._trace, self._pool, self._analysis.capture
         vantage, collectors = vantage_of(pool), hosts_of(pool, "collector")
-        listing = max([each.listed_whole.get(SLOT, 0.0) for each in pool.ads.collectors()], default=0.0)
+        listing = last_full_listing(pool)
         ran = f" It had {counted(trace.runs.total(), 'run')} of jobs." if trace.runs else ""
         if trace.kinds and trace.kinds <= {"tool", "submit", ""} and not trace.runs:
             return UNKNOWN, f"{self._name} shows no daemon in this capture, only clients.{self._troubles()}"

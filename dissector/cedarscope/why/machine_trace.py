@@ -29,6 +29,11 @@ def advertisers_of(pool: Pool) -> list[Advertiser]:
     return [each for each in heard if each.connection.command >= 0 or each.collector.party.address not in others]
 
 
+def last_full_listing(pool: Pool) -> float:
+    """When a collector last listed every slot, or 0.0."""
+    return max([each.listed_whole.get(SLOT, 0.0) for each in pool.ads.collectors()], default=0.0)
+
+
 class MachineTrace:
     def __init__(self, machine: Party, watch: MachineWatch, analysis: Analysis) -> None:
         pool = analysis.pool
@@ -38,8 +43,8 @@ class MachineTrace:
         entries = [entry for each in pool.ads.collectors() for entry in each.entries.values()]
         self.entries = [entry for entry in entries if self.has(maker(entry, pool.directory))]
         self.daemons = [each for each in pool.daemons.all() if self.has(each.party)]
-        logs = [events for party, events in watch.ad_events.items.items() if self.has(party)]
-        self.ad_events = sorted([event for events in logs for event in events], key=lambda event: event.time)
+        histories = [events for party, events in watch.ad_events.items.items() if self.has(party)]
+        self.ad_events = sorted([event for events in histories for event in events], key=lambda event: event.time)
         self.runs = sum((runs for party, runs in watch.runs.items.items() if self.has(party)), Counter[str]())
         self.kinds = self._kinds(analysis)
         self.daemon = next((kind for kind in _DAEMONS if kind in self.kinds), "")

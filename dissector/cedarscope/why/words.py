@@ -15,7 +15,7 @@ def narrowed(findings: Iterable[Finding], is_wanted: Callable[[Occurrence], bool
     return sorted(filter(None, (finding.narrowed(is_wanted) for finding in findings)), key=rank)
 
 
-def stopped(text: str) -> str:
+def with_full_stop(text: str) -> str:
     """Text from the wire may or may not end in a full stop."""
     text = text.rstrip()
     return text if text.endswith((".", '."')) else f"{text}."
@@ -36,5 +36,5 @@ def is_sealed(analysis: Analysis) -> bool:
     return coverage.encrypted > (coverage.decoded if analysis.has_keys else 0)
 
 
-def want_of_keys(analysis: Analysis) -> str:
+def why_sealed(analysis: Analysis) -> str:
     return "the keys given open little of it" if analysis.has_keys else "no keys were given"

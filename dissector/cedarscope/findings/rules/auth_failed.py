@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from cedarscope.findings.handshakes import AT_ONCE, BROKEN_OTHERWISE, add_diagnoses, draft_refusal, is_unfinished
+from cedarscope.findings.handshakes import AT_ONCE, BROKEN_OTHERWISE, add_method_failures, draft_refusal, is_unfinished
 from cedarscope.findings.kind import CONNECTION, SECURITY, Cause, Kind
 from cedarscope.findings.methods import diagnose_failures
 from cedarscope.findings.occurrence import ERROR
@@ -42,7 +42,7 @@ class AuthFailed(Rule):
         summary = f"{sentence(self.who(connection, CLIENT))} could not authenticate to {self.who(connection, SERVER)}."
         occurrence = draft_refusal(self, connection, summary)
         occurrence.evidence["methods"] = [{"method": a.method, "gave_up": _quitter(a)} for a in connection.attempts]
-        add_diagnoses(occurrence, diagnose_failures(connection, occurrence.first))
+        add_method_failures(occurrence, diagnose_failures(connection, occurrence.first))
         occurrence.summary += f" It tried {tried}." if tried else " It had no usable method to offer."
         if occurrence.parties[0].daemon == "submit" and connection.command_name() == "QUERY_GENERIC_ADS":
             occurrence.summary += " condor_submit asks this to find a credd, when it has no address of a local one."

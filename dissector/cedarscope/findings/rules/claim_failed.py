@@ -3,11 +3,11 @@
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.findings.job_words import TRANSFER_OF_THE_RUN, UNREACHABLE, job_name
+from cedarscope.findings.job_causes import TRANSFER_OF_THE_RUN, UNREACHABLE
 from cedarscope.findings.kind import MACHINES, RUN, TRANSFERS, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import INFERRED, OBSERVED, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting, concern
-from cedarscope.findings.words import duration, quote, sentence
+from cedarscope.findings.words import duration, job_name, quote, sentence
 from cedarscope.pool.claims import BARE_ANSWER, MatchUnreachable
 from cedarscope.pool.run import FAILED, Run
 from cedarscope.pool.run_table import RunBegan, RunReviewed, RunSettled
@@ -20,7 +20,7 @@ from cedarscope.records.excerpt import Excerpt
 _ONE_CYCLE: Final = 0.9  # seconds; refusals this close come from one stale view of the machine
 _ACTIVATES_WITHIN: Final = 3.0  # seconds after a granted claim
 _RETRIES_LAST: Final = 18.0  # seconds that a shadow tries again while the last starter cleans up
-_FORGOTTEN: Final = 1200.0  # seconds after which a refusal is no longer part of a row
+_FORGOTTEN: Final = 1200.0  # seconds after which a refusal is no longer part of a streak
 
 
 def _is_gone(_: Occurrence, effect: Occurrence) -> bool:
@@ -41,7 +41,7 @@ KIND: Final = Kind(
 )
 
 
-class _Row:
+class _Streak:
     """Refusals with no success between them."""
 
     count: int = 0
@@ -55,7 +55,7 @@ class _Row:
 class ClaimFailed(Rule):
     def __init__(self, setting: RuleSetting) -> None:
         super().__init__(setting)
-        self._rows: Bounded[tuple[str, str, str], _Row] = self.bus.table()  # by what was refused, and the two machines
+        self._streaks: Bounded[tuple[str, str, str], _Streak] = self.bus.table()  # by what was refused, and machines
         self._unproven: Bounded[str, Excerpt] = self.bus.table()  # by session: sealed answers that what follows tells
         self._not_reconnected: set[int] = set()  # the runs for which that has been reported
         self.bus.read("REQUEST_CLAIM_REPLY", "code", self._claim_answered)
@@ -75,7 +75,7 @@ class ClaimFailed(Rule):
             return
         answer = self._unproven.pop(connection.session.removeprefix("filetrans."))
         if answer is not None:
-            self._rows.pop(self._key("claim", answer.connection))
+            self._streaks.pop(self._key("claim", answer.connection))
 
     def _claim_answered(self, answer: Excerpt) -> None:
         connection, code = answer.connection, answer.integer("code")
@@ -85,7 +85,7 @@ class ClaimFailed(Rule):
             self._unproven.put(connection.session, answer)
             self.bus.timeout(answer.time + _ACTIVATES_WITHIN, lambda: self._never_used(answer))
         else:
-            self._rows.pop(self._key("claim", connection))
+            self._streaks.pop(self._key("claim", connection))
 
     def _never_used(self, answer: Excerpt) -> None:
         connection = answer.connection
@@ -95,13 +95,13 @@ class ClaimFailed(Rule):
 
     def _run_began(self, began: RunBegan) -> None:
         if began.run.connection is not None:
-            self._rows.pop(self._key("claim", began.run.connection))
+            self._streaks.pop(self._key("claim", began.run.connection))
             self._unproven.pop("")
 
     def _run_ended(self, ended: RunEnded) -> None:
         run, control = ended.run, ended.control
         if run.accepted:
-            self._rows.pop(self._key("activation", control))
+            self._streaks.pop(self._key("activation", control))
         elif run.accepted is False and control.server_messages and control.is_whole():
             patience = 0.0 if any(step.event == "activation-refused" for step in run.steps) else _RETRIES_LAST
             time, frame = control.closing()
@@ -111,28 +111,28 @@ class ClaimFailed(Rule):
         self, what: str, connection: ConnectionRecord, certainty: str, time: float, frame: int, patience: float = 0.0
     ) -> None:
         key = self._key(what, connection)
-        row = self._rows.get(key)
-        if row is None or time - row.last > _FORGOTTEN:
-            row = self._rows.put(key, _Row(time))
-        if time - row.last < _ONE_CYCLE:
+        streak = self._streaks.get(key)
+        if streak is None or time - streak.last > _FORGOTTEN:
+            streak = self._streaks.put(key, _Streak(time))
+        if time - streak.last < _ONE_CYCLE:
             return
-        row.count, row.last, row.frames = row.count + 1, time, [*row.frames[:20], frame]
-        if row.count < self.thresholds["claim_refusals"] or time - row.first < patience:
+        streak.count, streak.last, streak.frames = streak.count + 1, time, [*streak.frames[:20], frame]
+        if streak.count < self.thresholds["claim_refusals"] or time - streak.first < patience:
             return
         verb = "refused" if certainty == OBSERVED else "apparently refused"
         summary = (
             f"{sentence(self.who(connection, SERVER))} {verb} {what}s from {self.who(connection, CLIENT)} again and "
-            f"again ({row.count} times in {duration(time - row.first)}): jobs match that machine and do not start."
+            f"again ({streak.count} times in {duration(time - streak.first)}): jobs match that machine and do "
+            "not start."
         )
-        occurrence = self.draft_on(connection, SERVER, summary, row.first, 0)
+        occurrence = self.draft_on(connection, SERVER, summary, streak.first, 0)
         occurrence.certainty, occurrence.variant, occurrence.last = certainty, what, time
-        occurrence.frames, occurrence.evidence = row.frames, {"refused": what, "refusals": row.count}
+        occurrence.frames, occurrence.evidence = streak.frames, {"refused": what, "refusals": streak.count}
         self.store.report(occurrence)
 
     def _unreachable(self, unreachable: MatchUnreachable) -> None:
         claim, dial = unreachable.claim, unreachable.dial
-        job = f"job {claim.job}" if claim.job else "a job"
-        matched = f"{job} was matched to {quote(claim.slot) or claim.startd.name()}"
+        matched = f"{job_name(claim.job)} was matched to {quote(claim.slot) or claim.startd.name()}"
         summary = f"{sentence(matched)}, but {claim.schedd.describe()} found no startd at {dial.endpoint(SERVER)}."
         occurrence = self.draft(summary, dial.tcp.started, dial.tcp.first_frame, claim.startd, claim.schedd)
         occurrence.job, occurrence.owner, occurrence.variant = claim.job, claim.owner, "gone"
@@ -156,7 +156,7 @@ class ClaimFailed(Rule):
             return
         self._not_reconnected.add(run.id)
         summary = (
-            f"{sentence(run.shadow().describe())} could not reconnect to {job_name(run)} on "
+            f"{sentence(run.shadow().describe())} could not reconnect to {job_name(run.job, run.owner)} on "
             f"{run.claim.startd.host()}, so the job starts over"
         )
         summary += ": it asked for the starter, and then gave up the claim." if reason is None else f': "{reason}"'

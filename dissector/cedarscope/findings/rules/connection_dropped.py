@@ -85,8 +85,8 @@ class ConnectionDropped(WaitRule):
         summary = (
             f"A working connection from {self.who(connection, side)}, port {connection.port(side)}, to "
             f"{self.who(connection, 1 - side)}, port {connection.port(1 - side)}, went dead after {duration(idle)} "
-            f"idle: {how}. Neither daemon was seen to close it, so a firewall or NAT forgot it, "
-            "or the peer's host went down."
+            f"idle: {how}. Neither daemon was seen to close it, so a firewall or NAT forgot it, or the "
+            "peer's host went down."
         )
         occurrence = self.draft_on(connection, 1 - side, summary, time, frame)
         occurrence.folds_on = [party.as_daemon("") for party in occurrence.parties]

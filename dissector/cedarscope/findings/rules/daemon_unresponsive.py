@@ -17,7 +17,7 @@ from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import Wait
 
 _DNS_PAUSE: Final = 4.0  # seconds; a resolver waits 5 s for a silent name server before it tries the next
-_WAKING: Final = 2.0  # seconds in which a daemon that was blocked works off all who waited
+_WAKING: Final = 2.0  # seconds in which a daemon that was blocked answers all who waited
 _UNCONFIRMED: Final = " Nothing later on that connection confirms it, so the capture may only have missed the reply."
 
 

@@ -3,11 +3,11 @@
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.findings.job_words import TRANSFER_OF_THE_RUN, UNREACHABLE, job_name
+from cedarscope.findings.job_causes import TRANSFER_OF_THE_RUN, UNREACHABLE
 from cedarscope.findings.kind import CONNECTION, MACHINES, TRANSFERS, Cause, Kind
 from cedarscope.findings.occurrence import ERROR, INFERRED, NETWORK, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting, concern
-from cedarscope.findings.words import close_verb, duration, quote, sentence
+from cedarscope.findings.words import close_verb, duration, job_name, quote, sentence
 from cedarscope.pool.run import FAILED, SUCCEEDED, Loss, Run
 from cedarscope.pool.run_table import RunReviewed, RunSettled
 from cedarscope.protocol.commands import CLIENT, SERVER
@@ -59,7 +59,7 @@ class JobDisconnected(Rule):
 
     def _probably_gave_up(self, run: Run, control: ConnectionRecord) -> None:
         summary = (
-            f"{sentence(job_name(run))} ended as it started, probably on an error: the last message of "
+            f"{sentence(job_name(run.job, run.owner))} ended as it started, probably on an error: the last message of "
             f"{run.starter().describe()} went unanswered, and {run.shadow().describe()} ended the run. The reason is "
             "encrypted."
         )
@@ -106,7 +106,9 @@ class JobDisconnected(Rule):
     def _describe(self, occurrence: Occurrence, run: Run, loss: Loss) -> None:
         concern(occurrence, run)
         at_start = _is_starting(run, occurrence.first)
-        occurrence.brief = f"{job_name(run)} lost its {'connection' if loss.side == 'path' else loss.side}"
+        occurrence.brief = (
+            f"{job_name(run.job, run.owner)} lost its {'connection' if loss.side == 'path' else loss.side}"
+        )
         occurrence.evidence = {
             "job": run.job,
             "went": loss.side,
@@ -127,7 +129,7 @@ class JobDisconnected(Rule):
 def _starter_gave_up(occurrence: Occurrence, run: Run) -> None:
     when = "" if run.executing or run.began_earlier else " before it began to run"
     occurrence.summary = (
-        f'{sentence(run.starter().describe())} gave up {job_name(run)}{when}: "{quote(run.error)}". '
+        f'{sentence(run.starter().describe())} gave up {job_name(run.job, run.owner)}{when}: "{quote(run.error)}". '
         "The job goes back to the queue."
     )
     occurrence.evidence["reason"], occurrence.log_line = quote(run.error), "Error from slot"
@@ -157,9 +159,9 @@ def _is_starting(run: Run, time: float) -> bool:
 
 
 def _starter_went(occurrence: Occurrence, run: Run, loss: Loss, at_start: bool) -> None:
-    when = " as it started" if at_start else ""
+    job, when = sentence(job_name(run.job, run.owner)), " as it started" if at_start else ""
     occurrence.summary = (
-        f"{sentence(job_name(run))} lost its starter{when}: {run.starter().describe()} {close_verb(loss.control)} "
+        f"{job} lost its starter{when}: {run.starter().describe()} {close_verb(loss.control)} "
         f"the control connection to {run.shadow().describe()} without reporting an exit.{_reconnect(run, occurrence)}"
     )
     occurrence.advice = (
@@ -169,8 +171,9 @@ def _starter_went(occurrence: Occurrence, run: Run, loss: Loss, at_start: bool) 
 
 
 def _shadow_went(occurrence: Occurrence, run: Run, loss: Loss) -> None:
+    job = sentence(job_name(run.job, run.owner))
     occurrence.summary = (
-        f"{sentence(job_name(run))} lost its shadow: {run.shadow().describe()} {close_verb(loss.control)} the "
+        f"{job} lost its shadow: {run.shadow().describe()} {close_verb(loss.control)} the "
         f"control connection to {run.starter().describe()} with no exit and no request to stop."
     )
     occurrence.log_line = "Shadow pid N died with signal"
@@ -191,7 +194,7 @@ def _shadow_went(occurrence: Occurrence, run: Run, loss: Loss) -> None:
 
 def _path_failed(occurrence: Occurrence, run: Run) -> None:
     occurrence.summary = (
-        f"{sentence(job_name(run))} lost the control connection between {run.shadow().describe()} and "
+        f"{sentence(job_name(run.job, run.owner))} lost the control connection between {run.shadow().describe()} and "
         f"{run.starter().describe()}, though neither was seen to close it.{_reconnect(run, occurrence)}"
     )
     occurrence.fix_by, occurrence.certainty = NETWORK, INFERRED

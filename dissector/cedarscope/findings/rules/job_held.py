@@ -3,18 +3,19 @@
 from typing import Final
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.findings.job_words import TRANSFER_OF_THE_RUN, job_name
+from cedarscope.findings.job_causes import TRANSFER_OF_THE_RUN
 from cedarscope.findings.kind import CULPRIT, TRANSFERS, Cause, Kind
 from cedarscope.findings.occurrence import NOTE, USER, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting, concern
 from cedarscope.findings.transfer_words import TRANSFER_FAULTS
-from cedarscope.findings.words import quote, sentence
+from cedarscope.findings.words import job_name, quote, sentence
 from cedarscope.pool.hold_codes import USER_REQUEST, meaning_of
 from cedarscope.pool.party import Party
 from cedarscope.pool.queue import QueueEvent
 from cedarscope.pool.run_table import RunReviewed
 
 _OWN_POLICY: Final = 3  # the job's periodic_hold or on_exit_hold, which does what its owner meant
+# The hold codes whose cause is in the job itself, and so for its owner to mend.
 _OF_THE_JOB: Final = (_OWN_POLICY, 5, 6, 7, 8, 9, 10, 14, 20, 22, 32, 33, 34, 35, 46, 47)
 _POOL_POLICIES: Final = {21: "WANT_HOLD", 26: "SYSTEM_PERIODIC_HOLD"}
 
@@ -51,7 +52,9 @@ class JobHeld(Rule):
         step = holds[-1] if holds else run.steps[-1]
         parties = [run.starter(), run.shadow()] if holds else [run.shadow(), run.starter()]
         code, reason = run.hold_code or 0, run.reason()
-        occurrence = self._draft(job_name(run), code, run.hold_subcode, reason, step.time, step.frame, parties)
+        occurrence = self._draft(
+            job_name(run.job, run.owner), code, run.hold_subcode, reason, step.time, step.frame, parties
+        )
         concern(occurrence, run)
         if run.connection is not None:
             occurrence.cite(run.connection)
@@ -63,7 +66,7 @@ class JobHeld(Rule):
         if event.verb != "held" or not event.is_from_shadow or code is None or code == USER_REQUEST:
             return
         if self.pool.runs.of_job(event.schedd, event.job) is None:
-            name = f"job {event.job} of {quote(event.owner)}" if event.owner else f"job {event.job}"
+            name = job_name(event.job, event.owner)
             shadow = [event.schedd.as_daemon("shadow")]
             occurrence = self._draft(name, code, event.hold_subcode, event.reason, event.time, event.frame, shadow)
             occurrence.job, occurrence.owner = event.job, event.owner

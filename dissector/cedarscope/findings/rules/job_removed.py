@@ -6,7 +6,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.kind import TRANSFERS, Kind
 from cedarscope.findings.occurrence import NOTE, USER, WARNING
 from cedarscope.findings.rule import Rule, RuleSetting, concern
-from cedarscope.findings.words import quote
+from cedarscope.findings.words import job_name, quote, sentence
 from cedarscope.pool.party import Party
 from cedarscope.pool.queue import QueueEvent
 
@@ -39,11 +39,13 @@ class JobRemoved(Rule):
         self._reported.put((event.schedd, event.job), True)
         if not event.is_from_shadow or not event.reason or _EXIT_POLICY in event.reason:
             return
-        name = f"{event.job} of {quote(event.owner)}" if event.owner else event.job
+        name = job_name(event.job, event.owner)
         shadow, reason = event.schedd.as_daemon("shadow"), quote(event.reason)
-        summary = f'Job {name} was removed while it ran, by a policy that {shadow.describe()} applied: "{reason}".'
+        summary = (
+            f'{sentence(name)} was removed while it ran, by a policy that {shadow.describe()} applied: "{reason}".'
+        )
         occurrence = self.draft(summary, event.time, event.frame, shadow)
-        occurrence.job, occurrence.owner, occurrence.brief = event.job, event.owner, f"job {name} was removed"
+        occurrence.job, occurrence.owner, occurrence.brief = event.job, event.owner, f"{name} was removed"
         concern(occurrence, self.pool.runs.of_job(event.schedd, event.job))
         occurrence.variant, occurrence.evidence = event.owner, {"job": event.job, "reason": reason}
         if event.reason.startswith(_OWN_POLICY):
@@ -51,6 +53,6 @@ class JobRemoved(Rule):
             occurrence.advice = "If that was not meant, its owner should change periodic_remove."
         elif event.reason.startswith(_POOL_POLICY):
             occurrence.advice = (
-                f"Its owner should keep the job within that limit. If it was, mend the policy on {shadow.name()}."
+                f"Its owner should keep the job within that limit. If it is too strict, change it on {shadow.name()}."
             )
         self.store.report(occurrence)

@@ -4,19 +4,19 @@ from collections import Counter
 from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.findings.job_words import TRANSFER_OF_THE_RUN, UNREACHABLE, job_name
+from cedarscope.findings.job_causes import TRANSFER_OF_THE_RUN, UNREACHABLE
 from cedarscope.findings.kind import MACHINES, TRANSFERS, Cause, Kind, Threshold
 from cedarscope.findings.occurrence import INFERRED, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting, concern
 from cedarscope.findings.transfer_words import TRANSFER_FAULTS
-from cedarscope.findings.words import counted, listed, quote, sentence
+from cedarscope.findings.words import counted, job_name, listed, quote, sentence
 from cedarscope.pool.hold_codes import PREEMPT, is_eviction, is_preemption
 from cedarscope.pool.party import Party
 from cedarscope.pool.run import Run
 from cedarscope.pool.run_table import REVIEW_AFTER, RunBegan, RunReviewed
 
 _MAX_ENDINGS: Final = 20  # kept for one job or host
-_FORGOTTEN: Final = 86_400.0  # seconds after which an ending is no longer part of a host's row
+_FORGOTTEN: Final = 86_400.0  # seconds after which an ending is no longer part of a host's streak
 
 
 def _ended_the_run(cause: Occurrence, effect: Occurrence) -> bool:
@@ -77,7 +77,7 @@ class JobRestarting(Rule):
         is_known = any(not each.is_inferred for each in endings)
         starts = max(len(endings), run.earlier_starts if is_known else 0) + 1
         if endings and run.accepted and starts >= self.thresholds["job_starts"]:
-            opening = f"{sentence(job_name(run))} has started {starts:,} times without finishing"
+            opening = f"{sentence(job_name(run.job, run.owner))} has started {starts:,} times without finishing"
             occurrence = self._draft(opening, endings, run)
             occurrence.last, occurrence.evidence["starts"] = max(occurrence.last, time), starts
             self._report(occurrence, endings)
@@ -91,27 +91,29 @@ class JobRestarting(Rule):
         if run.job is not None:
             key = self._job_key(run)
             self._of_job.put(key, _with(self._of_job.get(key) or [], ending))
-        # Runs that end together, as in a shutdown, have one cause and are no row.
-        row = [each for each in self._of_host.get(host) or [] if each.time > ending.time - _FORGOTTEN]
-        earlier = [each for each in row if each.run != run.id]
+        # Runs that end together, as in a shutdown, have one cause and are no streak.
+        streak = [each for each in self._of_host.get(host) or [] if each.time > ending.time - _FORGOTTEN]
+        earlier = [each for each in streak if each.run != run.id]
         is_hosts_doing = ending.culprit.daemon != "shadow" and (
             run.vacate_code == PREEMPT or not is_eviction(run.vacate_code)
         )
         if not is_hosts_doing or (earlier and earlier[-1].time > ending.started):
             return
-        row = self._of_host.put(host, _with(row, ending))
-        if len(row) >= self.thresholds["job_starts"]:
-            if run.job is not None and all(each.job == run.job for each in row):
-                opening = f"{sentence(job_name(run))} has started {len(row):,} times without finishing"
+        streak = self._of_host.put(host, _with(streak, ending))
+        if len(streak) >= self.thresholds["job_starts"]:
+            if run.job is not None and all(each.job == run.job for each in streak):
+                opening = (
+                    f"{sentence(job_name(run.job, run.owner))} has started {len(streak):,} times without finishing"
+                )
             else:
-                opening = f"{run.claim.startd.host()} ended {len(row):,} runs in a row before their jobs finished"
-            self._report(self._draft(opening, row, run), row)
+                opening = f"{run.claim.startd.host()} ended {len(streak):,} runs in a row before their jobs finished"
+            self._report(self._draft(opening, streak, run), streak)
 
     def _take_back(self, run: Run, host: str) -> None:
         """For a run that finished, or whose end has turned out to be meant."""
         has_finished = run.has_finished() or (run.is_over() and run.outcome() == "ended")
-        if (row := self._of_host.pop(host)) and not has_finished:
-            self._of_host.put(host, [each for each in row if each.run != run.id])
+        if (streak := self._of_host.pop(host)) and not has_finished:
+            self._of_host.put(host, [each for each in streak if each.run != run.id])
         if (endings := self._of_job.pop(self._job_key(run))) and not has_finished:
             self._of_job.put(self._job_key(run), [each for each in endings if each.run != run.id])
         if (occurrence := self._reported.pop(run.id)) is not None:

@@ -7,7 +7,7 @@ from cedarscope.findings.fitting import Offer, Unmet, fitting, ip_versions, spec
 from cedarscope.findings.kind import TRANSFERS, Kind, Threshold
 from cedarscope.findings.occurrence import ADMIN, INFERRED, NOTE, OBSERVED, USER, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
-from cedarscope.findings.words import counted, listed, quote
+from cedarscope.findings.words import counted, job_name, listed, quote, sentence
 from cedarscope.pool.ads import Entry
 from cedarscope.pool.negotiation import NO_MATCH, IdleJob, JobMatched, JobRejected, Request
 from cedarscope.records.capacity import is_dynamic
@@ -24,13 +24,13 @@ KIND: Final = Kind(
     name="job-unmatched",
     family=TRANSFERS,
     severity=WARNING,
-    rule="A job finds no match in `unmatched_cycles` negotiation cycles running, and no slot meets its requests or "
+    rule="A job finds no match in `unmatched_cycles` negotiation cycles in a row, and no slot meets its requests or "
     "all that do stand idle. A note if the capture does not show the slots",
     keyless="no",
     log_line="no match found",
     advice="Run condor_q -better-analyze on the job.",
     fix_by=USER,
-    thresholds=(Threshold("unmatched_cycles", 3.0, "a job is rejected in this many negotiation cycles running"),),
+    thresholds=(Threshold("unmatched_cycles", 3.0, "a job is rejected in this many negotiation cycles in a row"),),
 )
 
 
@@ -175,11 +175,10 @@ def _is_idle(entry: Entry, in_use: set[str], now: float) -> bool:
 
 
 def _tell(occurrence: Occurrence, job: IdleJob, unmet: Unmet | None, slots: int) -> None:
-    whose = f" of {quote(job.owner)}" if job.owner else ""
     alike = f", with {job.alike - 1:,} more like it," if job.alike > 1 else ""
     opening = (
-        f"Job {job.job}{whose} on {job.schedd.name()}{alike} was rejected in "
-        f'{counted(job.cycles, "negotiation cycle")} running with "{NO_MATCH}"'
+        f"{sentence(job_name(job.job, job.owner))} on {job.schedd.name()}{alike} was rejected in "
+        f'{counted(job.cycles, "negotiation cycle")} in a row with "{NO_MATCH}"'
     )
     analyze, terms = _ANALYZE.format(job.job), special_terms(job.request)
     occurrence.certainty = OBSERVED

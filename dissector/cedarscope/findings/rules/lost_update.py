@@ -55,7 +55,7 @@ class LostUpdate(Rule):
         super().__init__(setting)
         self._gaps: Bounded[Entry, list[_Gap]] = self.bus.table()
         self._losses = 0
-        self._losers: set[str] = set()  # the first two addresses
+        self._lossy_senders: set[str] = set()  # the first two addresses
         self._spells = 0
         self._last_loss = 0.0
         self.bus.subscribe(SkippedUpdates, self._skipped)
@@ -63,7 +63,7 @@ class LostUpdate(Rule):
         self.bus.subscribe(FragmentsLost, self._fragments_lost)
 
     def _skipped(self, skipped: SkippedUpdates) -> None:
-        self._note_loser(skipped.update.connection)
+        self._note_lossy_sender(skipped.update.connection)
         gap, entry = _Gap(skipped), skipped.change.entry
         self._gaps.put(entry, [*(self._gaps.get(entry) or []), gap])
         self.bus.later(skipped.update.time + self.thresholds["gap_seconds"], lambda: self._close(gap))
@@ -102,11 +102,11 @@ class LostUpdate(Rule):
         if not connection.is_udp:
             occurrence.summary += " They travel over TCP, so the daemon failed to send them."
             occurrence.advice = f"Look for 'Failed to send' in {gap.sender.log()}."
-        elif not self._is_the_networks(gap):
+        elif not self._network_lost_them(gap):
             _doubt(occurrence)
         self._report(occurrence)
 
-    def _is_the_networks(self, gap: _Gap) -> bool:
+    def _network_lost_them(self, gap: _Gap) -> bool:
         """Whether it was the network, and not the capture, that lost these updates."""
         previous, update = gap.skipped.previous, gap.skipped.update
         broken = self.pool.udp.broken_before(update.connection, previous.time)
@@ -123,7 +123,7 @@ class LostUpdate(Rule):
     def _fragments_lost(self, lost: FragmentsLost) -> None:
         message, outage, connection = lost.message, lost.outage, lost.message.connection
         self._count(1, message.time)
-        self._note_loser(connection)
+        self._note_lossy_sender(connection)
         arrived = f"{message.seen} of its {message.total} fragments" if message.total else "its first fragments"
         summary = (
             f"A UDP message from {self.party(connection, CLIENT).host()} to {self.party(connection, SERVER).host()}, "
@@ -142,9 +142,9 @@ class LostUpdate(Rule):
             _doubt(occurrence)
         self._report(occurrence)
 
-    def _note_loser(self, connection: ConnectionRecord) -> None:
-        if len(self._losers) < 2:
-            self._losers.add(connection.client)
+    def _note_lossy_sender(self, connection: ConnectionRecord) -> None:
+        if len(self._lossy_senders) < 2:
+            self._lossy_senders.add(connection.client)
 
     def _count(self, losses: int, time: float) -> None:
         self._losses += losses
@@ -159,7 +159,7 @@ class LostUpdate(Rule):
         if self.sight.longest_silence(first_due, last_due) < last_due - first_due:
             return True
         # With nothing else on the wire, it takes a second loss that again hits only this sender.
-        is_alone = self._losers == {connection.client} and not self.sight.may_have_lost(0.0, self.pool.time)
+        is_alone = self._lossy_senders == {connection.client} and not self.sight.may_have_lost(0.0, self.pool.time)
         return is_alone and self.pool.udp.broke_apart_from(connection, start, end)
 
     def _is_beyond_capture_loss(self) -> bool:

@@ -6,7 +6,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.kind import TRANSFERS, Kind
 from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, WARNING, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting, concern
-from cedarscope.findings.words import counted, sentence
+from cedarscope.findings.words import counted, job_name, sentence
 from cedarscope.pool.run import DUMPED_CORE, EXITED, Run
 from cedarscope.pool.runs import RunEnded
 from cedarscope.protocol.commands import CLIENT, SERVER
@@ -124,8 +124,7 @@ class MissingOutput(Rule):
 
 
 def _exit(run: Run) -> str:
-    job = f"Job {run.job}" if run.job else "A job"
-    return f"{job} exited" + ("" if run.exit_code is None else f" with code {run.exit_code}")
+    return f"{sentence(job_name(run.job))} exited" + ("" if run.exit_code is None else f" with code {run.exit_code}")
 
 
 def _owes_output(job: Excerpt | None, exit_code: int | None) -> bool:

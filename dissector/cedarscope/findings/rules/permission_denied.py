@@ -4,9 +4,9 @@ from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.certificates import NO_CLIENT_CERTIFICATE, sent_no_certificate
-from cedarscope.findings.diagnosis import Diagnosis
-from cedarscope.findings.handshakes import AT_ONCE, BROKEN_OTHERWISE, add_diagnoses, draft_refusal
+from cedarscope.findings.handshakes import AT_ONCE, BROKEN_OTHERWISE, add_method_failures, draft_refusal
 from cedarscope.findings.kind import SECURITY, Kind
+from cedarscope.findings.method_failure import MethodFailure
 from cedarscope.findings.methods import diagnose_failures
 from cedarscope.findings.occurrence import ERROR, INFERRED, OBSERVED, Occurrence
 from cedarscope.findings.rule import Rule, RuleSetting
@@ -54,7 +54,7 @@ class PermissionDenied(Rule):
             self._hung_up(connection)
 
     def _denied(self, connection: ConnectionRecord, certainty: str) -> None:
-        number = connection.auth_command if connection.auth_command >= 0 else connection.command
+        number = connection.wanted_command()
         level = COMMANDS[number].level if number in COMMANDS else ""
         stated = [attempt.identity for attempt in connection.attempts if attempt.succeeded]
         user = quote(connection.user or "".join(stated))
@@ -73,8 +73,8 @@ class PermissionDenied(Rule):
         if level:
             occurrence.advice = f"Check ALLOW_{level} and DENY_{level} on {self.party(connection, SERVER).host()}"
             occurrence.advice += ", or ALLOW_DAEMON if those are unset." if level.startswith("ADVERTISE") else "."
-        if diagnoses := _diagnose_identity(connection, level, occurrence.first):
-            add_diagnoses(occurrence, diagnoses)
+        if failures := _diagnose_identity(connection, level, occurrence.first):
+            add_method_failures(occurrence, failures)
             if connection.method == "TOKEN":
                 occurrence.log_line = "resulted in a limited authorization which did not include this command"
         else:
@@ -112,8 +112,8 @@ class PermissionDenied(Rule):
         earlier = self._hang_ups.get((client, server)) or []
         earlier = [each for each in earlier if time - each.first < self.thresholds["fold_seconds"]]
         needed = _TOOL_HANG_UPS if client.daemon in TOOLS else _DAEMON_HANG_UPS
-        row = self._hang_ups.put((client, server), [*earlier[-needed:], occurrence])
-        for each in row if len(row) >= needed else []:
+        streak = self._hang_ups.put((client, server), [*earlier[-needed:], occurrence])
+        for each in streak if len(streak) >= needed else []:
             if not each.finding_id:
                 self.store.report(each)
 
@@ -121,13 +121,13 @@ class PermissionDenied(Rule):
         connection = event.connection
         if self._hang_ups.items and connection.client_messages and connection.tcp.accepted:
             key = (self.party(connection, CLIENT), self.party(connection, SERVER))
-            row = self._hang_ups.get(key)
+            streak = self._hang_ups.get(key)
             # An older connection that only closes now says nothing of whom the client trusts today.
-            if row is not None and connection.tcp.started > row[0].first:
+            if streak is not None and connection.tcp.started > streak[0].first:
                 self._hang_ups.pop(key)
 
 
-def _diagnose_identity(connection: ConnectionRecord, level: str, time: float) -> dict[str, Diagnosis]:
+def _diagnose_identity(connection: ConnectionRecord, level: str, time: float) -> dict[str, MethodFailure]:
     """By method: why the client has an identity that cannot do, where that is the cause and not the server's lists."""
     passed = [attempt for attempt in connection.attempts if attempt.succeeded]
     if not passed:
@@ -145,7 +145,7 @@ def _diagnose_identity(connection: ConnectionRecord, level: str, time: float) ->
     if connection.method in ("SSL", "SCITOKENS") and connection.user.endswith("@unmapped"):
         what = "certificate's subject" if connection.method == "SSL" else "SciToken's issuer and subject"
         advice = f"Add a line for it that begins with {connection.method} to the server's CERTIFICATE_MAPFILE."
-        return {connection.method: Diagnosis("unmapped", f"The server maps its {what} to no user.", advice)}
+        return {connection.method: MethodFailure("unmapped", f"The server maps its {what} to no user.", advice)}
     return {}
 
 

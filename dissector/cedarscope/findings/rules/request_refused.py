@@ -121,7 +121,7 @@ class RequestRefused(Rule):
             self._unknown_command(connection, why)
 
     def _unknown_command(self, connection: ConnectionRecord, why: str) -> None:
-        name = command_name(connection.auth_command if connection.auth_command >= 0 else connection.command)
+        name = command_name(connection.wanted_command())
         summary = (
             f"{sentence(self.who(connection, SERVER))} hung up on {name} from {self.who(connection, CLIENT)}, as a "
             f"daemon does on a command that it does not know{f': {why}' if why else ''}."

@@ -66,5 +66,7 @@ class StaleSession(Rule):
             occurrence.severity = WARNING
             occurrence.summary += f", on {count} occasions. One restart would explain only the first."
         else:
-            occurrence.summary += ". That follows a restart: the command fails, and the next makes a new session."
+            occurrence.summary += (
+                ". That is usual after a restart: the command fails, and the next makes a new session."
+            )
         self.store.report(occurrence)

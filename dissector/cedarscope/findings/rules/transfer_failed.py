@@ -24,7 +24,7 @@ from cedarscope.findings.transfer_words import (
     is_after_a_transfer,
     sandbox_name,
 )
-from cedarscope.findings.words import quote, sentence
+from cedarscope.findings.words import job_name, quote, sentence
 from cedarscope.pool.run import Run
 from cedarscope.pool.runs import RunEnded
 from cedarscope.pool.transfers import TransferBroke, TransferEnded
@@ -163,7 +163,7 @@ class TransferFailed(Rule):
 
     def _not_begun(self, run: Run, control: ConnectionRecord) -> None:
         starter, shadow = run.starter(), run.shadow()
-        occurrence = self._draft_from_starter(run, control, f"could not open a transfer of {_job(run)}'s files")
+        occurrence = self._draft_from_starter(run, control, f"could not open a transfer of {job_name(run.job)}'s files")
         occurrence.variant = occurrence.evidence["cause"] = "not-begun"
         occurrence.log_line = "FileTransfer: Unable to connect to server"
         offered = self.pool.directory.sinful(control.client_sinful)
@@ -187,7 +187,9 @@ class TransferFailed(Rule):
         at_starter = (code == FAILURE_CODES[0]) == (direction == INPUT)
         party = run.starter() if at_starter else run.shadow()
         diagnosis = diagnose(reported_failure(party, direction, code, subcode, run.error))
-        what = f"reported that a transfer of {_job(run)} failed" + (f" ({diagnosis.words})" if diagnosis.cause else "")
+        what = f"reported that a transfer of {job_name(run.job)} failed" + (
+            f" ({diagnosis.words})" if diagnosis.cause else ""
+        )
         occurrence = self._draft_from_starter(run, control, what)
         occurrence.variant = f"{direction} {code} {subcode}"
         occurrence.evidence |= {"hold_code": run.hold_code, "hold_subcode": run.hold_subcode}
@@ -202,13 +204,9 @@ class TransferFailed(Rule):
         occurrence = self.draft(summary, time, frame, run.starter(), run.shadow())
         occurrence.cite(control)
         concern(occurrence, run)
-        occurrence.brief = f"a transfer of {_job(run)} then failed"
+        occurrence.brief = f"a transfer of {job_name(run.job)} then failed"
         occurrence.evidence = {"job": run.job, "reason": quote(run.error)}
         return occurrence
-
-
-def _job(run: Run) -> str:
-    return f"job {run.job}" if run.job else "a job"
 
 
 def _ended_badly(run: Run | None) -> bool:

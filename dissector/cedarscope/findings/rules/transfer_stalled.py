@@ -63,7 +63,10 @@ class TransferStalled(WaitRule):
             )
         else:
             cause = "path"
-            why = f"the path is losing packets: {sender} keeps retransmitting, and {receiver} does not acknowledge"
+            why = (
+                f"{sender} keeps retransmitting, and {receiver} does not acknowledge, so the path is losing packets "
+                "or that host is down"
+            )
             advice = "Check that the receiving host is up, then the links and firewalls between the two."
         summary = (
             f"The transfer of {sandbox_name(transfer)} stood still for at least {duration(now - wait.since)}: {why}."

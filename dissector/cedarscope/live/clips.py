@@ -9,7 +9,7 @@ from typing import Final
 from cedarscope.capture.sink import PacketSink
 from cedarscope.capture.writer import PcapngWriter
 from cedarscope.findings.finding import Finding
-from cedarscope.live.folder import Folder
+from cedarscope.live.clip_folder import ClipFolder
 
 RING_BYTES: Final = 32 << 20
 BEFORE_SECONDS: Final = 120.0
@@ -22,7 +22,7 @@ Kept = tuple[bytes, float, int, int, int]  # data, time, length on the wire, lin
 class Clip:
     """One file. Findings that come while it is open share it."""
 
-    def __init__(self, folder: Folder, finding: Finding, now: float, room: int) -> None:
+    def __init__(self, folder: ClipFolder, finding: Finding, now: float, room: int) -> None:
         stem = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(now))}-{finding.name}"
         self.whole = folder.create(stem, ".pcapng", room)
         self.path = os.path.join(folder.path, self.whole.name)
@@ -44,10 +44,10 @@ class Clip:
             self._writer.write(data, moment, length, link, comments)
 
 
-class Recorder(PacketSink):
+class ClipSaver(PacketSink):
     """Stands before the engine. Nothing is written from inside it: call `save` between pieces of input."""
 
-    def __init__(self, sink: PacketSink, folder: Folder, on_note: Callable[[str], None]) -> None:
+    def __init__(self, sink: PacketSink, folder: ClipFolder, on_note: Callable[[str], None]) -> None:
         self._sink = sink
         self._folder = folder
         self._on_note = on_note

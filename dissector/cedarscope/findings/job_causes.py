@@ -1,12 +1,10 @@
-"""What the rules about jobs share."""
+"""The findings that explain those about jobs."""
 
 from typing import Final
 
 from cedarscope.findings.kind import OBSTACLES, RUN, Cause
 from cedarscope.findings.occurrence import NOTE, Occurrence
 from cedarscope.findings.transfer_words import TRANSFER_FAULTS
-from cedarscope.findings.words import quote
-from cedarscope.pool.run import Run
 
 _FOLLOWS_WITHIN: Final = 120.0  # seconds from a transfer's fault to the end of the run that it brings down
 
@@ -17,10 +15,3 @@ def _is_recent_fault(cause: Occurrence, effect: Occurrence) -> bool:
 
 TRANSFER_OF_THE_RUN: Final = Cause(f"{TRANSFER_FAULTS} transfer-stalled", RUN, when=_is_recent_fault)
 UNREACHABLE: Final = f"{OBSTACLES} ccb-failed unreachable-address"
-
-
-def job_name(run: Run) -> str:
-    """Such as "job 12.0 of alice"."""
-    if run.job is None:
-        return "a job"
-    return f"job {run.job} of {quote(run.owner)}" if run.owner else f"job {run.job}"

@@ -16,7 +16,7 @@ LEDGER: Final = ".cedarscope-ledger"
 MAX_FILES: Final = 1000
 
 
-class Folder:
+class ClipFolder:
     """Held open from the start, since the decoder's account may have no way to it by its path."""
 
     def __init__(self, path: str, account: Account | None, limit: int) -> None:

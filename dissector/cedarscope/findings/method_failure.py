@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Diagnosis(NamedTuple):
+class MethodFailure(NamedTuple):
     problem: str  # a short fixed name
     text: str
     advice: str
