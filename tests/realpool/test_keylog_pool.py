@@ -82,7 +82,7 @@ class Keylog(subprocess.Popen):
     def wait_until_probing(self):
         assert any("reading session keys" in line and "condor_shadow" in line for line in self.stderr)
         (self.prober,) = children(self.pid)
-        (self.janitor,) = children(self.prober)
+        (self.cleaner,) = children(self.prober)
         files = " ".join(os.path.realpath(file) for file in Path(f"/proc/{self.prober}/fd").iterdir())
         self.name = re.search(r"instances/(\w+)/trace_pipe", files)[1]
 
@@ -205,7 +205,7 @@ def test_a_closed_pipe_ends_the_run(pool):
 
 def test_a_killed_run_is_cleared_and_a_live_one_is_not(pool):
     with keylog(pool, "-") as live, keylog(pool, "-") as killed:
-        for pid in (killed.janitor, killed.prober):
+        for pid in (killed.cleaner, killed.prober):
             os.kill(pid, signal.SIGKILL)
         killed.wait(20)
         with keylog(pool, "-"):

@@ -64,7 +64,7 @@ def _file_system(attempt: AttemptRecord, connection: ConnectionRecord) -> Method
         text = f"For {attempt.method}, the client could not make the directory that the server asked for."
         return MethodFailure("unwritable", text, f"Check that {knob} exists, is writable and has room.")
     text = f"For {attempt.method}, the server did not find or accept the directory that the client made."
-    advice = f"Check that both see the same {knob}, and the same users: a container or PrivateTmp parts them."
+    advice = f"Check that both see the same {knob}, and the same users: a container or PrivateTmp separates them."
     return MethodFailure("unseen", text, advice)
 
 

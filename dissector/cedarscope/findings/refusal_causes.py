@@ -13,7 +13,9 @@ from cedarscope.records.refusal import Refusal
 
 _SUBMISSION_CALLS: Final = ("SetJobFactory", "SendMaterializeData", "SendJobQueueAd", "SendSpoolFile")
 # A tool that names a job, a user or a log that is not there has met no fault.
-_SLIP: Final = re.compile(r"no such job|not running|no (valid )?clusters to|not found|does not exist", re.IGNORECASE)
+_NO_SUCH_THING: Final = re.compile(
+    r"no such job|not running|no (valid )?clusters to|not found|does not exist", re.IGNORECASE
+)
 _NAMING: Final = ("GET_JOB_CONNECT_INFO", "GET_CONTACT_INFO", "EXPORT_JOBS", "UNEXPORT_JOBS", "REASSIGN_SLOT")
 _NO_SUCH_LOG: Final = 1
 
@@ -101,7 +103,7 @@ def _command(refusal: Refusal, client: Party, server: Party) -> Meaning | None:
         return _job_action(refusal, client, server)
     if request.startswith("CA_") and client.daemon not in TOOLS:  # a reconnection, which is judged with its claim
         return None
-    if (request in _NAMING or request.endswith("_USERREC")) and _SLIP.search(refusal.reason):
+    if (request in _NAMING or request.endswith("_USERREC")) and _NO_SUCH_THING.search(refusal.reason):
         return None
     if request == "DC_FETCH_LOG":
         return None if code == _NO_SUCH_LOG else Meaning(request, "it cannot open that log, or does not know its kind")

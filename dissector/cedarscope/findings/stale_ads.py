@@ -112,9 +112,11 @@ def _should_be_refreshed(entry: Entry) -> bool:
     return bool(entry.update.origin.started) and not is_asleep and not entry.absent
 
 
-def _interval_of(entry: Entry, pools: float) -> float:
+def _interval_of(entry: Entry, of_the_pool: float) -> float:
     """The pool's interval, if the ad's own count of updates since its daemon started agrees."""
     update = entry.update
-    is_alike = update.sequence >= 3 and (entry.listed_heard - update.origin.started) / update.sequence < 1.5 * pools
+    is_alike = (
+        update.sequence >= 3 and (entry.listed_heard - update.origin.started) / update.sequence < 1.5 * of_the_pool
+    )
     is_passed_on = entry.is_heard and update.origin.forwarded  # a child collector may leave out updates
-    return pools if is_alike and not is_passed_on else max(pools, USUAL_INTERVAL)
+    return of_the_pool if is_alike and not is_passed_on else max(of_the_pool, USUAL_INTERVAL)
