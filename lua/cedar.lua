@@ -1693,6 +1693,9 @@ local byte, find, sub = string.byte, string.find, string.sub
 
 local classad = {}
 
+local BATCH = 1024 -- Lua's stack cannot hold the lines of the largest ad
+local STRINGS = string.rep("s", BATCH)
+
 local needles = setmetatable({}, { __index = function(known, name)
   known[name] = name .. " = "
   return known[name]
@@ -1709,6 +1712,18 @@ function classad.expression(ad, name)
     end
     from = stop
   end
+end
+
+-- Lists the lines of an ad that was read to its end. Struct splits them five times as fast as a pattern does.
+function classad.lines(ad)
+  local lines = { Struct.unpack(sub(STRINGS, 1, ad.lines), ad.text) }
+  local at = table.remove(lines)
+  while #lines < ad.lines do
+    local more = { Struct.unpack(sub(STRINGS, 1, ad.lines - #lines), ad.text, at) }
+    at = table.remove(more)
+    for _, line in ipairs(more) do lines[#lines + 1] = line end
+  end
+  return lines
 end
 
 function classad.unquoted(expression)
@@ -1752,7 +1767,7 @@ local NULL_STRING, FRACTION = 0xAD, 2147483647
 local MARKER = declared.SECRET_MARKER
 
 -- The message being read: its `data`, and the `spans` where each value lies, which are nil when skimming. These two
--- are not upvalues, for the collector's sake (see capture.lua).
+-- are not upvalues, for the collector's sake (see heap.lua).
 local input = {}
 local size, at
 local keyed -- its session has a key, which may encrypt each secret by itself
@@ -1830,25 +1845,27 @@ function read.rest()
   return skip(size + 1 - at)
 end
 
--- Stops early, with `stopped` set, at a private line that is encrypted.
+-- Returns how many lines it passed, which includes the markers. Stops early, with `stopped` set, at a private line that
+-- is encrypted.
 local function skip_lines(count)
-  local text, from, marker_size = input.data, at, #MARKER
-  for _ = 1, count do
+  local text, from, marker_size, markers = input.data, at, #MARKER, 0
+  for index = 1, count do
     local stop = find(text, "\0", from, true)
-    if not stop then return false end
+    if not stop then return nil end
     if stop - from <= marker_size then
       at = stop + 1
       if sub(text, from, stop - 1) == MARKER then
-        if not read.secret() then return stopped end
+        if not read.secret() then return stopped and index + markers end
         stop = at - 1
+        if byte(text, stop) == 0 then markers = markers + 1 end -- a null string is no line
       elseif not find(sub(text, from, stop), "=", 1, true) then
-        return false
+        return nil
       end
     end
     from = stop + 1
   end
   at = from
-  return true
+  return count + markers
 end
 
 function read.bare()
@@ -1859,8 +1876,8 @@ function read.bare()
     stopped = SKIMMED
     return { text = data, first = first }
   end
-  if not skip_lines(count) then return nil end
-  return { text = sub(data, first, at - 1), first = 1, count = count, is_cut = stopped }
+  local lines = skip_lines(count)
+  return lines and { text = sub(data, first, at - 1), first = 1, count = count, lines = lines, is_cut = stopped }
 end
 
 function read.ad()
@@ -2079,23 +2096,162 @@ end
 return boundary
 end)()
 
-modules.capture = (function()
--- What is known of the capture file. The first pass writes it; every pass draws from it, so they all show the same.
+modules.archive = (function()
+-- Keeps the records of past frames in ByteArrays, which lie outside Lua's heap.
+--
+-- Wireshark makes a Lua object for each item that is added to a tree. Making and freeing those is several times as
+-- fast while the whole heap fits in the processor's cache, so the heap must not grow with the capture.
+
+local floor, spread, pack, unpack = math.floor, table.unpack, Struct.pack, Struct.unpack
+local append, new_bytes, raw = ByteArray.append, ByteArray.new, ByteArray.raw
+
+local Archive = { PAGE = 256 } -- frames that are stored together
+Archive.__index = Archive
+
+-- Every member that a record may have. A shared value, which many records have, stays in the heap.
+local NUMBERS = {
+  "size", "side", "command", "number", "offset", "extent", "header_size", "packets", "first_frame", "envelope",
+  "greeting",
+}
+local SHARED = { "layout", "shape", "file", "keyed", "sealed", "announces", "is_fragment" }
+local TEXTS = { "info", "session", "data" }
+
+-- A record is packed as one number for each member: the number, the shared value's index, or the size of the text.
+-- The texts follow.
+local RECORD = string.rep("d", #NUMBERS + #SHARED + #TEXTS)
+local ABSENT = 0.5 -- all others are whole
+local LIST = "dd" -- how many records follow, and the findings' index
+local PLACES = string.rep("H", Archive.PAGE) -- for each frame, the first that has the same list, or 0
+
+function Archive.new()
+  return setmetatable({ pages = {}, shared = {}, indexes = {} }, Archive)
+end
+
+function Archive:index_of(value)
+  local index = self.indexes[value]
+  if not index then
+    index = #self.shared + 1
+    self.shared[index], self.indexes[value] = value, index
+  end
+  return index
+end
+
+local function write(bytes, text)
+  append(bytes, new_bytes(text, true))
+end
+
+function Archive:write_list(bytes, records)
+  write(bytes, pack(LIST, #records, records.findings and self:index_of(records.findings) or ABSENT))
+  local values = {}
+  for _, record in ipairs(records) do
+    for index = 1, #NUMBERS do values[index] = record[NUMBERS[index]] or ABSENT end
+    for index = 1, #SHARED do
+      local value = record[SHARED[index]]
+      values[#NUMBERS + index] = value and self:index_of(value) or ABSENT
+    end
+    for index = 1, #TEXTS do
+      local text = record[TEXTS[index]]
+      values[#NUMBERS + #SHARED + index] = text and #text or ABSENT
+    end
+    write(bytes, pack(RECORD, spread(values)))
+    for index = 1, #TEXTS do
+      if record[TEXTS[index]] then write(bytes, record[TEXTS[index]]) end
+    end
+  end
+end
+
+-- `frames` has the list of records, if any, of each frame from the number `start` on.
+function Archive:store(start, frames)
+  local places, first_places = {}, {}
+  for place = 1, self.PAGE do
+    local records = frames[place]
+    if records then first_places[records] = first_places[records] or place end
+    places[place] = first_places[records] or 0
+  end
+  local bytes = new_bytes(pack(PLACES, spread(places)), true)
+  for place = 1, self.PAGE do
+    if places[place] == place then self:write_list(bytes, frames[place]) end
+  end
+  self.pages[start] = bytes
+end
+
+-- Returns a function that gives the next so many bytes.
+local function reader_of(bytes)
+  local at = 0
+  return function(size)
+    at = at + size
+    return raw(bytes, at - size, size)
+  end
+end
+
+function Archive:read_list(read)
+  local count, findings = unpack(LIST, read(Struct.size(LIST)))
+  local records, shared = { findings = self.shared[findings] }, self.shared
+  for place = 1, count do
+    local record, values = {}, { unpack(RECORD, read(8 * #RECORD)) }
+    for index = 1, #NUMBERS do
+      if values[index] ~= ABSENT then record[NUMBERS[index]] = floor(values[index]) end -- an integer, from Lua 5.3
+    end
+    for index = 1, #SHARED do record[SHARED[index]] = shared[values[#NUMBERS + index]] end
+    for index = 1, #TEXTS do
+      local size = values[#NUMBERS + #SHARED + index]
+      if size ~= ABSENT then record[TEXTS[index]] = read(size) end
+    end
+    records[place] = record
+  end
+  return records
+end
+
+function Archive:load(start)
+  local frames = {}
+  if not self.pages[start] then return frames end
+  local read = reader_of(self.pages[start])
+  local places = { unpack(PLACES, read(Struct.size(PLACES))) }
+  for place = 1, self.PAGE do
+    frames[place] = places[place] == place and self:read_list(read) or frames[places[place]] or false
+  end
+  return frames
+end
+
+return Archive
+end)()
+
+modules.heap = (function()
+-- Has Lua's collector free what frames leave behind while it is still in the processor's cache.
+--
+-- Wireshark makes a Lua object, with a finalizer, for each item and each call of a dissector. Left alone, the collector
+-- falls far behind these, and freeing them then costs more than making them.
+--
+-- Lua 5.4 can free young objects alone. It rescans each old table that has changed, so large maps are split into
+-- buckets. Whatever is assigned to a module's upvalue counts as old at once, so passing values belong in a table.
+-- Earlier versions must visit the whole heap each time, which is quick as long as that is small (see archive.lua).
 
 local byte = string.byte
 
-local capture = {}
+local heap = {}
 
--- Most of what a frame allocates is dead by the next, while what is kept grows to the capture's size. Lua 5.4 can free
--- the young alone, while they are still in the processor's cache. It rescans each old table that has changed, so
--- frames are kept in pages, and connections and sessions in buckets. Whatever is assigned to a module's upvalue counts
--- as old at once and is all but never freed, so passing values belong in a table.
-local PAGE = 512
 local CAN_FREE_YOUNG = _VERSION == "Lua 5.4"
+local YOUNG = 1024 -- kilobytes between rounds, if they free the young alone
+local GROWTH = 1.6 -- or else the factor; the collector would start by itself at 2
 
-local pages, page, page_start, frame
+local threshold = 0
 
-local function bucketed_map()
+function heap.reset()
+  if CAN_FREE_YOUNG then collectgarbage("generational") end
+  collectgarbage()
+  threshold = 0
+end
+
+-- Call between frames.
+function heap.tidy()
+  if collectgarbage("count") < threshold then return end
+  collectgarbage(CAN_FREE_YOUNG and "step" or "collect")
+  local kept = collectgarbage("count")
+  threshold = CAN_FREE_YOUNG and kept + YOUNG or kept * GROWTH
+end
+
+-- A map from strings that vary in their last four bytes.
+function heap.bucketed_map()
   local buckets, map = {}, {}
   function map.get(key)
     local a, b, c, d = byte(key, -4, -1)
@@ -2111,14 +2267,29 @@ local function bucketed_map()
   return map
 end
 
+return heap
+end)()
+
+modules.capture = (function()
+-- What is known of the capture file. The first pass writes it; every pass draws from it, so they all show the same.
+
+local Archive = require("archive")
+local heap = require("heap")
+
+local capture = {}
+
+local PAGE = Archive.PAGE
+
+local archive, frame
+local written, read = {}, {} -- the pages in use: each has its `start`, and the `frames` from that number on
+
 function capture.reset()
-  pages, page_start = {}, nil
-  capture.sessions = bucketed_map() -- by id
-  capture.senders = bucketed_map() -- the directions of TCP connections, by addresses and ports
+  archive, written.start, read.start = Archive.new(), nil, nil
+  capture.sessions = heap.bucketed_map() -- by id
+  capture.senders = heap.bucketed_map() -- the directions of TCP connections, by addresses and ports
+  capture.closed = heap.bucketed_map() -- those that are over: the SYN's sequence number, or true if it was missed
   capture.datagrams = {} -- what each UDP sender has under way
   capture.advertisers = {} -- by collector, command and name
-  if CAN_FREE_YOUNG then collectgarbage("generational") end
-  collectgarbage()
 end
 
 function capture.begin_frame(number, pinfo)
@@ -2132,23 +2303,24 @@ end
 -- Keeps and returns the frame's list of records, if it has one. Under a read filter, a number may come again.
 function capture.end_frame(number)
   local place = number % PAGE
-  if number - place ~= page_start then
-    page_start = number - place
-    page = pages[page_start] or {}
-    pages[page_start] = page
-    if CAN_FREE_YOUNG then collectgarbage("step") end
+  local start = number - place
+  if start ~= written.start then
+    if written.start then archive:store(written.start, written.frames) end
+    written.start, written.frames, read.start = start, archive:load(start), nil
   end
-  page[place + 1] = frame or false
+  written.frames[place + 1] = frame or false
   return frame
 end
 
 function capture.records_of(number)
   local place = number % PAGE
-  local kept = pages[number - place]
-  return kept and kept[place + 1]
+  local start = number - place
+  if start == written.start then return written.frames[place + 1] end
+  if start ~= read.start then read.start, read.frames = start, archive:load(start) end
+  return read.frames[place + 1]
 end
 
--- A record is a message that ends in this frame, or a fragment.
+-- A record is a message that ends in this frame, or a fragment. Its members are listed in archive.lua.
 function capture.record(record)
   if frame then frame[#frame + 1] = record else frame = { record } end
 end
@@ -2265,11 +2437,36 @@ proto.fields, proto.experts = all, listed(experts)
 return { proto = proto, fields = fields, values = values, experts = experts }
 end)()
 
+modules.remembering = (function()
+-- Most text recurs from message to message, and masking it costs more than drawing it.
+
+local MAX_REMEMBERED = 4096
+
+-- Returns a function like `convert`, which takes one value and never gives nil, that remembers its recent results.
+-- Also returns the table of results, for a loop in which a call would cost too much.
+return function(convert)
+  local known, count = {}, 0
+  return function(value)
+    local converted = known[value]
+    if converted == nil then
+      if count >= MAX_REMEMBERED then
+        for old in pairs(known) do known[old] = nil end
+        count = 0
+      end
+      converted = convert(value)
+      known[value], count = converted, count + 1
+    end
+    return converted
+  end, known
+end
+end)()
+
 modules.secrets = (function()
 -- Masks secrets as wire/secrets.py, wire/secret_names.py and protocol/masking.py do, and explain. A test holds the two
 -- languages to the same results.
 
 local declared = require("declared")
+local remembering = require("remembering")
 
 local find, gsub, lower, match, sub = string.find, string.gsub, string.lower, string.match, string.sub
 local concat = table.concat
@@ -2310,7 +2507,7 @@ local function without_number(name)
   return match(name, "^.*%D") or ""
 end
 
-local function is_private(name)
+local is_private = remembering(function(name)
   local lowered = gsub(lower(name), "%-", "_")
   if has_any(lowered, declared.SECRET_PREFIXES) then return true end
   local joined = without_number((gsub(lowered, "_", "")))
@@ -2319,7 +2516,7 @@ local function is_private(name)
     found = found or ends_with_any(without_number(part), declared.SECRET_ENDINGS)
   end
   return found and not ends_with_any(joined, declared.READABLE_ENDINGS)
-end
+end)
 
 local function is_trivial(value)
   return find(value, "^%-?%d%d?%d?$") or find(value, "^%-?%d+%.%d+$") or find(value, "^{ *}$")
@@ -2579,13 +2776,13 @@ end)()
 modules.text = (function()
 -- Text from the wire, made fit to show: secrets masked, and control characters escaped.
 
+local remembering = require("remembering")
 local secrets = require("secrets")
 
 local find, gsub = string.find, string.gsub
 
 local text = {}
 
-local MAX_REMEMBERED = 4096
 local PRINTABLE_UTF8 = {
   "^\194[\160-\191]$", "^[\195-\223].$", "^\224[\160-\191].$", "^[\225-\236\238\239]..$", "^\237[\128-\159].$",
   "^\240[\144-\191]..$", "^[\241-\243]...$", "^\244[\128-\143]..$",
@@ -2620,25 +2817,7 @@ function text.bytes(count)
   return count == 1 and "1 byte" or text.grouped(count) .. " bytes"
 end
 
--- Most text recurs from message to message, and masking it costs more than drawing it.
--- Also returns the table of results, for a loop in which a call would cost too much.
-function text.remembering(convert)
-  local known, count = {}, 0
-  return function(value)
-    local converted = known[value]
-    if not converted then
-      if count >= MAX_REMEMBERED then
-        for old in pairs(known) do known[old] = nil end
-        count = 0
-      end
-      converted = convert(value)
-      known[value], count = converted, count + 1
-    end
-    return converted
-  end, known
-end
-
-text.safe = text.remembering(function(value)
+text.safe = remembering(function(value)
   return text.printable(secrets.mask_text(value))
 end)
 
@@ -2653,10 +2832,11 @@ local declared = require("declared")
 local items = require("items")
 local layout = require("layout")
 local registry = require("fields")
+local remembering = require("remembering")
 local secrets = require("secrets")
 local text = require("text")
 
-local find, gmatch, match, sub = string.find, string.gmatch, string.match, string.sub
+local match = string.match
 local add, range_of, is_wanted = TreeItem.add, Tvb.range, items.is_wanted
 
 local contents = {}
@@ -2674,16 +2854,17 @@ local function place(canvas, parent, field, offset, size, ...)
 end
 
 -- Line breaks are common in values, and stay in the field so that filters match.
-local function shown_line(line, private, show_secrets)
+local function shown_line(line, mask, private)
   local name, expression = match(line, "^%s*([^=%s]*)%s*=?%s*(.*)")
-  if not show_secrets then expression = secrets.mask_attribute(name, expression, private) end
+  if mask then expression = mask(name, expression, private) end
   return ((name .. " = " .. expression):gsub("[^\n\t]+", text.printable))
 end
 
-local masked_line, masked_lines = text.remembering(shown_line)
+local masked_line, masked_lines = remembering(function(line) return shown_line(line, secrets.mask_attribute) end)
+local masked_private_line = remembering(function(line) return shown_line(line, secrets.mask_attribute, true) end)
 
 local function draw_attribute(canvas, item, offset, size, line, private)
-  local shown = (private or canvas.show_secrets) and shown_line(line, private, canvas.show_secrets) or masked_line(line)
+  local shown = (canvas.show_secrets and shown_line or private and masked_private_line or masked_line)(line)
   local attribute = add(item, F.ad_attr, range_of(canvas.tvb, canvas.offset + offset, size), shown)
   if canvas.is_visible then attribute:set_text(text.printable(shown)) end
 end
@@ -2691,28 +2872,27 @@ end
 -- A filter needs each attribute's text and not its place, which would cost as much again to add.
 local function list_attributes(item, lines)
   local field, private = F.ad_attr, false
-  for line in gmatch(lines, "([^\0]*)\0") do
+  for index = 1, #lines do
+    local line = lines[index]
     local shown = not private and masked_lines[line]
     if shown then
       add(item, field, shown)
     elseif line == SECRET_MARKER then
       private = true
     else
-      add(item, field, private and shown_line(line, true) or masked_line(line))
+      add(item, field, private and masked_private_line(line) or masked_line(line))
       private = false
     end
   end
 end
 
 local function draw_attributes(canvas, item, ad, offset)
-  if not canvas.is_visible and not canvas.show_secrets then return list_attributes(item, ad.text) end
-  local lines, at, private = ad.text, 1, false
-  while at <= #lines do
-    local stop = find(lines, "\0", at, true) or #lines
-    local line = sub(lines, at, stop - 1)
+  local lines, private = classad.lines(ad), false
+  if not canvas.is_visible and not canvas.show_secrets then return list_attributes(item, lines) end
+  for _, line in ipairs(lines) do
     local is_marker = line == SECRET_MARKER
-    if not is_marker then draw_attribute(canvas, item, offset + at - 1, stop + 1 - at, line, private) end
-    at, private = stop + 1, is_marker
+    if not is_marker then draw_attribute(canvas, item, offset, #line + 1, line, private) end
+    offset, private = offset + #line + 1, is_marker
   end
 end
 
@@ -2791,10 +2971,10 @@ function contents.are_wanted(tree, found, keyed)
     or is_wanted(tree, F.call) or (keyed and is_wanted(tree, F.sealed))
 end
 
--- Returns false, and draws nothing, if the bytes fit no layout: they may be secret.
-function contents.draw(tree, tvb, offset, size, shape, keyed)
-  local spans = {}
-  local found, fields, sealed = layout.read(shape, size > 0 and tvb:raw(offset, size) or "", keyed, spans)
+-- `data` lies in `tvb` at `offset`. Returns false, and draws nothing, if it fits no layout: it may be secret.
+function contents.draw(tree, tvb, offset, data, shape, keyed)
+  local spans, size = {}, #data
+  local found, fields, sealed = layout.read(shape, data, keyed, spans)
   if not found then return false end
   local canvas = {
     tvb = tvb, offset = offset, tree = tree, show_secrets = proto.prefs.show_secrets, is_visible = tree.visible,
@@ -2821,6 +3001,7 @@ modules.summary = (function()
 
 local classad = require("classad")
 local declared = require("declared")
+local remembering = require("remembering")
 local secrets = require("secrets")
 local text = require("text")
 
@@ -2841,7 +3022,7 @@ local function clipped(value)
   return text.printable(#value > MAX_WIDTH and value:sub(1, MAX_WIDTH) .. "..." or value)
 end
 
-local short = text.remembering(function(value)
+local short = remembering(function(value)
   return clipped(secrets.mask_text(value))
 end)
 
@@ -3384,7 +3565,7 @@ local function draw_datagram_header(item, tvb, record)
   if record.envelope > 0 then place(item, F.envelope, tvb, 0, record.envelope) end
   if record.greeting then
     local greeting = place(item, F.greeting, tvb, record.envelope, record.greeting) or item
-    contents.draw(greeting, tvb, record.envelope, record.greeting, udp.GREETING, false)
+    contents.draw(greeting, tvb, record.envelope, tvb:raw(record.envelope, record.greeting), udp.GREETING, false)
   end
 end
 
@@ -3398,7 +3579,9 @@ local function draw_body(item, tvb, record)
   end
   if is_command(record.number) then place(item, F.command, tvb, offset, 8, record.number) end
   if record.envelope then draw_datagram_header(item, tvb, record) end
-  return not record.shape or contents.draw(item, tvb, offset, record.size, record.shape, record.keyed)
+  if not record.shape then return true end
+  local data = offset == 0 and record.data or record.size > 0 and tvb:raw(offset, record.size) or ""
+  return contents.draw(item, tvb, offset, data, record.shape, record.keyed)
 end
 
 local function draw_message(item, tvb, record)
@@ -4647,11 +4830,11 @@ local function new_connection(key)
   local half = (#key - 4) / 2
   local source, destination = sub(key, 1, half), sub(key, half + 1, -5)
   local flow = {}
-  local sender = { flow = flow, route = source .. destination }
-  local receiver = { flow = flow, route = destination .. source, other = sender }
+  local sender = { flow = flow, key = key }
+  local receiver = { flow = flow, key = destination .. source .. sub(key, -2) .. sub(key, -4, -3), other = sender }
   sender.other = receiver
   capture.senders.set(key, sender)
-  capture.senders.set(receiver.route .. sub(key, -2) .. sub(key, -4, -3), receiver)
+  capture.senders.set(receiver.key, receiver)
   return sender
 end
 
@@ -4666,7 +4849,7 @@ local function begin(sender, head, is_at_start, pinfo)
   end
   local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
   local caller = flow.caller or (calls and sender or sender.other)
-  local link = Link.new(conversation, closes, opens or from_start, caller.route, pinfo.src == pinfo.dst)
+  local link = Link.new(conversation, closes, opens or from_start, sub(caller.key, 1, -5), pinfo.src == pinfo.dst)
   caller.link, caller.peer, caller.other.link, caller.other.peer = link, link.peers[CLIENT], link, link.peers[SERVER]
 end
 
@@ -4750,9 +4933,10 @@ end
 
 -- Once both sides have closed, only enough is kept to ignore repeats.
 local function retire(sender)
-  local other = sender.other
-  sender.flow.is_ignored = true
-  sender.link, sender.peer, sender.held, other.link, other.peer, other.held = nil, nil, nil, nil, nil, nil
+  for _, side in ipairs({ sender, sender.other }) do
+    capture.senders.set(side.key, nil)
+    capture.closed.set(side.key, side.first or true)
+  end
 end
 
 local function reset(sender, link)
@@ -4763,6 +4947,8 @@ local function reset(sender, link)
 end
 
 local function synchronize(sender, key, sequence, is_reply)
+  local closed = not sender and capture.closed.get(key)
+  if closed == sequence or (closed == true and is_reply) then return end
   if not sender or (sender.first ~= sequence and (sender.first or not is_reply)) then
     sender = new_connection(key) -- the ports may be in use again
   end
@@ -4773,6 +4959,7 @@ local function synchronize(sender, key, sequence, is_reply)
 end
 
 local function link_of(sender, frame, at, stop, sequence, pinfo)
+  if not sender and capture.closed.get(key_of(frame)) then return nil end
   sender = sender or new_connection(key_of(frame))
   if not sender.flow.is_ignored then
     begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)
@@ -4839,6 +5026,7 @@ modules.plugin = (function()
 local boundary = require("boundary")
 local capture = require("capture")
 local draw = require("draw")
+local heap = require("heap")
 local tcp = require("tcp")
 local udp = require("udp")
 local proto = require("fields").proto
@@ -4854,7 +5042,7 @@ local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 local has_columns -- nil until the first frame is over
 local is_borrowing = false
 -- Of the frame being dissected.
-local tvbs = { lent = false, payload = false } -- not upvalues, for the collector's sake (see capture.lua)
+local tvbs = { lent = false, payload = false } -- not upvalues, for the collector's sake (see heap.lua)
 local is_datagram
 local records -- nil until it has been followed
 
@@ -4930,11 +5118,13 @@ function follower.dissector(tvb, pinfo, tree)
   local found, claimed = records, tvbs.payload
   tvbs.lent, tvbs.payload, is_datagram, records = false, false, nil, nil
   if found then draw.tree(frame, tree, found, claimed) end
+  heap.tidy()
 end
 
 function proto.init()
   has_columns, tvbs.lent, tvbs.payload, is_datagram, records = nil, false, false, nil, nil
   capture.reset()
+  heap.reset()
 end
 
 proto.prefs.port = Pref.uint("Port", DEFAULT_PORT, "The TCP and UDP port of CEDAR. Others are recognised by content.")

@@ -56,6 +56,21 @@ def test_two_passes_show_the_same_as_one(tshark, varied):
     assert tshark.rows(varied.path, fields, "-2") == once
 
 
+def test_a_second_pass_draws_the_same_tree_from_the_archive(tshark, varied):
+    def details(*words):
+        return [line for line in tshark.run(varied.path, "-O", "cedar", *words).splitlines() if line.startswith(" ")]
+
+    once = details()
+    assert len(once) > 10000
+    assert details("-2") == once
+
+
+def test_an_ad_of_many_lines_is_listed_whole(tshark, tmp_path):
+    ad = {f"A{index}": index for index in range(2500)}
+    path = packets.write(tmp_path / "built.pcap", Conversation().connect().send(CALLER, message(5, ad)).frames)
+    assert tshark.rows(path, "cedar.ad.attr", only="cedar.ad") == [(",".join(f"{n} = {v}" for n, v in ad.items()),)]
+
+
 @pytest.mark.parametrize(
     "field", ["command", "sealed", "call", "ad.name", "ad.type", "ad.attr", "file.size", "value.rval"]
 )
@@ -149,6 +164,7 @@ def test_segments_may_be_split_repeated_reordered_or_lost(tshark, tmp_path):
         "bytewise": talk(mss=1),
         "wrapped": talk(mss=100, sequences=(2**32 - 150, 0)),
         "repeated": packets.duplicate(whole),
+        "repeated after the close": whole + whole,
         "reordered": [*whole[:6], whole[7], whole[6], *whole[8:]],
         "acked first": [*whole[:6], whole[8], *whole[6:8], *whole[9:]],
         "one way": packets.one_direction(whole, "192.0.2.11"),

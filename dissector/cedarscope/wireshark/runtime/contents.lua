@@ -5,10 +5,11 @@ local declared = require("declared")
 local items = require("items")
 local layout = require("layout")
 local registry = require("fields")
+local remembering = require("remembering")
 local secrets = require("secrets")
 local text = require("text")
 
-local find, gmatch, match, sub = string.find, string.gmatch, string.match, string.sub
+local match = string.match
 local add, range_of, is_wanted = TreeItem.add, Tvb.range, items.is_wanted
 
 local contents = {}
@@ -26,16 +27,17 @@ local function place(canvas, parent, field, offset, size, ...)
 end
 
 -- Line breaks are common in values, and stay in the field so that filters match.
-local function shown_line(line, private, show_secrets)
+local function shown_line(line, mask, private)
   local name, expression = match(line, "^%s*([^=%s]*)%s*=?%s*(.*)")
-  if not show_secrets then expression = secrets.mask_attribute(name, expression, private) end
+  if mask then expression = mask(name, expression, private) end
   return ((name .. " = " .. expression):gsub("[^\n\t]+", text.printable))
 end
 
-local masked_line, masked_lines = text.remembering(shown_line)
+local masked_line, masked_lines = remembering(function(line) return shown_line(line, secrets.mask_attribute) end)
+local masked_private_line = remembering(function(line) return shown_line(line, secrets.mask_attribute, true) end)
 
 local function draw_attribute(canvas, item, offset, size, line, private)
-  local shown = (private or canvas.show_secrets) and shown_line(line, private, canvas.show_secrets) or masked_line(line)
+  local shown = (canvas.show_secrets and shown_line or private and masked_private_line or masked_line)(line)
   local attribute = add(item, F.ad_attr, range_of(canvas.tvb, canvas.offset + offset, size), shown)
   if canvas.is_visible then attribute:set_text(text.printable(shown)) end
 end
@@ -43,28 +45,27 @@ end
 -- A filter needs each attribute's text and not its place, which would cost as much again to add.
 local function list_attributes(item, lines)
   local field, private = F.ad_attr, false
-  for line in gmatch(lines, "([^\0]*)\0") do
+  for index = 1, #lines do
+    local line = lines[index]
     local shown = not private and masked_lines[line]
     if shown then
       add(item, field, shown)
     elseif line == SECRET_MARKER then
       private = true
     else
-      add(item, field, private and shown_line(line, true) or masked_line(line))
+      add(item, field, private and masked_private_line(line) or masked_line(line))
       private = false
     end
   end
 end
 
 local function draw_attributes(canvas, item, ad, offset)
-  if not canvas.is_visible and not canvas.show_secrets then return list_attributes(item, ad.text) end
-  local lines, at, private = ad.text, 1, false
-  while at <= #lines do
-    local stop = find(lines, "\0", at, true) or #lines
-    local line = sub(lines, at, stop - 1)
+  local lines, private = classad.lines(ad), false
+  if not canvas.is_visible and not canvas.show_secrets then return list_attributes(item, lines) end
+  for _, line in ipairs(lines) do
     local is_marker = line == SECRET_MARKER
-    if not is_marker then draw_attribute(canvas, item, offset + at - 1, stop + 1 - at, line, private) end
-    at, private = stop + 1, is_marker
+    if not is_marker then draw_attribute(canvas, item, offset, #line + 1, line, private) end
+    offset, private = offset + #line + 1, is_marker
   end
 end
 
@@ -143,10 +144,10 @@ function contents.are_wanted(tree, found, keyed)
     or is_wanted(tree, F.call) or (keyed and is_wanted(tree, F.sealed))
 end
 
--- Returns false, and draws nothing, if the bytes fit no layout: they may be secret.
-function contents.draw(tree, tvb, offset, size, shape, keyed)
-  local spans = {}
-  local found, fields, sealed = layout.read(shape, size > 0 and tvb:raw(offset, size) or "", keyed, spans)
+-- `data` lies in `tvb` at `offset`. Returns false, and draws nothing, if it fits no layout: it may be secret.
+function contents.draw(tree, tvb, offset, data, shape, keyed)
+  local spans, size = {}, #data
+  local found, fields, sealed = layout.read(shape, data, keyed, spans)
   if not found then return false end
   local canvas = {
     tvb = tvb, offset = offset, tree = tree, show_secrets = proto.prefs.show_secrets, is_visible = tree.visible,

@@ -61,7 +61,7 @@ local function draw_datagram_header(item, tvb, record)
   if record.envelope > 0 then place(item, F.envelope, tvb, 0, record.envelope) end
   if record.greeting then
     local greeting = place(item, F.greeting, tvb, record.envelope, record.greeting) or item
-    contents.draw(greeting, tvb, record.envelope, record.greeting, udp.GREETING, false)
+    contents.draw(greeting, tvb, record.envelope, tvb:raw(record.envelope, record.greeting), udp.GREETING, false)
   end
 end
 
@@ -75,7 +75,9 @@ local function draw_body(item, tvb, record)
   end
   if is_command(record.number) then place(item, F.command, tvb, offset, 8, record.number) end
   if record.envelope then draw_datagram_header(item, tvb, record) end
-  return not record.shape or contents.draw(item, tvb, offset, record.size, record.shape, record.keyed)
+  if not record.shape then return true end
+  local data = offset == 0 and record.data or record.size > 0 and tvb:raw(offset, record.size) or ""
+  return contents.draw(item, tvb, offset, data, record.shape, record.keyed)
 end
 
 local function draw_message(item, tvb, record)

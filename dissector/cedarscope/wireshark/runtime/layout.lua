@@ -15,7 +15,7 @@ local NULL_STRING, FRACTION = 0xAD, 2147483647
 local MARKER = declared.SECRET_MARKER
 
 -- The message being read: its `data`, and the `spans` where each value lies, which are nil when skimming. These two
--- are not upvalues, for the collector's sake (see capture.lua).
+-- are not upvalues, for the collector's sake (see heap.lua).
 local input = {}
 local size, at
 local keyed -- its session has a key, which may encrypt each secret by itself
@@ -93,25 +93,27 @@ function read.rest()
   return skip(size + 1 - at)
 end
 
--- Stops early, with `stopped` set, at a private line that is encrypted.
+-- Returns how many lines it passed, which includes the markers. Stops early, with `stopped` set, at a private line that
+-- is encrypted.
 local function skip_lines(count)
-  local text, from, marker_size = input.data, at, #MARKER
-  for _ = 1, count do
+  local text, from, marker_size, markers = input.data, at, #MARKER, 0
+  for index = 1, count do
     local stop = find(text, "\0", from, true)
-    if not stop then return false end
+    if not stop then return nil end
     if stop - from <= marker_size then
       at = stop + 1
       if sub(text, from, stop - 1) == MARKER then
-        if not read.secret() then return stopped end
+        if not read.secret() then return stopped and index + markers end
         stop = at - 1
+        if byte(text, stop) == 0 then markers = markers + 1 end -- a null string is no line
       elseif not find(sub(text, from, stop), "=", 1, true) then
-        return false
+        return nil
       end
     end
     from = stop + 1
   end
   at = from
-  return true
+  return count + markers
 end
 
 function read.bare()
@@ -122,8 +124,8 @@ function read.bare()
     stopped = SKIMMED
     return { text = data, first = first }
   end
-  if not skip_lines(count) then return nil end
-  return { text = sub(data, first, at - 1), first = 1, count = count, is_cut = stopped }
+  local lines = skip_lines(count)
+  return lines and { text = sub(data, first, at - 1), first = 1, count = count, lines = lines, is_cut = stopped }
 end
 
 function read.ad()

@@ -10,6 +10,7 @@
 local boundary = require("boundary")
 local capture = require("capture")
 local draw = require("draw")
+local heap = require("heap")
 local tcp = require("tcp")
 local udp = require("udp")
 local proto = require("fields").proto
@@ -25,7 +26,7 @@ local follower = Proto("cedar_stream", "HTCondor CEDAR streams")
 local has_columns -- nil until the first frame is over
 local is_borrowing = false
 -- Of the frame being dissected.
-local tvbs = { lent = false, payload = false } -- not upvalues, for the collector's sake (see capture.lua)
+local tvbs = { lent = false, payload = false } -- not upvalues, for the collector's sake (see heap.lua)
 local is_datagram
 local records -- nil until it has been followed
 
@@ -101,11 +102,13 @@ function follower.dissector(tvb, pinfo, tree)
   local found, claimed = records, tvbs.payload
   tvbs.lent, tvbs.payload, is_datagram, records = false, false, nil, nil
   if found then draw.tree(frame, tree, found, claimed) end
+  heap.tidy()
 end
 
 function proto.init()
   has_columns, tvbs.lent, tvbs.payload, is_datagram, records = nil, false, false, nil, nil
   capture.reset()
+  heap.reset()
 end
 
 proto.prefs.port = Pref.uint("Port", DEFAULT_PORT, "The TCP and UDP port of CEDAR. Others are recognised by content.")

@@ -2,6 +2,7 @@
 -- languages to the same results.
 
 local declared = require("declared")
+local remembering = require("remembering")
 
 local find, gsub, lower, match, sub = string.find, string.gsub, string.lower, string.match, string.sub
 local concat = table.concat
@@ -42,7 +43,7 @@ local function without_number(name)
   return match(name, "^.*%D") or ""
 end
 
-local function is_private(name)
+local is_private = remembering(function(name)
   local lowered = gsub(lower(name), "%-", "_")
   if has_any(lowered, declared.SECRET_PREFIXES) then return true end
   local joined = without_number((gsub(lowered, "_", "")))
@@ -51,7 +52,7 @@ local function is_private(name)
     found = found or ends_with_any(without_number(part), declared.SECRET_ENDINGS)
   end
   return found and not ends_with_any(joined, declared.READABLE_ENDINGS)
-end
+end)
 
 local function is_trivial(value)
   return find(value, "^%-?%d%d?%d?$") or find(value, "^%-?%d+%.%d+$") or find(value, "^{ *}$")

@@ -2,6 +2,7 @@
 
 local classad = require("classad")
 local declared = require("declared")
+local remembering = require("remembering")
 local secrets = require("secrets")
 local text = require("text")
 
@@ -22,7 +23,7 @@ local function clipped(value)
   return text.printable(#value > MAX_WIDTH and value:sub(1, MAX_WIDTH) .. "..." or value)
 end
 
-local short = text.remembering(function(value)
+local short = remembering(function(value)
   return clipped(secrets.mask_text(value))
 end)
 

@@ -79,11 +79,11 @@ local function new_connection(key)
   local half = (#key - 4) / 2
   local source, destination = sub(key, 1, half), sub(key, half + 1, -5)
   local flow = {}
-  local sender = { flow = flow, route = source .. destination }
-  local receiver = { flow = flow, route = destination .. source, other = sender }
+  local sender = { flow = flow, key = key }
+  local receiver = { flow = flow, key = destination .. source .. sub(key, -2) .. sub(key, -4, -3), other = sender }
   sender.other = receiver
   capture.senders.set(key, sender)
-  capture.senders.set(receiver.route .. sub(key, -2) .. sub(key, -4, -3), receiver)
+  capture.senders.set(receiver.key, receiver)
   return sender
 end
 
@@ -98,7 +98,7 @@ local function begin(sender, head, is_at_start, pinfo)
   end
   local calls = opens or pinfo.dst_port == tcp.port or (pinfo.src_port ~= tcp.port and pinfo.dst_port < pinfo.src_port)
   local caller = flow.caller or (calls and sender or sender.other)
-  local link = Link.new(conversation, closes, opens or from_start, caller.route, pinfo.src == pinfo.dst)
+  local link = Link.new(conversation, closes, opens or from_start, sub(caller.key, 1, -5), pinfo.src == pinfo.dst)
   caller.link, caller.peer, caller.other.link, caller.other.peer = link, link.peers[CLIENT], link, link.peers[SERVER]
 end
 
@@ -182,9 +182,10 @@ end
 
 -- Once both sides have closed, only enough is kept to ignore repeats.
 local function retire(sender)
-  local other = sender.other
-  sender.flow.is_ignored = true
-  sender.link, sender.peer, sender.held, other.link, other.peer, other.held = nil, nil, nil, nil, nil, nil
+  for _, side in ipairs({ sender, sender.other }) do
+    capture.senders.set(side.key, nil)
+    capture.closed.set(side.key, side.first or true)
+  end
 end
 
 local function reset(sender, link)
@@ -195,6 +196,8 @@ local function reset(sender, link)
 end
 
 local function synchronize(sender, key, sequence, is_reply)
+  local closed = not sender and capture.closed.get(key)
+  if closed == sequence or (closed == true and is_reply) then return end
   if not sender or (sender.first ~= sequence and (sender.first or not is_reply)) then
     sender = new_connection(key) -- the ports may be in use again
   end
@@ -205,6 +208,7 @@ local function synchronize(sender, key, sequence, is_reply)
 end
 
 local function link_of(sender, frame, at, stop, sequence, pinfo)
+  if not sender and capture.closed.get(key_of(frame)) then return nil end
   sender = sender or new_connection(key_of(frame))
   if not sender.flow.is_ignored then
     begin(sender, sub(frame, at, math.min(at + OPENING, stop) - 1), sequence == sender.next, pinfo)

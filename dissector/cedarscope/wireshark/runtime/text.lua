@@ -1,12 +1,12 @@
 -- Text from the wire, made fit to show: secrets masked, and control characters escaped.
 
+local remembering = require("remembering")
 local secrets = require("secrets")
 
 local find, gsub = string.find, string.gsub
 
 local text = {}
 
-local MAX_REMEMBERED = 4096
 local PRINTABLE_UTF8 = {
   "^\194[\160-\191]$", "^[\195-\223].$", "^\224[\160-\191].$", "^[\225-\236\238\239]..$", "^\237[\128-\159].$",
   "^\240[\144-\191]..$", "^[\241-\243]...$", "^\244[\128-\143]..$",
@@ -41,25 +41,7 @@ function text.bytes(count)
   return count == 1 and "1 byte" or text.grouped(count) .. " bytes"
 end
 
--- Most text recurs from message to message, and masking it costs more than drawing it.
--- Also returns the table of results, for a loop in which a call would cost too much.
-function text.remembering(convert)
-  local known, count = {}, 0
-  return function(value)
-    local converted = known[value]
-    if not converted then
-      if count >= MAX_REMEMBERED then
-        for old in pairs(known) do known[old] = nil end
-        count = 0
-      end
-      converted = convert(value)
-      known[value], count = converted, count + 1
-    end
-    return converted
-  end, known
-end
-
-text.safe = text.remembering(function(value)
+text.safe = remembering(function(value)
   return text.printable(secrets.mask_text(value))
 end)
 
