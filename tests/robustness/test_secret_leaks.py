@@ -3,6 +3,8 @@
 import gc
 import inspect
 import re
+import subprocess
+import sys
 
 import pytest
 from scapy.all import rdpcap, sniff
@@ -113,11 +115,21 @@ def test_an_export_has_no_mark(export):
     assert marks_in(everything) == set()
 
 
-@pytest.mark.parametrize("option", ["--headers", "--job=1.0", "--job=2.0", "--job=3.0"])
+@pytest.mark.parametrize(
+    "option", ["--headers", "--job=1.0", "--job=2.0", "--job=3.0", "--finding=transfer-failed", "--finding=job-held"]
+)
 def test_a_narrower_export_has_no_mark(option, tmp_path):
     path = tmp_path / "export.pcapng"
     run_on(MARKED, "export", "-o", path, option)
     assert marks_in(path.read_bytes().decode("latin-1") + run("messages", path, "-v", "--show-secrets").out) == set()
+
+
+@pytest.mark.parametrize("form", [(), ("--json",)], ids=["text", "json"])
+def test_live_prints_no_mark(form):
+    argv = [sys.executable, "-m", "cedarscope", "live", "-i", "-", "--keys", MARKED.keys, *form]
+    done = subprocess.run(argv, input=MARKED.capture.read_bytes(), capture_output=True, check=True)
+    assert b"transfer-failed" in done.stdout and b"/gone" in done.stdout
+    assert marks_in((done.stdout + done.stderr).decode()) == set()
 
 
 def test_the_library_gives_no_mark():
