@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     elif args.job:
         print("\n\n".join("\n".join(ladder_lines(job, args.zone)) for job in jobs))
     else:
-        print("\n".join(table_lines(jobs, args.zone)))
+        print(*table_lines(jobs, args.zone), sep="\n")
         if len(jobs) > 1:
             _print_totals(jobs)
     return status_of_listing(reading, selection)

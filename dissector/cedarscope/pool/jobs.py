@@ -33,7 +33,8 @@ _QUEUE_STEPS: Final = {
 _STAMP: Final = "dq"  # a step's time and frame
 _NOWHERE: Final = Party("", "")
 
-_Shape = tuple[str, str, str, str]  # the rest of a step, which most jobs have in common
+# The rest of a step, which most jobs have in common. Compiled, a tuple of fixed length is copied and never shared.
+_Shape = tuple[str, ...]
 
 
 class JobRun(NamedTuple):
@@ -232,7 +233,7 @@ class JobLives(PoolObserver):
 
     def _kept(self, run: Run) -> JobRun:
         claim, steps = run.claim, sorted(run.steps, key=_time)
-        shapes = [(step.event, step.src, step.dst, step.detail) for step in steps]
+        shapes: list[_Shape] = [(step.event, step.src, step.dst, step.detail) for step in steps]
         return JobRun(
             id=run.id,
             job=run.job,

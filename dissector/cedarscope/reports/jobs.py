@@ -79,7 +79,7 @@ def _tally(total: Total) -> str:
 
 def table_lines(jobs: Sequence[Job], zone: Zone) -> list[str]:
     header = (">#", "Job", "Owner", "Start", "Where", ">Runs", ">Input", ">Running", ">Output", "Outcome")
-    return table(header, [_row(job, zone) for job in jobs])
+    return table(header, (_row(job, zone) for job in jobs))
 
 
 def _row(job: Job, zone: Zone) -> list[str]:

@@ -3,14 +3,14 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import TextIO
+from typing import Final, TextIO
 
-_YEAR_10000 = 253_402_300_799
-_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
-_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+_YEAR_10000: Final = 253_402_300_799
+_JSON: Final = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+_STYLES: Final = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 
 
 def safe(text: str) -> str:
@@ -21,7 +21,7 @@ def safe(text: str) -> str:
 
 
 def _escape(character: str) -> str:
-    return f"\\x{ord(character) - 0xDC00:02x}" if "\udc80" <= character <= "\udcff" else ascii(character)[1:-1]
+    return f"\\x{ord(character) - 0xDC00:02x}" if 0xDC80 <= ord(character) <= 0xDCFF else ascii(character)[1:-1]
 
 
 def paint(text: str, *styles: str) -> str:
@@ -35,23 +35,28 @@ def _has_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
     """Aligned lines, made safe. A heading that starts with `>` aligns its column to the right."""
-    cells = [[title.removeprefix(">") for title in header], *([safe(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    titles = [title.removeprefix(">") for title in header]
+    widths = [len(title) for title in titles]
+    # A row waits as one string, in a fifth of the memory that its cells would take. A safe cell has no tab.
+    lines = ["\t".join(titles)]
+    for row in rows:
+        cells = [safe(cell) for cell in row]
+        widths = [max(width, len(cell)) for width, cell in zip(widths, cells, strict=True)]
+        lines.append("\t".join(cells))
     aligners = [str.rjust if title.startswith(">") else str.ljust for title in header]
-    lines = [
-        indent
-        + "  ".join(align(cell, width) for cell, width, align in zip(row, widths, aligners, strict=True)).rstrip()
-        for row in cells
-    ]
-    return [paint(lines[0], "dim"), *lines[1:]]
+    for at, line in enumerate(lines):
+        columns = zip(line.split("\t"), widths, aligners, strict=True)
+        lines[at] = indent + "  ".join([align(cell, width) for cell, width, align in columns]).rstrip()
+    lines[0] = paint(lines[0], "dim")
+    return lines
 
 
 def iso_time(time: float) -> str:
     # A damaged capture can hold any time at all.
-    second, micros = divmod(round(time * 1e6) if 0 < time < _YEAR_10000 else 0, 1_000_000)
-    return f"{_iso_second(second)}.{micros:06}Z"
+    micros = round(time * 1e6) if 0 < time < _YEAR_10000 else 0
+    return f"{_iso_second(micros // 1_000_000)}.{str(micros % 1_000_000).zfill(6)}Z"
 
 
 @lru_cache(maxsize=64)
