@@ -11,9 +11,12 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
+# The modules of the outputs that handle every message.
+OUTPUTS = """export/datagrams export/frames export/record export/redact export/scope export/spool export/tap export/tcp
+    export/transcript export/write reports/ad_text reports/listing reports/messages reports/text zone""".split()  # noqa: SIM905
 # Two libraries, so that two cores can share the compiling. Each has its stages and the C compiler's level.
 LIBRARIES = {
-    "cedarscope.core": (("capture", "streams", "wire", "protocol", "records"), "2"),
+    "cedarscope.core": (("capture", "streams", "wire", "protocol", "records", *OUTPUTS), "2"),
     "cedarscope.judging": (("pool", "findings", "findings/rules"), "1"),
 }
 TOO_OLD = f"""
@@ -44,7 +47,9 @@ def can_compile():
 
 
 def sources_of(stages):
-    return [str(path) for stage in stages for path in sorted(Path("dissector/cedarscope", stage).glob("[!_]*.py"))]
+    """A stage is a package or one module."""
+    paths = [Path("dissector/cedarscope", stage) for stage in stages]
+    return [str(file) for path in paths for file in sorted(path.glob("[!_]*.py")) or [path.with_suffix(".py")]]
 
 
 def extensions():

@@ -1,8 +1,10 @@
 """The time zone in which times are shown to a reader, or in which a host writes its logs."""
 
 from datetime import UTC, datetime, tzinfo
+from typing import Final
 
-_YEAR_9999 = 253_370_764_800
+_YEAR_9999: Final = 253_370_764_800
+_THREE_DIGITS: Final = [f"{number:03}" for number in range(1000)]  # quicker than formatting each time
 
 
 class Zone:
@@ -25,14 +27,13 @@ class Zone:
 
     def clock(self, time: float) -> str:
         """Such as 07:47:16.204."""
-        second, micros = divmod(_microseconds(time), 1_000_000)
-        return f"{self._spelled(second)[1]}.{micros // 1000:03}"
+        micros = _microseconds(time)
+        return f"{self._spelled(micros // 1_000_000)[1]}.{_THREE_DIGITS[micros // 1000 % 1000]}"
 
     def stamp(self, time: float) -> str:
         """Starts a line of a listing that has no heading: 07:47:16.204 in UTC, and otherwise 08:47:16.204 CET."""
-        second, micros = divmod(_microseconds(time), 1_000_000)
-        _, clock, name = self._spelled(second)
-        return f"{clock}.{micros // 1000:03}" if name == "UTC" else f"{clock}.{micros // 1000:03} {name}"
+        clock, name = self.clock(time), self.name(time)
+        return clock if name == "UTC" else f"{clock} {name}"
 
     def second(self, time: float) -> str:
         """Such as 08:47:16 CET."""

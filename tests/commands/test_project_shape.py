@@ -61,7 +61,7 @@ def test_links_lead_somewhere(page):
 
 def test_no_compiled_generator_pauses_while_it_handles_an_exception():
     """Compiled, it would leave that exception, and all that its traceback holds, with whoever resumed it."""
-    paths = [path for stage in STAGES for path in (PACKAGE / stage).rglob("*.py")]
+    paths = [path for stage in [*STAGES, "export", "reports"] for path in (PACKAGE / stage).rglob("*.py")]
     nodes = [(path.name, node) for path in paths for node in ast.walk(ast.parse(path.read_text()))]
     handlers = [(name, node) for name, node in nodes if isinstance(node, ast.ExceptHandler)]
     pauses = (ast.Yield, ast.YieldFrom)

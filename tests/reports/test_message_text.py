@@ -1,4 +1,4 @@
-"""A listing keeps the lines that it has rendered. Its output must not show that, and no secret may be kept."""
+"""A listing keeps the lines that it has rendered. Its output must not show that."""
 
 import json
 from datetime import UTC
@@ -6,8 +6,7 @@ from datetime import UTC
 import pytest
 
 from cedarscope import api
-from cedarscope.reports import ad_text
-from cedarscope.reports.ad_text import AdText, ad_line
+from cedarscope.reports.ad_text import COMPACT, SPREAD, AdJson, AdText, ad_line
 from cedarscope.reports.messages import MessageText
 from cedarscope.reports.text import json_line
 from cedarscope.wire.classad import ad_from_lines
@@ -33,15 +32,19 @@ def test_a_message_reads_the_same_whatever_came_before(name, show_secrets):
         assert line == json_line(json.loads(line) | {"fields": message.shown(show_secrets)})
 
 
-@pytest.mark.parametrize("most", [2, 1000])
+def text_of(renderer, ad):
+    parts = []
+    renderer.add(ad, parts)
+    return "".join(parts)
+
+
 @pytest.mark.parametrize("show_secrets", [False, True])
-def test_odd_ads_read_as_the_ad_itself_gives_them(show_secrets, most, monkeypatch):
-    monkeypatch.setattr(ad_text, "_MAX_KEPT", most)
-    text, known = AdText(show_secrets), {}
-    for lines in ODD_ADS * 2:
-        ad = ad_from_lines(lines)
-        ad.known_lines = known
-        assert text.json(ad) == json_line(ad.to_dict(show_secrets))
-        assert text.lines(ad) == "".join(map(ad_line, (ad if show_secrets else ad.masked()).lines()))
-        assert len(text._members) <= most
-        assert not any(attribute.has_secret for attribute in (*text._members, *text._lines))
+def test_odd_ads_read_as_the_ad_itself_gives_them(show_secrets):
+    text, compact, spread = AdText(show_secrets), AdJson(COMPACT, show_secrets), AdJson(SPREAD, show_secrets)
+    chosen = AdJson(COMPACT, show_secrets, ["site", "LIST"])
+    for ad in [ad_from_lines(lines) for lines in ODD_ADS for _ in range(3)]:
+        values = ad.to_dict(show_secrets)
+        assert text_of(text, ad) == "".join(map(ad_line, (ad if show_secrets else ad.masked()).lines()))
+        assert text_of(compact, ad) == json_line(values)
+        assert text_of(spread, ad) == json.dumps(values, separators=(",\n  ", ": "))
+        assert text_of(chosen, ad) == json_line({name: values[name] for name in values if name in ("Site", "List")})

@@ -2,12 +2,22 @@
 
 import base64
 import re
-from unittest.mock import patch
+import subprocess
+import sys
+from pathlib import Path
 
-from support.command import run_on
 from support.recordings import recording
 
 MARKED = recording("25.14/marked-secrets.stock")
+_SOURCE = Path(__file__).resolve().parents[2] / "dissector"  # the compiled build cannot be patched
+_UNMASKED = f"""
+import sys
+sys.path.insert(0, {str(_SOURCE)!r})
+from cedarscope.cli import main
+from cedarscope.export import redact
+redact.masked_fields = lambda layout, fields: dict(fields)
+sys.exit(main(sys.argv[1:]))
+"""
 
 
 def marks_in(text):
@@ -20,7 +30,7 @@ def marks_in(text):
 
 def write_unmasked(path):
     """The recording as it would be with no encryption, for the readers that have no ciphers."""
-    with patch("cedarscope.export.redact.masked_fields", lambda layout, fields: dict(fields)):
-        run_on(MARKED, "export", "-o", path)
+    words = ["export", MARKED.capture, "--keys", MARKED.keys, "-o", path]
+    subprocess.run([sys.executable, "-c", _UNMASKED, *words], check=True)
     assert b"MARKED_url_password" in path.read_bytes()
     return path

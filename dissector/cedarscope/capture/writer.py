@@ -38,8 +38,8 @@ class PcapngWriter:
         if comments:
             tail += b"".join([_comment(text) for text in comments]) + bytes(4)
         size = _PACKET.size + captured + len(tail) + 4
-        place = (self._interfaces[link], stamp >> 32, stamp & 0xFFFFFFFF)
-        header = _PACKET.pack(pcapng.ENHANCED_PACKET, size, *place, captured, max(length, captured))
+        interface, high, low = self._interfaces[link], stamp >> 32, stamp & 0xFFFFFFFF
+        header = _PACKET.pack(pcapng.ENHANCED_PACKET, size, interface, high, low, captured, max(length, captured))
         self._file.write(b"".join([header, data, tail, header[4:8]]))
 
     def dropped(self, count: int, time: float) -> None:

@@ -1,7 +1,6 @@
 """Print the collector's ads as condor_status would have, from the updates and query replies in the capture."""
 
 import argparse
-import json
 from collections.abc import Iterator
 
 from cedarscope.cli import complain, options
@@ -14,6 +13,7 @@ from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.records.events import Second
 from cedarscope.records.update import WHOLE_AD
 from cedarscope.reports import ads as report
+from cedarscope.reports.ad_text import SPREAD, AdJson
 from cedarscope.reports.text import json_line
 from cedarscope.zone import Zone
 
@@ -94,12 +94,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _table(args: argparse.Namespace, entries: list[Entry], time: float) -> Iterator[str]:
     if args.json:
-        wanted = {name.lower() for name in args.af or ()}
+        ads = AdJson(SPREAD, args.show_secrets, args.af or ())
         yield "["
         for number, entry in enumerate(entries, 1):
-            ad = entry.stored().to_dict(args.show_secrets)
-            chosen = {name: value for name, value in ad.items() if name.lower() in wanted} if wanted else ad
-            yield json.dumps(chosen, separators=(",\n  ", ": ")) + "," * (number < len(entries))
+            parts: list[str] = []
+            ads.add(entry.stored(), parts)
+            yield "".join([*parts, "," * (number < len(entries))])
         yield "]"
     elif args.af:
         yield from (report.values_line(entry.stored(), args.af, args.show_secrets) for entry in entries)

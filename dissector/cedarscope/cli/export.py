@@ -19,7 +19,8 @@ from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.errors import CedarscopeError
 from cedarscope.export.headers import write_headers
-from cedarscope.export.narrow import JobWatcher, Scope, conversations_of, findings_in, narrow
+from cedarscope.export.narrow import JobWatcher, conversations_of, findings_in, narrow
+from cedarscope.export.scope import Scope
 from cedarscope.export.spool import Spool, no_room
 from cedarscope.export.tap import ExportTap
 from cedarscope.export.write import Written, write

@@ -1,9 +1,7 @@
 """List every decoded message, one line each. #N is Wireshark's tcp.stream."""
 
 import argparse
-import math
 import sys
-from collections import deque
 
 from cedarscope.cli import options
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
@@ -12,13 +10,10 @@ from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE, command_name
 from cedarscope.protocol.layout import LAYOUTS
-from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import CaptureEnd, ConnectionClosed, Second
 from cedarscope.records.message import MessageRecord
+from cedarscope.reports.listing import Listing
 from cedarscope.reports.messages import MessageText
-
-_DELAY = 1.0  # seconds of capture time
-_MAX_WAITING = 5000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,50 +27,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_show_secrets(parser)
 
 
-class _Listing(PoolObserver):
-    """Prints each message a little late, when the rest of its handshake has told its command and its hosts' names."""
-
+class _Lister(PoolObserver):
     def __init__(self, args: argparse.Namespace) -> None:
         text = MessageText(args.zone, args.show_secrets)
-        self._render = text.json if args.json else text.verbose if args.verbose else text.line
+        render = text.json if args.json else text.verbose if args.verbose else text.line
+        takes_all = not (args.command or args.connection or args.host or args.since or args.until)
         self._connections = args.connection
-        self._takes_all = not (args.command or args.connection or args.host or args.since or args.until)
         self._names = {_known_name(name) for name in args.command}
-        self._waiting: deque[MessageRecord] = deque()
-        self._latest: dict[int, ConnectionRecord] = {}  # of the connections whose messages are waiting
+        self.listing = Listing(render, sys.stdout.write, None if takes_all else self._takes)
         self.reading = Reading(args.capture, args.keys, [self])
         self.selection = options.Selection(args, self.reading.capture, self.reading.pool.directory)
-        self.seen = self.listed = False
 
     def attach(self, pool: Pool) -> None:
         pool.ask_for(messages=True)
-        pool.bus.subscribe(MessageRecord, self._message)
-        pool.bus.subscribe(ConnectionClosed, self._closed)
-        pool.bus.subscribe(Second, lambda second: self._print_until(second.time - _DELAY))
-        pool.bus.subscribe(CaptureEnd, lambda _: self._print_until(math.inf))
-
-    def _message(self, message: MessageRecord) -> None:
-        self.seen = True
-        self._waiting.append(message)
-        self._latest[message.connection.id] = message.connection
-        if len(self._waiting) > _MAX_WAITING:
-            self._print(self._waiting.popleft())
-
-    def _closed(self, event: ConnectionClosed) -> None:
-        if event.connection.id in self._latest:
-            self._latest[event.connection.id] = event.connection
-
-    def _print_until(self, time: float) -> None:
-        while self._waiting and self._waiting[0].time < time:
-            self._print(self._waiting.popleft())
-        self._latest = {each.connection.id: self._latest[each.connection.id] for each in self._waiting}
-
-    def _print(self, message: MessageRecord) -> None:
-        if (latest := self._latest[message.connection.id]) is not message.connection:
-            message = message.on(latest)
-        if self._takes_all or self._takes(message):
-            self.listed = True
-            sys.stdout.write(self._render(message) + "\n")
+        pool.bus.subscribe(MessageRecord, self.listing.message)
+        pool.bus.subscribe(ConnectionClosed, self.listing.closed)
+        pool.bus.subscribe(Second, self.listing.second)
+        pool.bus.subscribe(CaptureEnd, self.listing.end)
 
     def _takes(self, message: MessageRecord) -> bool:
         names, connections = self._names, self._connections
@@ -88,12 +56,12 @@ class _Listing(PoolObserver):
 
 
 def run(args: argparse.Namespace) -> int:
-    listing = _Listing(args)
-    for _ in follow(listing.reading, bar=not sys.stdout.isatty()):
+    lister = _Lister(args)
+    for _ in follow(lister.reading, bar=not sys.stdout.isatty()):
         pass
-    if not listing.listed:
-        explain_nothing("messages", listing.reading, "the central manager or the access point", listing.seen)
-    return status_of_listing(listing.reading, listing.selection)
+    if not lister.listing.listed:
+        explain_nothing("messages", lister.reading, "the central manager or the access point", lister.listing.seen)
+    return status_of_listing(lister.reading, lister.selection)
 
 
 def _command_of(message: MessageRecord) -> str:

@@ -12,7 +12,7 @@ from cedarscope.capture.writer import PcapngWriter
 from cedarscope.errors import CedarscopeError
 from cedarscope.export.carried import comment
 from cedarscope.export.file import add_labels, signature
-from cedarscope.export.narrow import Scope
+from cedarscope.export.scope import Scope
 from cedarscope.export.spool import Spool
 from cedarscope.export.write import Written
 from cedarscope.findings.finding import Finding
@@ -65,7 +65,7 @@ class _Copier(PacketSink):
             if each.id < 0:
                 self._routes |= {(UDP, caller, callee), (UDP, caller, callee, each.port)}
             else:
-                port = spool.plan(each.id).flow.ends[0].port
+                port = spool.plan(each.id).ends[0].port
                 self._routes |= {(TCP, caller, callee), (TCP, caller, callee, port, each.port)}
                 self._routes |= {(TCP, callee, caller), (TCP, callee, caller, each.port, port)}
 

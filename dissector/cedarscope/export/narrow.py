@@ -1,10 +1,9 @@
 """Chooses the conversations that an export keeps, and the packets that its findings are written on."""
 
-import math
-from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
 
-from cedarscope.export.record import DATAGRAM, Record
+from cedarscope.export.record import Record
+from cedarscope.export.scope import Scope, is_in_window
 from cedarscope.export.spool import Spool
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.occurrence import Occurrence
@@ -17,16 +16,6 @@ from cedarscope.pool.transfers import TransferEnded
 from cedarscope.protocol.calls import QUEUE_CALLS
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.excerpt import Excerpt
-
-
-class Scope(NamedTuple):
-    """What the user asked for. A conversation must meet every condition."""
-
-    has_host: Callable[[str, str], bool]
-    is_about: Callable[[Occurrence], bool]  # whether the options name it, whichever conversations are kept
-    subjects: list[set[int]]  # the conversations of the chosen jobs, and of the chosen findings
-    since: float = 0.0
-    until: float = math.inf
 
 
 class JobWatcher(PoolObserver):
@@ -100,11 +89,6 @@ def findings_in(spool: Spool, scope: Scope, findings: list[Finding]) -> list[Fin
         )
 
     return [kept for finding in findings if (kept := finding.narrowed(is_wanted))]
-
-
-def is_in_window(record: Record, scope: Scope) -> bool:
-    # A connection is kept from its start, which its later messages cannot be read without.
-    return record.time <= scope.until and (record.time >= scope.since or record.kind != DATAGRAM)
 
 
 def conversations_of(spool: Spool, findings: list[Finding]) -> set[int]:

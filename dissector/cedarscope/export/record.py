@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple
 
-from cedarscope.streams.flow import Flow
+from mypy_extensions import mypyc_attr
 
 MAX_WAITING: Final = 8 << 20  # bytes
 _OVERHEAD: Final = 300  # bytes of memory that a record costs besides its data
@@ -24,28 +24,58 @@ RESET: Final = 12
 OVER: Final = 13  # no packet: the connection's last record
 
 
-class Record(NamedTuple):
-    """Records sort in the order in which they are written."""
+@mypyc_attr(acyclic=True)
+class Record:
+    """There is one for each message, and a NamedTuple is slow to make."""
 
-    time: float
-    phase: int  # at one instant, openings come first, then data, then closings
-    row: int  # from 1, in the order of their making
-    conversation: int
-    kind: int
-    end: int  # the sender, as an index of `Flow.ends`
-    frame: int  # in the original
-    size: int
-    signed: bool  # its headers carried a MAC
-    data: bytes
+    def __init__(
+        self,
+        time: float,
+        row: int,
+        conversation: int,
+        kind: int,
+        end: int,
+        frame: int,
+        size: int,
+        signed: bool,
+        data: bytes,
+    ) -> None:
+        self.time = time
+        self.row = row  # from 1, in the order of their making
+        self.conversation = conversation
+        self.kind = kind
+        self.end = end  # the sender, as an index of `Flow.ends`
+        self.frame = frame  # in the original
+        self.size = size
+        self.signed = signed  # its headers carried a MAC
+        self.data = data
+
+
+def order_of(record: Record) -> tuple[float, int, int]:
+    """That in which records are written. At one instant, openings come first, then data, then closings."""
+    return record.time, 0 if record.kind <= ACCEPT else 1 if record.kind <= FOREIGN else 2, record.row
+
+
+class EndPlan(NamedTuple):
+    address: str
+    port: int
+    ttl: int
+    last_packet: float
+    acked_until: float  # what it sent later was never acknowledged
 
 
 class Plan(NamedTuple):
-    """How to rebuild a TCP connection."""
+    """How to rebuild a TCP connection. `streams.flow.Flow` explains the fields that it also has."""
 
-    flow: Flow
+    ends: tuple[EndPlan, EndPlan]
+    sequence: int  # that of both SYNs
+    round_trip: float
+    reset_by: int
+    reset_ttl: int
+    icmp: str
+    icmp_from: str
     sealed: bool  # it keeps its cipher's framing, around filler
     tagged: bool  # that cipher is AES
-    acked_until: tuple[float, float]  # by end: what it sent later was never acknowledged
 
 
 class Conversation(NamedTuple):
@@ -60,6 +90,7 @@ class Conversation(NamedTuple):
     cedar: bool
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Backlog:
     """The latest records, which wait to be put in order. A subclass says where they go from here."""
 
@@ -75,11 +106,10 @@ class Backlog:
     ) -> int:
         """Returns the record's row."""
         row = self._rows = self._rows + 1
-        phase = 0 if kind <= ACCEPT else 1 if kind <= FOREIGN else 2
-        self.waiting[row] = Record(time, phase, row, conversation, kind, end, frame, size, signed, data)
+        self.waiting[row] = Record(time, row, conversation, kind, end, frame, size, signed, data)
         self.waiting_bytes += len(data) + _OVERHEAD
         if self.waiting_bytes > self._room:
-            ordered = sorted(self.waiting.values())
+            ordered = self.in_order()
             self.pass_on(ordered[: len(ordered) * 3 // 4 + 1])
         return row
 
@@ -88,9 +118,13 @@ class Backlog:
 
     def replace(self, row: int, data: bytes) -> None:
         """For a small record. One that has been passed on stays as it was."""
-        if (old := self.waiting.get(row)) is not None:
-            self.waiting[row] = old._replace(data=data)
-            self.waiting_bytes += len(data) - len(old.data)
+        if (record := self.waiting.get(row)) is not None:
+            self.waiting_bytes += len(data) - len(record.data)
+            record.data = data
+
+    def in_order(self) -> list[Record]:
+        """Those that wait."""
+        return sorted(self.waiting.values(), key=order_of)
 
     def describe(self, conversation: Conversation, plan: Plan | None) -> None:
         """A conversation has had its last record."""

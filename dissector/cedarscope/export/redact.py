@@ -4,12 +4,12 @@ import os
 from hashlib import blake2b
 from typing import Final
 
-from cedarscope.export.masked_ads import AdPacker
 from cedarscope.protocol import exported, messages
 from cedarscope.protocol.commands import COMMANDS, DC_AUTHENTICATE
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.layout import REPEATED, SELECTORS, TAGGED, UNKNOWN, Field, Fields, Layout
 from cedarscope.protocol.masking import masked_fields
+from cedarscope.wire.ad_renderer import AdRenderer
 from cedarscope.wire.classad import SECRET_MARKER, Ad, Attribute, ad_from_items
 from cedarscope.wire.literals import string_literal, string_value
 from cedarscope.wire.primitives import pack_integer, pack_string, starts_with_integer, untext
@@ -28,8 +28,8 @@ _CIPHERTEXT: Final = 8  # the fewest bytes that a reader takes for an encrypted 
 class Redactor:
     def __init__(self) -> None:
         self._salt = os.urandom(32)  # never stored, so a stand-in cannot be used to test a guess
-        self._ads = AdPacker(self._line)
-        self._handshake_ads = AdPacker(_without_key_material)
+        self._ads = AdRenderer(self._line, b"".join, keeps_repeats=True)
+        self._handshake_ads = AdRenderer(_without_key_material, b"".join, keeps_repeats=True)
 
     def payload(self, message: Message) -> bytes:
         """For a message that could be read, at least in part."""
@@ -64,14 +64,17 @@ class Redactor:
         for ad in value if isinstance(value, list) else [value]:
             if field.count == TAGGED:
                 parts.append(pack_integer(field.tag))
-            parts.append(self._handshake_ads.pack(_unmarked(ad)) if in_handshake else self._ads.pack(ad))
+            count_at = len(parts)
+            parts.append(b"")
+            count = self._handshake_ads.add(_unmarked(ad), parts) if in_handshake else self._ads.add(ad, parts)
+            parts[count_at] = pack_integer(count)
             if field.kind == "ad":
                 parts.append(_EMPTY_TRAILER)
 
     def _line(self, attribute: Attribute) -> bytes:
         if attribute.name == "TransferKey" and (key := string_value(attribute.expression)):
-            return untext(f"TransferKey = {string_literal(self._stand_in(key))}")
-        return attribute.masked_line
+            return untext(f"TransferKey = {string_literal(self._stand_in(key))}\0")
+        return attribute.masked_line + b"\0"
 
     def _other_fields(self, layout: Layout, fields: Fields) -> Fields:
         ads = [field.name for field in layout.fields() if field.kind in ("ad", "bare")]
@@ -109,7 +112,7 @@ def _unmarked(ad: Ad) -> Ad:
 
 def _without_key_material(attribute: Attribute) -> bytes:
     is_key = attribute.name in _KEY_MATERIAL
-    return untext(f"{attribute.name} = {string_literal(HIDDEN)}") if is_key else attribute.masked_line
+    return untext(f"{attribute.name} = {string_literal(HIDDEN)}\0") if is_key else attribute.masked_line + b"\0"
 
 
 def _sealed_field(layout: Layout, fields: Fields) -> Field:

@@ -1,6 +1,6 @@
 """Keeps the records on disk until the capture is over, since which are wanted is known only then.
 
-Nearly all come in time order, and go to a plain file in blocks. The few that come late go to a database.
+Nearly all come in time order, and go to a file in compressed blocks. The few that come late go to a database.
 """
 
 import heapq
@@ -13,20 +13,27 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any, Final
 
+from zstandard import ZstdCompressor, ZstdDecompressor
+
 from cedarscope.errors import CedarscopeError
-from cedarscope.export.record import DATAGRAM, GAP, MAX_WAITING, OVER, Backlog, Conversation, Plan, Record
+from cedarscope.export.record import DATAGRAM, GAP, MAX_WAITING, OVER, Backlog, Conversation, Plan, Record, order_of
+from cedarscope.export.scope import Scope, is_in_window
 
 _LARGE_FOLDER: Final = "/var/tmp"  # /tmp is often in memory
 _NO_SHARING: Final = 2  # later versions of marshal keep a table of the objects seen, which is slower
-_COLUMNS: Final = 'time, phase, "row", conversation, kind, "end", frame, size, signed'
+_BLOCK: Final = 500_000  # bytes of data; a block that fits the processor's cache is quicker to pack and unpack
+_QUICK: Final = -1  # a level of compression; ads are so alike that it takes less time than writing them would
+_COLUMNS: Final = 'time, "row", conversation, kind, "end", frame, size, signed'
 _SCHEMA: Final = f"""
 PRAGMA journal_mode = OFF;
-CREATE TABLE late ({_COLUMNS}, data);
+CREATE TABLE late (phase, {_COLUMNS}, data);
 CREATE TABLE place ({_COLUMNS});
 CREATE TABLE conversation (id INTEGER PRIMARY KEY, caller, callee, port, first, last, cedar, plan);
 CREATE TABLE sandbox (transfer, activation);
 CREATE TABLE kept (id INTEGER PRIMARY KEY);
 """
+
+_Row = tuple[float, int, int, int, int, int, int, int, bytes]  # the columns and the data; SQLite has no booleans
 
 
 def no_room(reason: object) -> CedarscopeError:
@@ -43,6 +50,7 @@ class Spool(Backlog):
         self._file = tempfile.TemporaryFile(dir=usable, buffering=0)  # noqa: SIM115
         self._db = sqlite3.connect("")
         self._db.executescript(_SCHEMA)
+        self._compressor = ZstdCompressor(_QUICK)
         self._blocks: list[int] = []  # their sizes
         self._last: tuple[float, int, int] = (0.0, 0, 0)  # the order of the file's last record
         self._replaced: dict[int, bytes] = {}  # by row
@@ -67,21 +75,32 @@ class Spool(Backlog):
 
     def pass_on(self, records: list[Record]) -> None:
         super().pass_on(records)
-        rows: list[tuple[Any, ...]] = [tuple(record) for record in records]
-        late = bisect_left(rows, self._last)
-        self._db.executemany("INSERT INTO late VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows[:late])
-        if late < len(rows):
-            self._last = (records[-1].time, records[-1].phase, records[-1].row)
-            block = memoryview(marshal.dumps(rows[late:], _NO_SHARING))
-            self._blocks.append(len(block))
-            try:
-                while block:
-                    block = block[self._file.write(block) :]
-            except OSError as error:
-                raise no_room(error.strerror) from None
+        late = bisect_left(records, self._last, key=order_of)
+        rows = [(order_of(record)[1], *_row_of(record)) for record in records[:late]]
+        self._db.executemany("INSERT INTO late VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        block: list[_Row] = []
+        size = 0
+        for record in records[late:]:
+            block.append(_row_of(record))
+            size += len(record.data)
+            if size > _BLOCK:
+                self._store(block)
+                block, size = [], 0
+        if late < len(records):
+            self._store(block)
+            self._last = order_of(records[-1])
+
+    def _store(self, rows: list[_Row]) -> None:
+        block = memoryview(self._compressor.compress(marshal.dumps(rows, _NO_SHARING)))
+        self._blocks.append(len(block))
+        try:
+            while block:
+                block = block[self._file.write(block) :]
+        except OSError as error:
+            raise no_room(error.strerror) from None
 
     def finish(self) -> None:
-        self.pass_on(sorted(self.waiting.values()))
+        self.pass_on(self.in_order())
         for conversation in self._udp.values():
             self.describe(conversation, None)
 
@@ -95,7 +114,8 @@ class Spool(Backlog):
 
     def conversations(self) -> Iterator[Conversation]:
         query = "SELECT id, caller, callee, port, first, last, cedar FROM conversation"
-        return (Conversation._make((*row[:6], bool(row[6]))) for row in self._db.execute(query))
+        for number, caller, callee, port, first, last, cedar in self._db.execute(query):
+            yield Conversation(number, caller, callee, port, first, last, bool(cedar))
 
     def plan(self, conversation: int) -> Plan:
         (stored,) = self._db.execute("SELECT plan FROM conversation WHERE id = ?", (conversation,)).fetchone()
@@ -126,31 +146,52 @@ class Spool(Backlog):
 
     def _find(self, condition: str, *values: int) -> Record | None:
         if not self._indexed:  # most captures have no finding to look up
-            places = (record[:-1] for record in self._all() if record.kind not in (GAP, OVER))
-            self._db.executemany("INSERT INTO place VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", places)
+            self._db.executemany("INSERT INTO place VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._places())
             self._db.execute("CREATE INDEX by_frame ON place (frame)")
             self._db.execute('CREATE INDEX by_conversation ON place (conversation, frame, "row")')
             self._indexed = True
         found = self._db.execute(f"SELECT *, x'' FROM place WHERE {condition} LIMIT 1", values).fetchone()
         return None if found is None else _from_row(found)
 
-    def records(self) -> Iterator[Record]:
+    def _places(self) -> Iterator[Any]:
+        for record in self._all():
+            if record.kind != GAP and record.kind != OVER:
+                yield _row_of(record)[:-1]
+
+    def records(self, scope: Scope) -> Iterator[Record]:
         """Those kept, in order."""
         kept, replaced = {number for (number,) in self._db.execute("SELECT id FROM kept")}, self._replaced
         for record in self._all():
-            if record.conversation in kept:
-                yield record._replace(data=replaced[record.row]) if record.row in replaced else record
+            if record.conversation in kept and is_in_window(record, scope):
+                record.data = replaced.get(record.row, record.data)
+                yield record
 
     def _all(self) -> Iterator[Record]:
-        late = self._db.execute('SELECT * FROM late ORDER BY time, phase, "row"')
-        return iter(heapq.merge(self._in_file(), map(_from_row, late)))
+        late = self._db.execute(f'SELECT {_COLUMNS}, data FROM late ORDER BY time, phase, "row"')
+        return iter(heapq.merge(self._in_file(), map(_from_row, late), key=order_of))
 
     def _in_file(self) -> Iterator[Record]:
         self._file.seek(0)
+        decompressor = ZstdDecompressor()
         for size in self._blocks:
-            yield from map(Record._make, marshal.loads(self._file.read(size)))
+            for row in marshal.loads(decompressor.decompress(self._file.read(size))):
+                yield _from_row(row)
 
 
-def _from_row(row: Any) -> Record:
-    """SQLite has no booleans."""
-    return Record._make((*row[:8], bool(row[8]), row[9]))
+def _row_of(record: Record) -> _Row:
+    return (
+        record.time,
+        record.row,
+        record.conversation,
+        record.kind,
+        record.end,
+        record.frame,
+        record.size,
+        int(record.signed),
+        record.data,
+    )
+
+
+def _from_row(row: _Row) -> Record:
+    time, number, conversation, kind, end, frame, size, signed, data = row
+    return Record(time, number, conversation, kind, end, frame, size, bool(signed), data)

@@ -10,7 +10,7 @@ from cedarscope.capture.writer import PcapngWriter
 from cedarscope.export.carried import comment, withdrawal
 from cedarscope.export.file import add_labels, begin_rebuilt, end_rebuilt
 from cedarscope.export.frames import notice
-from cedarscope.export.record import DATAGRAM, OVER, Backlog, Conversation, Plan, Record
+from cedarscope.export.record import DATAGRAM, OVER, Backlog, Conversation, Plan, Record, order_of
 from cedarscope.export.tap import ExportTap
 from cedarscope.export.tcp import Rebuilder
 from cedarscope.findings.finding import Finding
@@ -35,7 +35,8 @@ class ExportStream(Backlog):
 
     def write_due(self, now: float) -> None:
         """`now` is the decoder's time."""
-        self.pass_on(sorted([record for record in self.waiting.values() if record.time <= now - HOLD_SECONDS]))
+        due = [record for record in self.waiting.values() if record.time <= now - HOLD_SECONDS]
+        self.pass_on(sorted(due, key=order_of))
         self._file.flush()
 
     def tell(self, text: str, time: float) -> None:
@@ -46,7 +47,7 @@ class ExportStream(Backlog):
         self.tell(withdrawal(finding) if is_withdrawn else comment(finding), time)
 
     def finish(self, time: float, findings: list[Finding], judged: list[str], dropped: int) -> None:
-        self.pass_on(sorted(self.waiting.values()))
+        self.pass_on(self.in_order())
         writer = self._begin(time)
         time = max(time, self._time)
         end_rebuilt(writer, time, dropped)
@@ -60,7 +61,6 @@ class ExportStream(Backlog):
     def pass_on(self, records: list[Record]) -> None:
         numbers = {record.conversation for record in records if record.kind != DATAGRAM}
         wanted = {number for number in numbers if self._review(number)}
-        records = [self.waiting[record.row] for record in records]  # the review may have replaced some
         super().pass_on(records)
         for record in records:
             number = record.conversation

@@ -5,11 +5,11 @@ from typing import Final
 
 from cedarscope.export import record as kinds
 from cedarscope.export.frames import DEFAULT_TTL, Path
-from cedarscope.export.record import Plan, Record
+from cedarscope.export.record import EndPlan, Plan, Record
 from cedarscope.export.redact import FILLER, marked, unreadable
 from cedarscope.protocol.exported import EXPORT_MARK, FILLER_MARK
 from cedarscope.streams.connection import ACK, FIN, RST, SYN
-from cedarscope.streams.flow import CALLEE, CALLER, End
+from cedarscope.streams.flow import CALLEE, CALLER
 from cedarscope.wire.boundary import HEADER, MAX_PACKET, SIGNED_HEADER
 from cedarscope.wire.ciphers import IV_SIZE, TAG_SIZE
 
@@ -18,7 +18,7 @@ _PUSH: Final = 0x08
 
 
 class _Sender:
-    def __init__(self, end: End, peer: End, sequence: int) -> None:
+    def __init__(self, end: EndPlan, peer: EndPlan, sequence: int) -> None:
         self.path = Path(end.address, peer.address, end.ttl or DEFAULT_TTL)
         self.ports = (end.port, peer.port)
         self.next = self.acked = sequence
@@ -29,9 +29,8 @@ class Rebuilder:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._is_marked = False
-        caller, callee = plan.flow.ends
-        # Any numbers would do that tell apart connections between the same ports.
-        self._first = round(plan.flow.started * 1e6) + plan.flow.number
+        caller, callee = plan.ends
+        self._first = plan.sequence
         self._senders = (_Sender(caller, callee, self._first + 1), _Sender(callee, caller, self._first + 1))
 
     def revise(self, plan: Plan) -> None:
@@ -41,7 +40,7 @@ class Rebuilder:
     def frames(self, record: Record) -> list[bytes]:
         """The first is the one that the record is about."""
         data, end = record.data, record.end
-        if record.kind != kinds.MESSAGE or len(data) > PACKET or record.time > self._plan.acked_until[end]:
+        if record.kind != kinds.MESSAGE or len(data) > PACKET or record.time > self._plan.ends[end].acked_until:
             return list(self._any_frames(record))
         # Nearly every record is one short message that was acknowledged.
         sender, receiver = self._senders[end], self._senders[1 - end]
@@ -57,17 +56,17 @@ class Rebuilder:
             yield self._syn()
         elif kind == kinds.ACCEPT:
             yield sender.path.tcp(sender.ports, self._first, self._first + 1, SYN | ACK, b"")
-            if self._plan.flow.round_trip:
+            if self._plan.round_trip:
                 yield self._segment(CALLER, ACK)
         elif kind == kinds.ICMP:
-            flow = self._plan.flow
-            yield Path(flow.icmp_from, flow.ends[CALLER].address).icmp_error(flow.icmp, self._syn())
+            plan = self._plan
+            yield Path(plan.icmp_from, plan.ends[CALLER].address).icmp_error(plan.icmp, self._syn())
         elif kind == kinds.RESET:
-            sender.path.ttl = self._plan.flow.reset_ttl
+            sender.path.ttl = self._plan.reset_ttl
             yield self._segment(end, RST | ACK)
         elif kind == kinds.FIN:
             yield self._segment(end, FIN | ACK)
-            if self._plan.flow.ends[1 - end].last_packet >= record.time and self._plan.flow.reset_by != 1 - end:
+            if self._plan.ends[1 - end].last_packet >= record.time and self._plan.reset_by != 1 - end:
                 yield from self._acknowledge(record)
         elif kind != kinds.OVER:
             yield from self._data(record)
@@ -118,7 +117,7 @@ class Rebuilder:
 
     def _acknowledge(self, record: Record) -> Iterator[bytes]:
         # What never arrived must not seem to have, or the silence after it would be blamed on the daemon.
-        if record.time <= self._plan.acked_until[record.end]:
+        if record.time <= self._plan.ends[record.end].acked_until:
             sender = self._senders[record.end]
             sender.acked = sender.next
             yield self._segment(1 - record.end, ACK)

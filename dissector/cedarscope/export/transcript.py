@@ -4,7 +4,7 @@ import math
 from typing import Final
 
 from cedarscope.export import record
-from cedarscope.export.record import Backlog, Conversation, Plan
+from cedarscope.export.record import Backlog, Conversation, EndPlan, Plan
 from cedarscope.export.redact import GREETING
 from cedarscope.protocol import exported, messages
 from cedarscope.protocol.connection import UNSEEN, Connection
@@ -109,7 +109,12 @@ class Transcript:
         connection = self._connection
         tagged = connection.cipher == AES or connection.stage == UNSEEN
         sealed = connection.sealed and not (tagged and self._read_after_sealed)
-        return Plan(self.flow, sealed, tagged, (self._acked_until(CALLER), self._acked_until(CALLEE)))
+        flow, ends = self.flow, (self._end_plan(CALLER), self._end_plan(CALLEE))
+        # Any number would do that tells apart connections between the same ports.
+        sequence = round(flow.started * 1e6) + flow.number
+        return Plan(
+            ends, sequence, flow.round_trip, flow.reset_by, flow.reset_ttl, flow.icmp, flow.icmp_from, sealed, tagged
+        )
 
     def presume_file(self) -> None:
         """Takes it that file data follows a size that is still the last message."""
@@ -144,6 +149,10 @@ class Transcript:
         if flow.reset_by != NOBODY:
             time, frame = (flow.closed_at, flow.closed_frame) if reset_first else (flow.last_packet, flow.last_frame)
             self._add(record.RESET, flow.reset_by, max(time, *self._latest), frame)
+
+    def _end_plan(self, index: int) -> EndPlan:
+        end = self.flow.ends[index]
+        return EndPlan(end.address, end.port, end.ttl, end.last_packet, self._acked_until(index))
 
     def _acked_until(self, index: int) -> float:
         end = self.flow.ends[index]

@@ -7,8 +7,9 @@ from typing import BinaryIO, Final, NamedTuple, cast
 from cedarscope.capture.facts import CaptureFacts
 from cedarscope.export.carried import comment
 from cedarscope.export.file import add_labels, begin_rebuilt, end_rebuilt
-from cedarscope.export.narrow import Scope, anchors, is_in_window
+from cedarscope.export.narrow import anchors
 from cedarscope.export.record import DATAGRAM, OVER, SEALED, Record
+from cedarscope.export.scope import Scope, is_in_window
 from cedarscope.export.spool import Spool
 from cedarscope.export.tcp import Rebuilder
 from cedarscope.findings.finding import Finding
@@ -40,7 +41,7 @@ def _write(
     occurrences = [each for finding in findings for each in finding.occurrences]
     rows = {id(each): [record.row for record in anchors(spool, Finding([each]))] for each in occurrences}
     numbers = dict.fromkeys(chain(comments, *rows.values()), 0)  # each gets its frame in the export
-    records = (record for record in spool.records() if is_in_window(record, scope))
+    records = spool.records(scope)
     first = next(records, None)
     time = min(max(capture.first, scope.since), first.time if first else capture.last)
     writer, sealed = begin_rebuilt(file, time, general), 0

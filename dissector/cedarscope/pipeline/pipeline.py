@@ -16,7 +16,7 @@ from cedarscope.pipeline.read_back import with_carried
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.coverage import Coverage
-from cedarscope.protocol.events import Event, Observer
+from cedarscope.protocol.events import Observer, Tee
 from cedarscope.records.recorder import Needs, Recorder
 from cedarscope.wire.keyring import KeyRing
 
@@ -62,18 +62,4 @@ def recording_engine(
 ) -> Engine:
     """Packets in, records out. A `tap` sees the decoder's own events, as the export must to write their bytes again."""
     recorder = Recorder(needs, emit)
-    return Engine(recorder if tap is None else _Tee(recorder, tap), ring, files)
-
-
-class _Tee(Observer):
-    def __init__(self, first: Observer, second: Observer) -> None:
-        self._first = first
-        self._second = second
-
-    def event(self, event: Event) -> None:
-        self._first.event(event)
-        self._second.event(event)
-
-    def finish(self, time: float) -> None:
-        self._first.finish(time)
-        self._second.finish(time)
+    return Engine(recorder if tap is None else Tee(recorder, tap), ring, files)

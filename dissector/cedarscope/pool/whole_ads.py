@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items, ad_from_lines
+from cedarscope.wire.classad import SECRET_MARKER, Ad, ad_from_items, ad_from_lines, pack_lines
 
 # What the collector makes of a hibernating slot's ad.
 OFFLINE_ITEMS: Final = (("Offline", "true"), ("State", '"Unclaimed"'), ("Activity", '"Idle"'))
@@ -11,7 +11,8 @@ OFFLINE_ITEMS: Final = (("Offline", "true"), ("State", '"Unclaimed"'), ("Activit
 def overlaid(ad: Ad, added: dict[str, str], offline: bool) -> Ad:
     items = list(added.items())
     top = ad_from_items([*items, *OFFLINE_ITEMS] if offline else items)
-    return _with_lines(ad, ad.lines() + top.lines())
+    data = ad.data[ad.start : ad.stop] + pack_lines(top.lines(), ad.prefixed)
+    return _like(ad, Ad(data, 0, len(data), ad.prefixed))
 
 
 def merged(ad: Ad, top: Ad) -> Ad:
@@ -22,10 +23,10 @@ def merged(ad: Ad, top: Ad) -> Ad:
         if line != SECRET_MARKER:
             latest[line.partition(b"=")[0].strip().lower()] = [*marker, line]
         marker = [line] if line == SECRET_MARKER else []
-    return _with_lines(ad, [line for lines in latest.values() for line in lines])
+    return _like(ad, ad_from_lines([line for lines in latest.values() for line in lines]))
 
 
-def _with_lines(ad: Ad, lines: list[bytes]) -> Ad:
-    changed = ad_from_lines(lines)
+def _like(ad: Ad, changed: Ad) -> Ad:
     changed.my_type, changed.target_type = ad.my_type, ad.target_type
+    changed.declared, changed.known_lines = ad.declared, ad.known_lines
     return changed

@@ -1,13 +1,10 @@
 """What the decoder reports. Its events point at objects that go on changing, so `records` freezes them at once."""
 
-from typing import Any
-
 from mypy_extensions import mypyc_attr
 
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.layout import SEALED, UNKNOWN, Fields, Layout
-from cedarscope.protocol.masking import shown_fields
 from cedarscope.protocol.sandbox import Transfer
 from cedarscope.wire.classad import Ad
 
@@ -22,7 +19,7 @@ class Event:
 
 
 class Message(Event):
-    """One CEDAR message, timed by its last packet. `fields` holds secrets as they are; `shown` masks them."""
+    """One CEDAR message, timed by its last packet. `fields` holds secrets as they are; `masking` hides them."""
 
     prefixed: bool = False  # it was decrypted, so each of its strings had a length
     captured: int = 0  # the bytes of the capture that brought it, framing included
@@ -72,10 +69,6 @@ class Message(Event):
     def string(self, name: str) -> str:
         value = self.fields.get(name)
         return value if isinstance(value, str) else ""
-
-    def shown(self, show_secrets: bool = False) -> dict[str, Any]:
-        """The fields as JSON values."""
-        return shown_fields(self.layout, self.fields, show_secrets)
 
     def seal(self, layout: Layout | None) -> None:
         """Marks it as opened by no key. `layout` is what it must be, if its place in the conversation says."""
@@ -262,3 +255,19 @@ class Observer:
 
     def finish(self, time: float) -> None:
         """The capture is over, and every connection has ended."""
+
+
+class Tee(Observer):
+    """Tells two observers of each event."""
+
+    def __init__(self, first: Observer, second: Observer) -> None:
+        self._first = first
+        self._second = second
+
+    def event(self, event: Event) -> None:
+        self._first.event(event)
+        self._second.event(event)
+
+    def finish(self, time: float) -> None:
+        self._first.finish(time)
+        self._second.finish(time)

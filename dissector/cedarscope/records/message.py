@@ -59,10 +59,6 @@ class MessageRecord(NamedTuple):
         """The fields as JSON values."""
         return shown_fields(self.layout, self.fields, show_secrets)
 
-    def on(self, later: ConnectionRecord) -> "MessageRecord":
-        """The same message with a later record of its connection, whose roles may have turned out reversed."""
-        return self._replace(connection=later, side=self.side ^ self.connection.flipped ^ later.flipped)
-
 
 def record_message(message: Message, connection: ConnectionRecord) -> MessageRecord:
     return MessageRecord(
@@ -76,4 +72,23 @@ def record_message(message: Message, connection: ConnectionRecord) -> MessageRec
         message.fields,
         message.prefixed,
         isinstance(message, Fragment),
+    )
+
+
+def on_later(message: MessageRecord, later: ConnectionRecord) -> MessageRecord:
+    """The same message with a later record of its connection, whose roles may have turned out reversed."""
+    if later is message.connection:
+        return message
+    side = message.side ^ message.connection.flipped ^ later.flipped
+    return MessageRecord(
+        message.time,
+        message.frame,
+        later,
+        side,
+        message.layout,
+        message.size,
+        message.sealed,
+        message.fields,
+        message.prefixed,
+        message.is_fragment,
     )

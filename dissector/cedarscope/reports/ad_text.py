@@ -1,55 +1,63 @@
-"""Whole ads as text and JSON. Most lines recur in every update of every slot, so each is rendered once."""
+"""Whole ads as text and JSON."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Collection
+from typing import Final
 
-from cedarscope.reports.text import json_line, safe
+from cedarscope.reports.text import safe
+from cedarscope.wire.ad_renderer import AdRenderer
 from cedarscope.wire.classad import Ad, Attribute
 from cedarscope.wire.primitives import text
 
-_MAX_KEPT = 20_000  # lines
-_MAX_KEPT_LINE = 1000  # bytes
-
-
-class _Rendered(dict[Attribute, str]):
-    """The ads of a capture share the attributes that have no secret, and only those are kept."""
-
-    def __init__(self, render: Callable[[Attribute], str]) -> None:
-        self._render = render
-
-    def __missing__(self, attribute: Attribute) -> str:
-        rendered = self._render(attribute)
-        if not attribute.has_secret and len(attribute.masked_line) <= _MAX_KEPT_LINE:
-            if len(self) >= _MAX_KEPT:
-                self.clear()
-            self[attribute] = rendered
-        return rendered
+COMPACT: Final = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+SPREAD: Final = json.JSONEncoder(separators=(",\n  ", ": "), check_circular=False)  # an attribute a line
 
 
 class AdText:
-    """Renders the ads of one listing."""
+    """Each attribute, indented, after a line break. With secrets shown, the lines are exactly those sent."""
 
     def __init__(self, show_secrets: bool) -> None:
         self._show_secrets = show_secrets
-        self._lines = _Rendered(_masked_lines)
-        self._members = _Rendered(self._member)
+        self._renderer = AdRenderer(_masked_lines, "".join)
 
-    def lines(self, ad: Ad) -> str:
-        """Each attribute, indented, after a line break. With secrets shown, the lines are exactly those sent."""
+    def add(self, ad: Ad, parts: list[str]) -> None:
         if self._show_secrets:
-            return "".join(map(ad_line, ad.lines()))
-        return "".join(map(self._lines.__getitem__, ad.attributes()))
+            parts.extend([ad_line(line) for line in ad.lines()])
+        else:
+            self._renderer.add(ad, parts)
 
-    def json(self, ad: Ad) -> str:
-        """The JSON of `Ad.to_dict`."""
-        return f"{{{','.join(map(self._members.__getitem__, ad.attributes()))}}}"
+
+class AdJson:
+    """The JSON of `Ad.to_dict`."""
+
+    def __init__(self, encoder: json.JSONEncoder, show_secrets: bool, names: Collection[str] = ()) -> None:
+        """If `names` are given, the other attributes are left out."""
+        self._encoder = encoder
+        self._show_secrets = show_secrets
+        self._keys = {name.lower() for name in names}
+        self._separator: str = encoder.item_separator
+        self._renderer = AdRenderer(self._member, "".join)
+
+    def add(self, ad: Ad, parts: list[str]) -> None:
+        parts.append("{")
+        start = len(parts)
+        self._renderer.add(ad, parts)
+        for at in range(start, len(parts)):
+            if parts[at]:
+                parts[at] = parts[at].removeprefix(self._separator)
+                break
+        parts.append("}")
 
     def _member(self, attribute: Attribute) -> str:
-        return f"{json_line(attribute.name)}:{json_line(attribute.value(self._show_secrets))}"
+        """With the separator that comes before every member but the first."""
+        if self._keys and attribute.key not in self._keys:
+            return ""
+        return self._separator + self._encoder.encode({attribute.name: attribute.value(self._show_secrets)})[1:-1]
 
 
 def _masked_lines(attribute: Attribute) -> str:
     # A line that came with a length may hold a zero byte, which would end it in any other ad.
-    return "".join(map(ad_line, attribute.masked_line.split(b"\0")))
+    return "".join([ad_line(line) for line in attribute.masked_line.split(b"\0")])
 
 
 def ad_line(line: bytes) -> str:

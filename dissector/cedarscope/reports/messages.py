@@ -1,24 +1,27 @@
 """Messages as text and JSON."""
 
 from json.encoder import encode_basestring_ascii as json_string
+from typing import Final
 
 from cedarscope.protocol.commands import DialogueKind, command_name
 from cedarscope.protocol.layout import SELECTORS, UNKNOWN, Fields, Layout
 from cedarscope.protocol.masking import masked_fields, shown_fields
 from cedarscope.protocol.messages import METHODS
 from cedarscope.records.clipping import clipped
+from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.message import MessageRecord
-from cedarscope.reports.ad_text import AdText, ad_line
+from cedarscope.reports.ad_text import COMPACT, AdJson, AdText, ad_line
 from cedarscope.reports.text import iso_time, json_line, paint, safe
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value
 from cedarscope.wire.secrets import mask_text
 from cedarscope.zone import Zone
 
-_BOOLEANS = ("false", "true")
-_BRIEF = 100  # characters of detail on a message's line
+_BOOLEANS: Final = ("false", "true")
+_BRIEF: Final = 100  # characters of detail on a message's line
+_MAX_ROUTES: Final = 1000
 # What tells the ads of a type of message apart.
-_HEADLINES = {
+_HEADLINES: Final = {
     "POLICY": ("Authentication", "Encryption", "Integrity", "CryptoMethods"),
     "SESSION": ("ReturnCode", "User"),
     "RESUMED": ("ReturnCode",),
@@ -26,7 +29,16 @@ _HEADLINES = {
     "GO_AHEAD": ("Result", "HoldReason"),
     "TRANSFER_ACK": ("Result", "HoldReasonCode", "HoldReasonSubCode", "HoldReason"),
 }
-_ANY_HEADLINE = ("Name", "GlobalJobId", "TargetType", "Command", "EventType", "JobState", "ErrorMsg")
+_ANY_HEADLINE: Final = ("Name", "GlobalJobId", "TargetType", "Command", "EventType", "JobState", "ErrorMsg")
+
+
+class _Route:
+    """What is said of every message that one side of a connection sends."""
+
+    def __init__(self, connection: ConnectionRecord) -> None:
+        self.connection = connection  # the record that it was said of
+        self.words = ""  # each is made when it is first needed
+        self.json = ""
 
 
 class MessageText:
@@ -35,17 +47,18 @@ class MessageText:
     def __init__(self, zone: Zone, show_secrets: bool = False) -> None:
         self._zone = zone
         self._show_secrets = show_secrets
-        self._ads = AdText(show_secrets)
+        self._ad_text = AdText(show_secrets)
+        self._ad_json = AdJson(COMPACT, show_secrets)
         self._types: dict[Layout, str] = {}  # as painted
+        self._routes: dict[int, _Route] = {}
 
     def line(self, message: MessageRecord) -> str:
-        connection, side, layout = message.connection, message.side, message.layout
+        layout, route = message.layout, self._route(message)
         if (kind := self._types.get(layout)) is None:
             kind = self._types[layout] = paint(layout.name, "bold")
-        number = "udp" if connection.is_udp else f"#{connection.tcp.number}"
-        route = f"{connection.endpoint(side)} > {connection.endpoint(1 - side)}"
+        route.words = route.words or _route_words(message.connection, message.side)
         stamp, brief = self._zone.stamp(message.time), safe(clipped(_brief(message), _BRIEF))
-        return f"{str(message.frame).rjust(6)} {stamp} {number.ljust(5)} {route.ljust(37)} {kind} {brief}".rstrip()
+        return f"{str(message.frame).rjust(6)} {stamp} {route.words} {kind} {brief}".rstrip()
 
     def verbose(self, message: MessageRecord) -> str:
         """Its line, and then its fields and ads."""
@@ -55,47 +68,76 @@ class MessageText:
             plain = masked_fields(message.layout, plain)
         for name, unmasked in message.fields.items():
             if name not in plain:
-                for ad in unmasked if isinstance(unmasked, list) else (unmasked,):
-                    parts += (f"\n    {name}:", self._ads.lines(ad))
+                for ad in unmasked if isinstance(unmasked, list) else [unmasked]:
+                    parts.append(f"\n    {name}:")
+                    self._ad_text.add(ad, parts)
                 continue
             value = plain[name]
-            for item in value if isinstance(value, list) else (value,):
-                for part in item if isinstance(item, tuple) else (item,):
+            for item in value if isinstance(value, list) else [value]:
+                for part in list(item) if isinstance(item, tuple) else [item]:
                     if isinstance(part, Ad):  # that of a claim
-                        parts += (f"\n    {name}:", *map(ad_line, part.lines()))
+                        parts += [f"\n    {name}:", *map(ad_line, part.lines())]
                     else:
                         parts.append(f"\n    {name}: {safe(_scalar(part))}")
         return "".join(parts)
 
     def json(self, message: MessageRecord) -> str:
-        connection, side = message.connection, message.side
-        number, command = connection.number(), connection.command_name()
-        return (
-            f'{{"time":"{iso_time(message.time)}","frame":{message.frame},'
-            f'"connection":{"null" if number is None else number},'
-            f'"src":{json_string(message.src)},"dst":{json_string(message.dst)},'
-            f'"src_port":{connection.port(side)},"dst_port":{connection.port(1 - side)},'
-            f'"command":{json_string(command) if command else "null"},"type":{json_string(message.layout.name)},'
-            f'"size":{message.size},"sealed":{_BOOLEANS[message.sealed]},"fragment":{_BOOLEANS[message.is_fragment]},'
-            f'"fields":{self._fields_json(message)}}}'
-        )
-
-    def _fields_json(self, message: MessageRecord) -> str:
-        """The JSON of `MessageRecord.shown`."""
+        """Its `fields` are the JSON of `MessageRecord.shown`."""
+        route = self._route(message)
+        route.json = route.json or _route_json(message.connection, message.side)
+        parts = [
+            f'{{"time":"{iso_time(message.time)}","frame":{message.frame},{route.json},'
+            f'"type":{json_string(message.layout.name)},"size":{message.size},"sealed":{_BOOLEANS[message.sealed]},'
+            f'"fragment":{_BOOLEANS[message.is_fragment]},"fields":{{'
+        ]
         plain = _without_ads(message.fields)
         if plain:
             plain = shown_fields(message.layout, plain, self._show_secrets)
-        if len(plain) == len(message.fields):
-            return json_line(plain)
-        members = []
         for name, value in message.fields.items():
+            parts.append(f',"{name}":' if len(parts) > 1 else f'"{name}":')
             if name in plain:
-                members.append(f'"{name}":{json_line(plain[name])}')
+                parts.append(_json(plain[name]))
             elif isinstance(value, list):
-                members.append(f'"{name}":[{",".join(map(self._ads.json, value))}]')
+                for index, ad in enumerate(value):
+                    parts.append("," if index else "[")
+                    self._ad_json.add(ad, parts)
+                parts.append("]")
             else:
-                members.append(f'"{name}":{self._ads.json(value)}')
-        return f"{{{','.join(members)}}}"
+                self._ad_json.add(value, parts)
+        parts.append("}}")
+        return "".join(parts)
+
+    def _route(self, message: MessageRecord) -> _Route:
+        connection, side = message.connection, message.side
+        route = self._routes.get(key := 2 * connection.id + side)
+        if route is None or route.connection is not connection:
+            if len(self._routes) >= _MAX_ROUTES:
+                self._routes.clear()
+            route = self._routes[key] = _Route(connection)
+        return route
+
+
+def _route_words(connection: ConnectionRecord, side: int) -> str:
+    number = "udp" if connection.is_udp else f"#{connection.tcp.number}"
+    ends = f"{connection.endpoint(side)} > {connection.endpoint(1 - side)}"
+    return f"{number.ljust(5)} {ends.ljust(37)}"
+
+
+def _route_json(connection: ConnectionRecord, side: int) -> str:
+    number, command = connection.number(), connection.command_name()
+    return (
+        f'"connection":{"null" if number is None else number},'
+        f'"src":{json_string(connection.address(side))},"dst":{json_string(connection.address(1 - side))},'
+        f'"src_port":{connection.port(side)},"dst_port":{connection.port(1 - side)},'
+        f'"command":{json_string(command) if command else "null"}'
+    )
+
+
+def _json(value: object) -> str:
+    """The encoder takes far longer to start than a number or a string takes to write."""
+    if isinstance(value, str):
+        return json_string(value)
+    return str(value) if type(value) is int else json_line(value)
 
 
 def _without_ads(fields: Fields) -> Fields:
@@ -108,35 +150,35 @@ def _without_ads(fields: Fields) -> Fields:
 
 
 def _brief(message: MessageRecord) -> str:
-    connection, kind = message.connection, message.type
+    connection, kind, fields = message.connection, message.layout.name, message.fields
     if message.is_fragment:
         return f"{message.size:,} bytes, part of a message"
     if message.layout is UNKNOWN:
         number = message.integer("command")
         return f"{message.size:,} bytes" + ("" if number is None else f", {command_name(number)}")
-    if message.sealed and not message.fields:
+    if message.sealed and not fields:
         return f"{message.size:,} bytes, encrypted"
-    if (offer := message.ad("policy")) is not None and kind == "DC_AUTHENTICATE":
+    if kind == "DC_AUTHENTICATE" and isinstance(offer := fields.get("policy"), Ad):
         how = "resumes a session" if offer.spelled("Sid") else "new session"
         return f"for {command_name(offer.integer('Command') or 0)}, {how}"
     if kind in ("AUTH_OFFER", "AUTH_CHOICE"):
         mask = message.integer("methods") or message.integer("method") or 0
-        return ",".join(name for bit, name in METHODS.items() if mask & bit) or "none"
+        return ",".join([name for bit, name in METHODS.items() if mask & bit]) or "none"
     if (
-        (ad := message.ad("ad")) is not None
-        and message.layout.topic
+        message.layout.topic
+        and isinstance(ad := fields.get("ad"), Ad)
         and connection.dialogue() != DialogueKind.ACTIVATION
     ):
         sequence = ad.spelled("UpdateSequenceNumber")
         return mask_text(f"{ad.string('Name')} seq {sequence}" if sequence else ad.string("Name"))
-    return " ".join(filter(None, _field_briefs(message)))
+    return " ".join([brief for brief in _field_briefs(message) if brief])
 
 
 def _field_briefs(message: MessageRecord) -> list[str]:
     briefs, counts, plain = [], [], {}
     for name, value in message.fields.items():
         if isinstance(value, Ad):
-            briefs.append(_headline(value, message.type))
+            briefs.append(_headline(value, message.layout.name))
         elif not isinstance(value, list):
             plain[name] = value
         elif value:
@@ -149,9 +191,13 @@ def _field_briefs(message: MessageRecord) -> list[str]:
 
 
 def _headline(ad: Ad, kind: str) -> str:
-    found = [(name, ad.spelled(name)) for name in _HEADLINES.get(kind, _ANY_HEADLINE)]
-    shown = [f"{name}={mask_text(string_value(value) or value)}" for name, value in found if value is not None]
-    return " ".join(shown if kind in _HEADLINES else shown[:1])
+    shown = []
+    for name in _HEADLINES.get(kind, _ANY_HEADLINE):
+        if (value := ad.spelled(name)) is not None:
+            shown.append(f"{name}={mask_text(string_value(value) or value)}")
+            if kind not in _HEADLINES:
+                break
+    return " ".join(shown)
 
 
 def _scalar(value: object) -> str:

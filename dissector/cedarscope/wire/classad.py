@@ -34,6 +34,7 @@ class Attribute:
         name = name.strip()
         self.name = name if name.isidentifier() else mask_text(name)
         self.key = self.name.lower()
+        self.private = private
         self.expression = expression.strip()
         self.masked = mask_attribute(self.name, self.expression, private)
         self.masked_line = untext(f"{self.name} = {self.masked}")
@@ -158,7 +159,7 @@ class Ad:
         data, is_marker = self.data, True
         while is_marker and at < self.stop:
             start = at + 8 if self.prefixed else at
-            at = start + read_i64_be(data, at) if self.prefixed else find(data, b"\0", at) + 1
+            at = start + read_i64_be(data, at) if self.prefixed else int(find(data, b"\0", at)) + 1
             is_marker = at - start == len(SECRET_MARKER) + 1 and data[start : at - 1] == SECRET_MARKER
         return at
 

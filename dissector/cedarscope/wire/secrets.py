@@ -27,6 +27,7 @@ _URL: Final = re.compile(r'(://[^\s?"]*+)(\?[^\s"]+)?', re.ASCII)  # also matche
 _BASE64: Final = re.compile(
     rf"(?<![\w+/.-])([A-Za-z0-9+/]{{{MIN_BLOB},}}+)((?:(?:\r?\n|\\n)[A-Za-z0-9+/]++)*+)(=*+)(\.?[\w-])?", re.ASCII
 )
+_CAPITALS: Final = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _NOT_BASE64: Final = re.compile(r"\\n|\s")
 # A name and what ties a value to it: name=, name ==, "name": or --name and a space.
 _SETTING: Final = re.compile(
@@ -121,7 +122,9 @@ def _mask_blob(match: re.Match[str]) -> str:
     line, padding = match[1], match[3]
     if match[4] and not padding:  # it is part of a file's name or of a token
         return match[0]
-    capitals, small = sum(map(str.isupper, line)), sum(map(str.islower, line))
+    letters = line.encode().translate(None, b"0123456789+/")
+    small = len(letters.translate(None, _CAPITALS))
+    capitals = len(letters) - small
     # Two in five characters of base64 are capitals and one in 64 is a slash, which tells it from names and paths.
     is_mixed = (4 * capitals >= len(line) and 8 * small >= len(line)) or (len(line) >= SURE_BLOB and small < len(line))
     size = len(line) + len(_NOT_BASE64.sub("", match[2]))
