@@ -9,7 +9,7 @@ import pytest
 from cedarscope.findings.catalogue import CATALOGUE
 from cedarscope.findings.occurrence import ERROR, NOTE, WARNING
 from cedarscope.findings.settings import Settings
-from cedarscope.streams.connection import SYN
+from cedarscope.streams.header import SYN
 from support.built_transfers import queued, submission, until
 from support.cedar import message, values
 from support.judging import alarms, announcements, judge, names

@@ -7,7 +7,7 @@ import pytest
 from test_finding_rules import AP, CM, DESK, EP, C, S, dial, greeting, only, refused, slot, syns, talk, text, until
 
 from cedarscope.findings.occurrence import ERROR, NOTE, WARNING
-from cedarscope.streams.connection import ACK, SYN
+from cedarscope.streams.header import ACK, SYN
 from support import packets
 from support.cedar import message
 from support.command import run

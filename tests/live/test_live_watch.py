@@ -22,7 +22,7 @@ from cedarscope.live.status import StatusReader
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.keyfiles import load_keys
 from cedarscope.reports.summary_json import finding_json
-from cedarscope.streams.connection import SYN
+from cedarscope.streams.header import SYN
 from cedarscope.wire.keybudget import FIRST_CREDITS, FREE_TRIALS, RECOVERY_TRIAL
 from cedarscope.wire.keyring import KeyRing, Search
 from cedarscope.zone import Zone

@@ -16,8 +16,8 @@ from cedarscope.live.traffic import connections, kernel_filter
 from cedarscope.live.traffic.filter import HOLD_SECONDS, TrafficFilter
 from cedarscope.live.traffic.headers import route
 from cedarscope.live.traffic.sockets import Sockets, find_sockets
-from cedarscope.streams.connection import RST, SYN
 from cedarscope.streams.flow import CALLEE, CALLER
+from cedarscope.streams.header import RST, SYN
 from support.packets import START, Conversation, Frame, datagram, encapsulate, fragment, ip, merge, read
 from support.pcap_writer import PcapWriter
 

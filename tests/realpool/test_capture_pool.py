@@ -16,7 +16,7 @@ import pytest
 from cedarscope import api
 from cedarscope.capture import Capture
 from cedarscope.capture.packet import ICMP, TCP
-from cedarscope.streams.connection import SYN
+from cedarscope.streams.header import SYN
 from lab import Pool, until
 from lab.network import Network, address, address6
 from realpool.test_keylog_pool import ROOTS

@@ -9,7 +9,7 @@ import pytest
 
 from cedarscope import api
 from cedarscope.capture.packet import TCP
-from cedarscope.streams.connection import ACK, SYN
+from cedarscope.streams.header import ACK, SYN
 from support import packets
 from support.packets import duplicate, encapsulate, fragment, read, shift, write
 from support.recordings import recording

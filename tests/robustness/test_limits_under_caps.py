@@ -18,8 +18,8 @@ from cedarscope.capture.packet import ETHERNET, MAX_HEADERS
 from cedarscope.findings.store import MAX_FINDINGS
 from cedarscope.protocol.guard import MAX_UNFINISHED
 from cedarscope.protocol.link import MAX_BACKLOG
-from cedarscope.streams.connection import SYN
 from cedarscope.streams.flow import CALLEE, CALLER
+from cedarscope.streams.header import SYN
 from cedarscope.streams.table import MAX_HELD, MAX_OPEN
 from cedarscope.wire.channel import MAX_MESSAGE
 from cedarscope.wire.classad import MAX_ATTRIBUTES

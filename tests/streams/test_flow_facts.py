@@ -3,8 +3,8 @@
 import pytest
 
 from cedarscope.capture import Capture
-from cedarscope.streams.connection import ACK, SYN
 from cedarscope.streams.flow import CALLEE, CALLER
+from cedarscope.streams.header import ACK, SYN
 from cedarscope.streams.reassembler import Reassembler
 from support import packets
 from support.packets import START, Conversation, datagram, icmp_error, merge, shift

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cedarscope.streams.connection import ACK, FIN, RST, SYN
 from cedarscope.streams.flow import CALLEE, CALLER
+from cedarscope.streams.header import ACK, FIN, RST, SYN
 from cedarscope.streams.reassembler import Reassembler
 from support.packets import Conversation, drop, one_direction, snap
 from support.transcript import Transcript, only_stream, transcribe

@@ -4,8 +4,8 @@ import pytest
 
 from cedarscope.capture import fragments
 from cedarscope.streams import table
-from cedarscope.streams.connection import SYN
 from cedarscope.streams.flow import CALLEE, CALLER
+from cedarscope.streams.header import SYN
 from cedarscope.streams.listener import Listener, StreamListener
 from cedarscope.streams.reassembler import Reassembler
 from support.packets import START, Conversation, Frame, ip

@@ -16,8 +16,8 @@ import dpkt
 from cedarscope.capture import Capture, PacketSink
 from cedarscope.capture.packet import ETHERNET, TCP, UDP, Packet, address_text
 from cedarscope.capture.writer import PcapngWriter
-from cedarscope.streams.connection import ACK, FIN, RST, SYN
 from cedarscope.streams.flow import CALLEE, CALLER
+from cedarscope.streams.header import ACK, FIN, RST, SYN
 from cedarscope.streams.reassembler import Reassembler
 from support.pcap_writer import PcapWriter
 

@@ -8,8 +8,8 @@ from cedarscope.export.frames import DEFAULT_TTL, Path
 from cedarscope.export.record import EndPlan, Plan, Record
 from cedarscope.export.redact import FILLER, marked, unreadable
 from cedarscope.protocol.exported import EXPORT_MARK, FILLER_MARK
-from cedarscope.streams.connection import ACK, FIN, RST, SYN
 from cedarscope.streams.flow import CALLEE, CALLER
+from cedarscope.streams.header import ACK, FIN, RST, SYN
 from cedarscope.wire.boundary import HEADER, MAX_PACKET, SIGNED_HEADER
 from cedarscope.wire.ciphers import IV_SIZE, TAG_SIZE
 

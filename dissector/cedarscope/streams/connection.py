@@ -2,31 +2,18 @@
 
 from typing import Final
 
-from librt.strings import read_u16_be, read_u32_be
 from mypy_extensions import i64
 
 from cedarscope.capture.packet import Packet
 from cedarscope.streams.copies import STAMPED_WINDOW
 from cedarscope.streams.delivery import Delivery
-from cedarscope.streams.direction import SHORTEST_PAUSE, SHORTEST_STEP, UNSET, Direction, HeldSegment
+from cedarscope.streams.direction import SHORTEST_PAUSE, SHORTEST_STEP, Direction, HeldSegment
 from cedarscope.streams.flow import CALLEE, CALLER, NOBODY, Flow
+from cedarscope.streams.header import ACK, FIN, RST, SYN, UNSET, TcpHeader
 from cedarscope.streams.listener import Listener, StreamListener
-
-FIN: Final = 0x01
-SYN: Final = 0x02
-RST: Final = 0x04
-ACK: Final = 0x10
 
 GRACE: Final = 0.1  # how long the capture may lag in showing bytes that are already acknowledged
 ONE_WAY_PATIENCE: Final = 3.0  # how long to wait for a retransmission where no ACK can be seen
-
-
-def _timestamp(packet: Packet, payload: i64) -> i64:
-    """The sender's clock, if the options begin as RFC 7323 suggests: two no-ops and a timestamp."""
-    options = packet.start + 20
-    if options + 12 > min(payload, packet.stop) or read_u32_be(packet.block, options) != 0x0101080A:
-        return UNSET
-    return i64(read_u32_be(packet.block, options + 4))
 
 
 def _give_up_one_way(seen: Direction, unseen: Direction, time: float) -> None:
@@ -55,69 +42,57 @@ class TcpConnection:
         self.callee = Direction(CALLEE, flow.ends[1])
         self.delivery = Delivery(StreamListener(), self.caller, self.callee)
 
-    def announce(self, listener: Listener, packet: Packet, time: float) -> None:
+    def announce(self, listener: Listener, header: TcpHeader, time: float) -> None:
         """Tells the listener of the connection, before `segment` is given its first packet."""
-        flags: i64 = packet.block[packet.start + 13]
-        if flags & SYN:
-            self._handshake(packet, flags, time)
+        if header.flags & SYN:
+            self._handshake(header, time)
         self.delivery.listener = listener.connection(self.flow)
 
-    def is_replaced_by(self, packet: Packet, from_caller: bool, time: float) -> bool:
+    def is_replaced_by(self, header: TcpHeader, from_caller: bool, time: float) -> bool:
         """Whether this SYN or SYN-ACK belongs to a new connection between the same ports."""
         flow = self.flow
-        sequence = i64(read_u32_be(packet.block, packet.start + 4))
         direction = self.caller if from_caller else self.callee
         if self.closed and flow.accepted and time - flow.started > STAMPED_WINDOW:  # too late to be a stray copy
             return True
         if direction.origin != UNSET:
-            return direction.origin != (sequence + 1) & 0xFFFFFFFF
-        if packet.block[packet.start + 13] & ACK:
-            acknowledged = i64(read_u32_be(packet.block, packet.start + 8))
-            return from_caller or not 0 <= self.caller.offset(acknowledged) <= self.caller.end.sent
+            return direction.origin != (header.sequence + 1) & 0xFFFFFFFF
+        if header.flags & ACK:
+            return from_caller or not 0 <= self.caller.offset(header.acknowledged) <= self.caller.end.sent
         return True
 
-    def moves_on(self, from_caller: bool, packet: Packet, header: i64) -> bool:
+    def moves_on(self, from_caller: bool, packet: Packet, header: TcpHeader) -> bool:
         """Whether a segment does what none before it has, and so can be no copy. False does not say that it is one."""
         direction = self.caller if from_caller else self.callee
         peer = self.callee if from_caller else self.caller
-        flags: i64 = packet.block[packet.start + 13]
         if self.closed or not direction.end.packets:
             return not self.closed
-        if flags & (SYN | RST | ACK) != ACK or direction.origin == UNSET or peer.origin == UNSET:
+        if header.flags & (SYN | RST | ACK) != ACK or direction.origin == UNSET or peer.origin == UNSET:
             return False
-        if packet.start + header < packet.end or flags & FIN:
-            offset = direction.offset(i64(read_u32_be(packet.block, packet.start + 4)))
-            return offset == direction.end.sent and direction.fin_offset == UNSET
-        acknowledged = peer.offset(i64(read_u32_be(packet.block, packet.start + 8)))
-        return peer.end.acked < acknowledged <= peer.end.sent
+        if header.payload < packet.end or header.flags & FIN:
+            return direction.offset(header.sequence) == direction.end.sent and direction.fin_offset == UNSET
+        return peer.end.acked < peer.offset(header.acknowledged) <= peer.end.sent
 
-    def clock_stepped_since(self, from_caller: bool, packet: Packet, header: i64, time: float) -> float:
+    def clock_stepped_since(self, from_caller: bool, header: TcpHeader, time: float) -> float:
         """If this segment shows that the capture's clock was set forward, the last time known to be before that."""
         direction = self.caller if from_caller else self.callee
         since = direction.end.last_data
-        if time - since > SHORTEST_STEP and direction.has_outrun_sender(
-            _timestamp(packet, packet.start + header), time
-        ):
-            return since
-        return 0.0
+        return since if time - since > SHORTEST_STEP and direction.has_outrun_sender(header.stamp, time) else 0.0
 
     def missed(self) -> int:
         return self.caller.end.missed + self.callee.end.missed
 
-    def segment(self, from_caller: bool, packet: Packet, header: i64, time: float, frame: int) -> None:
+    def segment(self, from_caller: bool, packet: Packet, header: TcpHeader, time: float, frame: int) -> None:
         direction = self.caller if from_caller else self.callee
         peer = self.callee if from_caller else self.caller
-        block = packet.block
-        at = packet.start
-        flags: i64 = block[at + 13]
-        sequence = i64(read_u32_be(block, at + 4))
+        flags = header.flags
+        sequence = header.sequence
         flow = self.flow
         end = direction.end
         if not self.unsettled:
             self.settled_at = flow.last_packet
         if flags & SYN:
             if end.packets or peer.end.packets:
-                self._handshake(packet, flags, time)
+                self._handshake(header, time)
             sequence = (sequence + 1) & 0xFFFFFFFF
         elif self._last_syn_ack and from_caller:
             if self._last_syn and not flags & RST:
@@ -130,16 +105,16 @@ class TcpConnection:
         flow.last_frame = frame
         answers: i64 = 0
         if flags & ACK:
-            answers = self._acknowledge(peer, i64(read_u32_be(block, at + 8)), time)
+            answers = self._acknowledge(peer, header.acknowledged, time)
         if flags & RST:
             self._reset(direction, sequence, flags, packet.ttl, time, frame)
             return
-        if read_u16_be(block, at + 14):
+        if header.window:
             end.zero_window_since = 0.0
         elif not end.zero_window_since:
             end.zero_window_since = time
-        if at + header < packet.end or flags & FIN:
-            self._payload(direction, peer, packet, at + header, sequence, answers, time, frame)
+        if header.payload < packet.end or flags & FIN:
+            self._payload(direction, peer, packet, header, sequence, answers, time, frame)
         elif direction.origin != UNSET:  # a keep-alive's number is one short, so an empty segment sets no origin
             self._imply(direction, sequence, time)
 
@@ -178,10 +153,10 @@ class TcpConnection:
         self.delivery.listener.close(time, frame)
         self.delivery.listener = StreamListener()  # the connection lingers, and the listener's state need not
 
-    def _handshake(self, packet: Packet, flags: i64, time: float) -> None:
+    def _handshake(self, header: TcpHeader, time: float) -> None:
         flow = self.flow
-        sequence = i64(read_u32_be(packet.block, packet.start + 4))
-        if not flags & ACK:
+        sequence = header.sequence
+        if not header.flags & ACK:
             flow.syns += 1
             flow.initial_sequence = sequence
             self.caller.origin = (sequence + 1) & 0xFFFFFFFF
@@ -189,7 +164,7 @@ class TcpConnection:
             return
         self.callee.origin = (sequence + 1) & 0xFFFFFFFF
         if self.caller.origin == UNSET:
-            self.caller.origin = i64(read_u32_be(packet.block, packet.start + 8))
+            self.caller.origin = header.acknowledged
             flow.initial_sequence = (self.caller.origin - 1) & 0xFFFFFFFF
         if not flow.accepted:
             flow.accepted = self._last_syn_ack = time
@@ -229,7 +204,7 @@ class TcpConnection:
         direction: Direction,
         peer: Direction,
         packet: Packet,
-        start: i64,
+        header: TcpHeader,
         sequence: i64,
         answers: i64,
         time: float,
@@ -238,10 +213,11 @@ class TcpConnection:
         end = direction.end
         if direction.origin == UNSET:
             direction.origin = sequence
+        start = header.payload
         size = packet.end - start
         offset = direction.offset(sequence)
         stop = offset + size
-        recut = direction.is_recut(offset, packet.view, _timestamp(packet, start))
+        recut = direction.is_recut(offset, packet.view, header.stamp)
         if size and offset < end.sent and not recut and not peer.end.zero_window_since:
             direction.repeat(offset, size, time)
         if direction.fin_offset != UNSET and stop > direction.fin_offset:
@@ -257,7 +233,7 @@ class TcpConnection:
                 self.delivery.hold(
                     direction, HeldSegment(offset, packet.block[start : packet.stop], size, answers, time, frame)
                 )
-        if packet.block[packet.start + 13] & FIN and not end.fin and stop >= end.sent - 1:
+        if header.flags & FIN and not end.fin and stop >= end.sent - 1:
             direction.fin_answers = answers
             self._fin(direction, stop, time, frame)
 

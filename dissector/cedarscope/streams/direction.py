@@ -8,12 +8,12 @@ from typing import Final
 from mypy_extensions import i64
 
 from cedarscope.streams.flow import End
+from cedarscope.streams.header import UNSET
 
 WINDOW: Final = 1 << 30  # TCP's largest, so a number further behind than this is really ahead
 LEAP: Final = 64 << 20  # a longer jump is believed only when a second packet agrees
 REORDERING: Final = 0.003  # a hole filled sooner than this was not filled by a retransmission
 SHORTEST_STEP: Final = 2.0  # seconds; a smaller step of the capture's clock misleads no rule
-UNSET: Final = -1
 
 SHORTEST_PAUSE: Final = 0.01  # seconds; also the longest that a sender takes to act on a window update
 LONG_PAUSE: Final = 4.0  # seconds; even a slow link that others share leaves less between two packets

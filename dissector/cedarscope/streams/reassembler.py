@@ -9,9 +9,10 @@ from mypy_extensions import i64
 from cedarscope.capture.packet import ETHERNET, ICMP, ICMPV6, MAX_HEADERS, RAW, TCP, UDP, Packet, address_text
 from cedarscope.capture.sink import PacketSink
 from cedarscope.streams.clock import STEP, Clock
-from cedarscope.streams.connection import ACK, RST, SYN, TcpConnection
+from cedarscope.streams.connection import TcpConnection
 from cedarscope.streams.copies import Copies
 from cedarscope.streams.flow import End, Flow
+from cedarscope.streams.header import ACK, RST, SYN, TcpHeader
 from cedarscope.streams.icmp import error_name
 from cedarscope.streams.listener import CLOCK_STEP, SILENCE, Listener
 from cedarscope.streams.table import Table
@@ -24,11 +25,9 @@ def _end(key: int) -> End:
     return End(address_text(key >> 16), key & 0xFFFF)
 
 
-def _keys(packet: Packet) -> tuple[int, int]:
-    """The sender and receiver of a TCP packet, each as its address and port in one number."""
-    source_port: int = read_u16_be(packet.block, packet.start)
-    destination_port: int = read_u16_be(packet.block, packet.start + 2)
-    return packet.source << 16 | source_port, packet.destination << 16 | destination_port
+def _key(address: int, port: i64) -> int:
+    """One end of a connection, as its address and port in one number."""
+    return address << 16 | int(port)
 
 
 def _is_first_syn(packet: Packet) -> bool:
@@ -55,6 +54,7 @@ class Reassembler(PacketSink):
         self._table = Table(listener)
         self._copies = Copies()
         self._packet = Packet()
+        self._header = TcpHeader()
         self._quoted = Packet()  # the one inside an ICMP error
         self._flows = 0
         self._frame = 0
@@ -170,45 +170,42 @@ class Reassembler(PacketSink):
             self._packet.too_deep = 0
 
     def _tcp(self, packet: Packet) -> None:
-        at = packet.start
-        if at + 16 > packet.stop:
+        header = self._header
+        if not header.read(packet):
             return
-        header: i64 = (packet.block[at + 12] >> 4) * 4
-        if header < 20 or at + header > packet.end:
-            return
-        flags: i64 = packet.block[at + 13]
-        sender, receiver = _keys(packet)
+        sender = _key(packet.source, header.source_port)
+        receiver = _key(packet.destination, header.destination_port)
         connection = self._table.find(sender, receiver)
         is_new = connection is None or connection.moves_on(sender == connection.caller_key, packet, header)
-        if self._copies.segment(packet, header, self._now, is_new):
+        if self._copies.segment(packet, header.size, self._now, is_new):
             # A host really does answer each segment in flight with the same reset.
-            if self.duplicates or not flags & RST:
+            if self.duplicates or not header.flags & RST:
                 self.duplicates += 1
             return
         if connection is None:
-            connection = self._open(packet, sender, receiver, flags)
-        elif flags & SYN and connection.is_replaced_by(packet, sender == connection.caller_key, self._now):
+            connection = self._open(sender, receiver, header)
+        elif header.flags & SYN and connection.is_replaced_by(header, sender == connection.caller_key, self._now):
             self._table.close(connection, self._now, self._frame)
-            connection = self._open(packet, sender, receiver, flags)
+            connection = self._open(sender, receiver, header)
         elif connection.closed:
             return
-        elif since := connection.clock_stepped_since(sender == connection.caller_key, packet, header, self._now):
+        elif since := connection.clock_stepped_since(sender == connection.caller_key, header, self._now):
             self._listener.lapse(CLOCK_STEP, since, self._now)
         connection.segment(sender == connection.caller_key, packet, header, self._now, self._frame)
         if connection.unsettled:
             self._table.settle(connection, self._now, self._frame)
             self._schedule()
 
-    def _open(self, packet: Packet, sender: int, receiver: int, flags: i64) -> TcpConnection:
+    def _open(self, sender: int, receiver: int, header: TcpHeader) -> TcpConnection:
         has_higher_port = (sender & 0xFFFF) >= (receiver & 0xFFFF)  # the best guess, with no SYN to go by
-        from_caller = (not flags & ACK) if flags & SYN else has_higher_port
+        from_caller = (not header.flags & ACK) if header.flags & SYN else has_higher_port
         caller, callee = (sender, receiver) if from_caller else (receiver, sender)
         connection = TcpConnection(
             Flow(self._flows, _end(caller), _end(callee), self._now, self._frame), caller, callee
         )
         self._flows += 1
         self._table.add(connection, self._now, self._frame)
-        connection.announce(self._listener, packet, self._now)
+        connection.announce(self._listener, header, self._now)
         return connection
 
     def _udp(self, packet: Packet) -> None:
@@ -243,7 +240,8 @@ class Reassembler(PacketSink):
         if not name or not quoted.read(RAW, packet.block, start, packet.stop, packet.end - start, self._now):
             return
         if quoted.protocol == TCP and quoted.start + 4 <= quoted.stop:
-            sender, receiver = _keys(quoted)
+            sender = _key(quoted.source, i64(read_u16_be(quoted.block, quoted.start)))
+            receiver = _key(quoted.destination, i64(read_u16_be(quoted.block, quoted.start + 2)))
             connection = self._table.find(sender, receiver)
             if (connection is None or connection.closed) and _is_first_syn(quoted):
                 # A SYN to a neighbour that does not answer ARP never leaves its host, so this is its only trace.

@@ -50,7 +50,7 @@ class Table:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._by_ends: dict[tuple[int, int], TcpConnection] = {}  # open and lingering
-        self._cache: list[TcpConnection | None] = [None] * CACHE_SLOTS  # spares most packets a tuple and its hash
+        self._cache: list[TcpConnection | None] = [None] * CACHE_SLOTS  # spares most packets a tuple's hash
         # Each of these queues has one fixed delay, so it is in order of deadlines and a tick looks only at its head.
         self._open: OrderedDict[int, TcpConnection] = OrderedDict()  # by flow number
         self._lingering: deque[TcpConnection] = deque()
@@ -110,10 +110,14 @@ class Table:
             self.settle(connection, time, connection.flow.last_frame)
 
     def age(self, time: float, frame: int) -> None:
-        while self._open:
-            connection = self._open[next(iter(self._open))]
+        due = []
+        for connection in self._open.values():
             if connection.review_at > time:
                 break
+            due.append(connection)
+        for connection in due:
+            if connection.closed:
+                continue
             if _expiry(connection) <= time:
                 self.close(connection, time, frame)
             else:

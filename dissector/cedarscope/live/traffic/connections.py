@@ -8,7 +8,7 @@ from cedarscope.live.traffic import signatures
 from cedarscope.live.traffic.headers import Ip, ends_of, route
 from cedarscope.live.traffic.peers import Peers
 from cedarscope.live.traffic.verdict import Allowance, Verdict
-from cedarscope.streams.connection import ACK, FIN, RST, SYN
+from cedarscope.streams.header import ACK, FIN, RST, SYN
 
 # The states of a connection. In the first two, a packet with none of SYN, FIN and RST needs no closer look.
 KEPT: Final = 0

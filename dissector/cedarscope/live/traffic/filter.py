@@ -19,7 +19,7 @@ from cedarscope.live.traffic.peers import Peers
 from cedarscope.live.traffic.signatures import SSH_BANNER, is_cedar_datagram
 from cedarscope.live.traffic.sockets import Sockets
 from cedarscope.live.traffic.verdict import MAX_REMEMBERED, Verdict
-from cedarscope.streams.connection import FIN, RST, SYN
+from cedarscope.streams.header import FIN, RST, SYN
 from cedarscope.streams.icmp import ERRORS
 
 HOLD_SECONDS: Final = 1.0

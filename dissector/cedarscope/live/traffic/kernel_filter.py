@@ -13,7 +13,7 @@ from cedarscope.capture.packet import ETHERNET, TCP, UDP
 from cedarscope.capture.writer import SNAP_LENGTH
 from cedarscope.live.traffic import lookups
 from cedarscope.live.traffic.signatures import DATAGRAM_STARTS
-from cedarscope.streams.connection import SYN
+from cedarscope.streams.header import SYN
 
 MAX_INSTRUCTIONS: Final = 500  # the old and the new program must both fit in optmem_max, which may be 20 kB
 LEFT_OUT_SECONDS: Final = 10.0  # then the connection is seen again, and earns its place again if it is still busy
