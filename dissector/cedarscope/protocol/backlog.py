@@ -3,7 +3,6 @@
 from collections import deque
 from typing import Final
 
-from cedarscope.streams.flow import CALLEE, CALLER
 from cedarscope.wire.channel import PIECE_COST
 
 FIN: Final = -1  # in place of a gap's size
@@ -21,45 +20,42 @@ class Segment:
         self.position = 0  # how much of `data` has been read
 
 
-# Even an empty deque is large, and most of a collector's lasting connections never need one. Nothing is added to these.
-_NO_QUEUES: Final[list[deque[Segment]]] = [deque(), deque()]
-
-
 class Backlog:
     def __init__(self) -> None:
-        self.queues = _NO_QUEUES  # by end
         self.size = 0  # in memory, so it is 0 only when both queues are empty
+        # By end. Even an empty deque is large, and most of a collector's lasting connections never need one.
+        self._queues: dict[int, deque[Segment]] = {}
         self._arrivals = 0
 
     def add(self, end: int, data: bytes, gap: int, time: float, frame: int) -> None:
         self._arrivals += 1
-        self._own_queue(end).append(Segment(data, gap, time, frame, self._arrivals))
+        self._queue(end).append(Segment(data, gap, time, frame, self._arrivals))
         self.size += len(data) + PIECE_COST
 
     def put_back(self, end: int, data: bytes, time: float, frame: int) -> None:
         """These bytes are read before all others."""
-        self._own_queue(end).appendleft(Segment(data, 0, time, frame, 0))
+        self._queue(end).appendleft(Segment(data, 0, time, frame, 0))
         self.size += len(data) + PIECE_COST
 
-    def _own_queue(self, end: int) -> deque[Segment]:
-        if self.queues is _NO_QUEUES:
-            self.queues = [deque(), deque()]
-        return self.queues[end]
+    def _queue(self, end: int) -> deque[Segment]:
+        if end not in self._queues:
+            self._queues[end] = deque()
+        return self._queues[end]
+
+    def first(self, end: int) -> Segment | None:
+        queue = self._queues.get(end) if self.size else None
+        return queue[0] if queue else None
 
     def remove_first(self, end: int) -> None:
-        self.size -= len(self.queues[end].popleft().data) + PIECE_COST
-
-    def earlier_end(self) -> int:
-        """Which end's next segment came first, when both have one."""
-        return CALLER if self.queues[CALLER][0].order < self.queues[CALLEE][0].order else CALLEE
+        self.size -= len(self._queues[end].popleft().data) + PIECE_COST
 
     def has_bytes(self, end: int) -> bool:
-        return any(segment.data for segment in self.queues[end])
+        return any(segment.data for segment in self._queues.get(end, ()))
 
     def peek(self, end: int, size: int) -> bytes | None:
         """The next bytes, or fewer if a gap or the FIN comes first. None while that cannot be told."""
         data = b""
-        for segment in self.queues[end]:
+        for segment in self._queues.get(end, ()):
             data += segment.data[segment.position : segment.position + size]
             if segment.gap or len(data) >= size:
                 return data[:size]
@@ -67,7 +63,8 @@ class Backlog:
 
     def clear(self, end: int) -> int:
         """Returns how many bytes went unread."""
-        unread = sum([len(segment.data) - segment.position for segment in self.queues[end]])
-        while self.queues[end]:
+        unread = 0
+        while (segment := self.first(end)) is not None:
+            unread += len(segment.data) - segment.position
             self.remove_first(end)
         return unread

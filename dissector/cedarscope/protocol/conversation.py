@@ -120,8 +120,6 @@ def _payload(link: Link, command: Command, request: Message) -> Dialogue[bool]:
     elif dialogue == DialogueKind.CCB_REQUEST:
         return (yield from dialogues.ccb_request(request))
     elif dialogue:
-        if dialogue == DialogueKind.UPDATES:
-            request.fields = {}  # it has been reported, and would be kept for as long as the daemon runs
         yield from _open_ended(link, dialogue, request)
     else:
         yield from dialogues.script(command)
@@ -130,20 +128,11 @@ def _payload(link: Link, command: Command, request: Message) -> Dialogue[bool]:
 
 def _open_ended(link: Link, dialogue: str, last: Message | None) -> Dialogue[None]:
     """The dialogues that go on until the connection closes, and can be picked up at any message."""
-    if dialogue == DialogueKind.UPDATES:
-        yield from dialogues.updates()
-    elif dialogue == DialogueKind.NEGOTIATION:
-        yield from dialogues.negotiation()
-    elif dialogue == DialogueKind.CCB_REGISTER:
-        yield from dialogues.ccb_register()
-    elif dialogue == DialogueKind.OPAQUE:
-        yield from dialogues.opaque()
-    elif dialogue == DialogueKind.QUEUE:
+    if dialogue == DialogueKind.QUEUE:
         yield from dialogues.queue(link, last)
     elif dialogue in (DialogueKind.ACTIVATION, DialogueKind.RECONNECT):
         yield from dialogues.syscalls(link, last)
-    while True:
-        yield either_or_unknown(CLIENT, NO_SHAPE, NO_SHAPE)
+    yield dialogues.STREAMS_OF_MESSAGES.get(dialogue, dialogues.NOTHING_KNOWN)
 
 
 def _carry_on(link: Link) -> Dialogue[None]:

@@ -4,15 +4,38 @@ from typing import Final
 
 from cedarscope.protocol import calls, messages
 from cedarscope.protocol.calls import QUEUE_CALL, QUEUE_CALLS, SYSCALL, SYSCALLS
-from cedarscope.protocol.commands import CLIENT, COMMANDS, PROXY_CONNECT, REVERSE_CONNECT, SERVER, Command
+from cedarscope.protocol.commands import CLIENT, COMMANDS, PROXY_CONNECT, REVERSE_CONNECT, SERVER, Command, DialogueKind
 from cedarscope.protocol.events import Message
-from cedarscope.protocol.expectations import EVENTUALLY, NOT_OWED, PROMPTLY, Dialogue, allow, either_or_unknown, expect
+from cedarscope.protocol.expectations import (
+    EVENTUALLY,
+    NOT_OWED,
+    PROMPTLY,
+    Dialogue,
+    Expectation,
+    allow,
+    either_or_unknown,
+    expect,
+    from_now_on,
+)
 from cedarscope.protocol.layout import NO_SHAPE, Numbered
 from cedarscope.protocol.link import Link
 from cedarscope.protocol.transfers import lone_file
 
 ACCEPTED: Final = 1
 _HELLO: Final = Numbered("command", {REVERSE_CONNECT: COMMANDS[REVERSE_CONNECT].request})
+
+# The dialogues in which each message stands alone.
+STREAMS_OF_MESSAGES: Final[dict[str, Expectation]] = {
+    # A daemon keeps its socket to the collector, and sends each later update or invalidation as one message.
+    DialogueKind.UPDATES: from_now_on(messages.LATER_UPDATE, NO_SHAPE),
+    # Every message starts with its own number, and the socket is kept between rounds.
+    DialogueKind.NEGOTIATION: from_now_on(messages.NEGOTIATOR_SAYS, messages.SCHEDD_SAYS),
+    # Heartbeats, requests and their results are bare ads, either way.
+    DialogueKind.CCB_REGISTER: from_now_on(messages.CCB_MESSAGE, messages.CCB_MESSAGE),
+    # These carry a credential or a daemon's private state, so they are counted but never taken apart.
+    DialogueKind.OPAQUE: from_now_on(messages.OPAQUE, messages.OPAQUE),
+}
+NOTHING_KNOWN: Final = from_now_on(NO_SHAPE, NO_SHAPE)
 
 
 def script(command: Command) -> Dialogue[Message | None]:
@@ -29,31 +52,6 @@ def _owed(flags: str) -> int:
     if "?" in flags or "*" in flags:
         return NOT_OWED
     return EVENTUALLY if "~" in flags else PROMPTLY
-
-
-def updates() -> Dialogue[None]:
-    """A daemon keeps its socket to the collector, and sends each later update or invalidation as one message."""
-    expected = either_or_unknown(CLIENT, messages.LATER_UPDATE, NO_SHAPE)
-    while True:
-        yield expected
-
-
-def negotiation() -> Dialogue[None]:
-    """Every message starts with its own number, and the socket is kept between rounds."""
-    while True:
-        yield either_or_unknown(CLIENT, messages.NEGOTIATOR_SAYS, messages.SCHEDD_SAYS)
-
-
-def ccb_register() -> Dialogue[None]:
-    """Heartbeats, requests and their results: bare ads, either way."""
-    while True:
-        yield either_or_unknown(CLIENT, messages.CCB_MESSAGE, messages.CCB_MESSAGE)
-
-
-def opaque() -> Dialogue[None]:
-    """The messages carry a credential or a daemon's private state, so they are counted but never taken apart."""
-    while True:
-        yield either_or_unknown(CLIENT, messages.OPAQUE, messages.OPAQUE)
 
 
 def ccb_request(request: Message) -> Dialogue[bool]:

@@ -1,6 +1,6 @@
 """How a dialogue asks for its next message.
 
-A dialogue is a generator: it yields a `Expectation` and is sent the `Message`, so a conversation reads top to bottom.
+A dialogue is a generator: it yields an `Expectation` and is sent the `Message`, so a conversation reads top to bottom.
 """
 
 from collections.abc import Generator
@@ -34,6 +34,7 @@ class Expectation:
         self.server = server
         self.tolerant = False  # an unreadable message is sent in as UNKNOWN, where it would raise OutOfStep
         self.tentative = False  # messages and fragments are sent in unreported, and the dialogue reports them
+        self.lasting = False  # it holds for every later message too, so the link lets go of the dialogue
         self.body: Body | None = None  # set if a file's data is next, and no message
         self.peek = 0  # if set, only a look at that many bytes is wanted
 
@@ -68,6 +69,13 @@ def either_or_unknown(side: int, shape: Shape, other: Shape, owed: int = NOT_OWE
     """As `either`, for a dialogue that can carry on after a message is lost."""
     expected = either(side, shape, other, owed)
     expected.tolerant = True
+    return expected
+
+
+def from_now_on(client: Shape, server: Shape) -> Expectation:
+    """A dialogue's last: either side may send any number of messages, and none depends on another."""
+    expected = either_or_unknown(CLIENT, client, server)
+    expected.lasting = True
     return expected
 
 

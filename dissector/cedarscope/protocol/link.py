@@ -45,7 +45,8 @@ class Link(StreamListener):
         self.frame = flow.first_frame
 
         self._converse = converse
-        self._dialogue: Dialogue[None] | None = None  # started by the first bytes
+        self._reading = False  # from the first bytes on
+        self._dialogue: Dialogue[None] | None = None  # while it is reading, until what it expects is lasting
         self._expected = _EXPECTS_NOTHING
         self._channels = [Channel(), Channel()]
         self._backlog = Backlog()
@@ -116,14 +117,14 @@ class Link(StreamListener):
     # What the reassembler calls.
 
     def data(self, end: i64, block: bytes, start: i64, stop: i64, time: float, frame: int) -> None:
-        if self._dialogue is None and not self._ignoring:
+        if not self._reading and not self._ignoring:
             self._begin(end, block[start : min(stop, start + OPENING_SIZE)])
         if self._ignoring:
             self._channels[end].pass_over(stop - start)
             return
         self._arrive(end, stop - start, time)
         # The usual case: the dialogue is waiting for just these bytes, so they are never copied.
-        while start < stop and not self._backlog.size and self._expects(end) and not self._expected.peek:
+        while start < stop and self._is_waiting_for(end):
             channel = self._channels[end]
             start = channel.take(block, start, stop, time)
             if channel.outcome != NOTHING:
@@ -137,7 +138,7 @@ class Link(StreamListener):
             self._no_framing(end, time, frame)
 
     def gap(self, end: int, size: int, time: float, frame: int) -> None:
-        if self._dialogue is None and not self._ignoring:
+        if not self._reading and not self._ignoring:
             self._begin(end, b"")
         if not self._ignoring:
             self._arrive(end, size, time)
@@ -145,15 +146,18 @@ class Link(StreamListener):
             self._drain()
 
     def finish(self, end: int, time: float, frame: int) -> None:
-        if self._dialogue is not None and not self._ignoring and not self._finished[end]:
-            self._backlog.add(end, b"", FIN, time, frame)
+        if self._reading and not self._ignoring and not self._finished[end]:
+            if self._is_waiting_for(end):
+                self._take_fin(end, time, frame)
+            else:
+                self._backlog.add(end, b"", FIN, time, frame)
             self._drain()
 
     def close(self, time: float, frame: int) -> None:
         self.finish(CALLER, time, frame)
         self.finish(CALLEE, time, frame)
         self._active.discard(self)
-        self._dialogue = None
+        self._reading, self._dialogue = False, None
         if self.connection.cedar:
             self._report_fragments()
             self.context.count_missed(self.connection, self.flow.ends[CALLER].missed + self.flow.ends[CALLEE].missed)
@@ -180,7 +184,7 @@ class Link(StreamListener):
             return
         self.from_start = opens or (self.from_start and end == CALLER and bool(head))
         self.connection.cedar = opens
-        self._dialogue = self._converse(self)
+        self._reading, self._dialogue = True, self._converse(self)
         self._expected = next(self._dialogue)
 
     def _no_framing(self, end: int, time: float, frame: int) -> None:
@@ -212,8 +216,11 @@ class Link(StreamListener):
         expected = self._expected
         return (expected.client if end ^ self.connection.flipped == CLIENT else expected.server) is not None
 
+    def _is_waiting_for(self, end: i64) -> bool:
+        return not self._backlog.size and self._expects(end) and not self._expected.peek
+
     def _drain(self) -> None:
-        while self._dialogue is not None:
+        while self._reading:
             end = self._next_to_read()
             if self._can_never_come():
                 self._close_dialogue()
@@ -230,22 +237,20 @@ class Link(StreamListener):
 
     def _next_to_read(self) -> int:
         """The end whose bytes are in the backlog and expected, or NOBODY."""
-        queues = self._backlog.queues
-        callee_is_ready = bool(queues[CALLEE]) and self._expects(CALLEE)
-        if queues[CALLER] and self._expects(CALLER):
-            return self._backlog.earlier_end() if callee_is_ready else CALLER
-        return CALLEE if callee_is_ready else NOBODY
+        from_caller = self._backlog.first(CALLER) if self._expects(CALLER) else None
+        from_callee = self._backlog.first(CALLEE) if self._expects(CALLEE) else None
+        if from_caller is None:
+            return NOBODY if from_callee is None else CALLEE
+        return CALLER if from_callee is None or from_caller.order < from_callee.order else CALLEE
 
     def _step(self, end: int) -> None:
         if not self._expects(end) or self._expected.peek:  # a peek has just moved the dialogue on
             return
-        channel, segment = self._channels[end], self._backlog.queues[end][0]
+        channel, segment = self._channels[end], self._backlog.first(end)
+        assert segment is not None
         if segment.gap == FIN:
-            self._finished[end] = True
             self._backlog.remove_first(end)
-            self.time, self.frame = segment.time, segment.frame
-            if channel.in_message() and not self._expected.owed:
-                self._note_cut("message", end ^ self.connection.flipped)
+            self._take_fin(end, segment.time, segment.frame)
             return
         if segment.gap:
             segment.gap -= channel.miss(segment.gap, segment.time)
@@ -254,6 +259,12 @@ class Link(StreamListener):
         if not segment.gap and segment.position == len(segment.data):
             self._backlog.remove_first(end)
         self._settle(end, segment.time, segment.frame)
+
+    def _take_fin(self, end: int, time: float, frame: int) -> None:
+        self._finished[end] = True
+        self.time, self.frame = time, frame
+        if self._channels[end].in_message() and not self._expected.owed:
+            self._note_cut("message", end ^ self.connection.flipped)
 
     def _peek(self, end: int) -> bool:
         """Shows the dialogue the bytes that it wants to look at, if they have come."""
@@ -296,7 +307,10 @@ class Link(StreamListener):
 
     def _resume(self, message: Message | None, error: Exception | None) -> None:
         dialogue = self._dialogue
-        assert dialogue is not None
+        if dialogue is None:
+            if error is not None:
+                self._stop_reading()
+            return
         try:
             if message is not None:
                 self._expected = dialogue.send(message)
@@ -304,11 +318,14 @@ class Link(StreamListener):
                 self._expected = dialogue.throw(error)
         except StopIteration:
             self._stop_reading()
-        if self._expected.body is not None:
+        if self._expected.lasting:
+            self._dialogue = None
+        elif self._expected.body is not None:
             self.channel(self._expected.side).expect_body(self._expected.body)
 
     def _stop_reading(self) -> None:
-        self._expected, self._dialogue, self._ignoring = _EXPECTS_NOTHING, None, True
+        self._expected, self._dialogue = _EXPECTS_NOTHING, None
+        self._reading, self._ignoring = False, True
 
     # When things go wrong.
 
