@@ -5,7 +5,8 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from cedarscope.records.events import LimitReached
-from cedarscope.wire.ciphers import AesState, Key
+from cedarscope.wire.ciphers import Key
+from cedarscope.wire.decryption import AesState
 from cedarscope.wire.keybudget import FIRST_CREDITS, RECOVERY_TRIAL, RESERVE, TAG_TRIAL, Budget
 from cedarscope.wire.keylist import KeyList
 from cedarscope.wire.keyring import KeyRing, Search

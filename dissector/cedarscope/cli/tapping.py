@@ -9,7 +9,8 @@ from importlib import import_module
 from cedarscope.live import privileges
 
 # What would otherwise be imported on first use, when the decoder's account may be unable to read the installation.
-LATE_IMPORTS = "base64 bz2 cedarscope.capture.gunzip difflib dpkt encodings.utf_8_sig json lzma zlib_ng zstandard"
+LATE_IMPORTS = """base64 bz2 cedarscope.capture.gunzip cedarscope.pipeline.read_back cedarscope.wire.decryption difflib
+    dpkt encodings.utf_8_sig json lzma zlib_ng zstandard"""
 DEFAULT_BUFFER = 128  # MiB
 _MAX_BUFFER = 2047  # MiB; libpcap takes an int
 

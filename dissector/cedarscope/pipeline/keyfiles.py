@@ -14,7 +14,7 @@ def load_keys(ring: KeyRing, paths: Iterable[str | os.PathLike[str]]) -> list[st
     """Fills the ring, and returns a note for each file with lines that are not keys. No line is ever quoted."""
     notes, empty = [], ""
     for path in paths:
-        before = ring.size + len(ring.claims)
+        before = ring.total()
         try:
             with open(path, encoding="utf-8-sig", errors="replace") as lines:
                 bad = _read(ring, lines)
@@ -22,7 +22,7 @@ def load_keys(ring: KeyRing, paths: Iterable[str | os.PathLike[str]]) -> list[st
             raise CedarscopeError(f"{path}: permission denied; if root recorded it, take it with chown") from None
         except OSError as error:
             raise CedarscopeError(f"{path}: {error.strerror}") from None
-        if len(bad) > 1 and ring.size + len(ring.claims) == before:
+        if len(bad) > 1 and ring.total() == before:
             raise CedarscopeError(
                 f"{path}: no keys, from line {bad[0]} on; expected UTF-8 text with CIPHER HEX, claim ids or KEYPRINTF"
             )
@@ -30,9 +30,9 @@ def load_keys(ring: KeyRing, paths: Iterable[str | os.PathLike[str]]) -> list[st
             named = ", ".join(map(str, bad[:_NAMED_LINES]))
             more = f" and {len(bad) - _NAMED_LINES:,} more" if len(bad) > _NAMED_LINES else ""
             notes.append(f"{path}: not a key, so skipped: line {named}{more}")
-        elif not ring.size + len(ring.claims):
+        elif not ring.total():
             empty = f"{path}: it holds no keys"
-    return [*notes, empty] if empty and not ring.size + len(ring.claims) else notes
+    return [*notes, empty] if empty and not ring.total() else notes
 
 
 def _read(ring: KeyRing, lines: Iterable[str]) -> list[int]:

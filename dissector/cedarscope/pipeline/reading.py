@@ -29,7 +29,7 @@ def read_keys(key_files: Sequence[Path], captures: Sequence[Path]) -> tuple[KeyR
 
 
 def has_keys(ring: KeyRing) -> bool:
-    return bool(ring.size or ring.claims)
+    return ring.total() > 0
 
 
 class Reading:

@@ -5,6 +5,8 @@ from typing import Final
 
 from librt.strings import read_u32_be
 
+from cedarscope.wire.primitives import find
+
 HEADER: Final = 5
 SIGNED_HEADER: Final = 21
 OPENING_SIZE: Final = HEADER + 8  # a header and a command number
@@ -31,6 +33,12 @@ def plausible_length(data: bytes, at: int) -> int:
     return length if flag <= 1 and length <= MAX_PACKET and (flag or length >= _FULL_PACKET) else 0
 
 
+def _first_zeros(data: bytes) -> int:
+    """Each header that is looked for has three zeros, and this passes over other bytes far faster than a pattern."""
+    at: int = find(data, b"\0\0\0")
+    return at if at >= 0 else len(data)
+
+
 class BoundarySearch:
     """Collects segments until headers chain from some offset."""
 
@@ -51,9 +59,10 @@ class BoundarySearch:
         self._buffer += segment
         # A sender that keeps up starts a segment with each packet, so those offsets need the least proof.
         self._candidates.append((start, 1))
-        if (item := _NEXT_ITEM.search(segment, 1)) is not None:
+        first = _first_zeros(segment)
+        if (item := _NEXT_ITEM.search(segment, max(first - 1, 1))) is not None:
             self._candidates.append((start + item.start(), 2))
-        for match in _FULL_HEADER.finditer(segment, 1):
+        for match in _FULL_HEADER.finditer(segment, max(first, 1)):
             if len(self._candidates) >= _MAX_CANDIDATES:
                 break
             self._candidates.append((start + match.start(), 2))
@@ -95,7 +104,7 @@ class FileEndSearch(BoundarySearch):
 
     def add(self, segment: bytes) -> bytes | None:
         data = self._tail + segment
-        item = _NEXT_ITEM.search(data)
+        item = _NEXT_ITEM.search(data, max(_first_zeros(data) - 1, 0))
         if item is None:
             self._tail = data[1 - _NEXT_ITEM_SIZE :]
             return None

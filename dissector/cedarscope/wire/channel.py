@@ -19,6 +19,7 @@ PIECE_COST: Final = 100  # what keeping some bytes takes, besides themselves
 _SMALL_PART: Final = 1000
 _MAX_HANDSHAKE_PACKETS: Final = 1000  # packets; a handshake has a few dozen
 _MAX_END_FLAG: Final = 10
+_PLAIN: Final = Protection()  # it has no state
 
 # What `Channel.outcome` can be.
 NOTHING: Final = 0
@@ -46,10 +47,10 @@ class Channel:
     """Others read its public attributes, and change them only through its methods."""
 
     def __init__(self) -> None:
-        self.protection = Protection()
+        self.protection = _PLAIN
         self.handshake_packets: list[bytes] | None = []  # the handshake's packets, which AES authenticates
-        self.captured = 0  # bytes taken and not yet accounted for
-        self.searched = 0  # bytes taken since the search for a boundary began
+        self.captured: i64 = 0  # bytes taken and not yet accounted for
+        self.searched: i64 = 0  # bytes taken since the search for a boundary began
 
         # The result, which stays until the next `take` or `miss`.
         self.outcome = NOTHING
@@ -209,29 +210,35 @@ class Channel:
             self.outcome = BODY_DONE
 
     def _read_header(self, block: bytes, at: i64, stop: i64) -> i64:
+        if len(self._header) == 0 and at + self._header_size <= stop:
+            self._begin_packet(block, at)
+            return at + self._header_size
         size = min(self._header_size - len(self._header), stop - at)
-        header = block[at : at + size]
-        if self._header:
-            header = self._header + header
-        self._header = header
-        if len(header) == self._header_size:
-            length = i64(read_u32_be(header, 1))
-            if header[0] > _MAX_END_FLAG or length == 0 or length > MAX_PACKET:
-                self._lose_step()
-            else:
-                self._last = header[0] != 0
-                self._length = self._left = length
-                body = self._body
-                wanted = self._state == READABLE if body is None else body.write is not None
-                self._keeping = wanted and self.protection.worth_keeping()
+        self._header += block[at : at + size]
+        if len(self._header) == self._header_size:
+            self._begin_packet(self._header, 0)
         return at + size
+
+    def _begin_packet(self, block: bytes, at: i64) -> None:
+        """Takes the whole header that starts at this place."""
+        length = i64(read_u32_be(block, at + 1))
+        if block[at] > _MAX_END_FLAG or length == 0 or length > MAX_PACKET:
+            self._lose_step()
+            return
+        self._last = block[at] != 0
+        self._length = self._left = length
+        body = self._body
+        wanted = self._state == READABLE if body is None else body.write is not None
+        self._keeping = wanted and self.protection.worth_keeping()
+        if self._keeping:
+            self._header = block[at : at + self._header_size]
 
     def _end_packet(self, time: float) -> None:
         part = self._open(time) if self._keeping and not self._holes else None
         size = self.protection.skip(self._length) if part is None else len(part)
         holes, self._holes, self._header = self._holes, 0, b""
         if self._keeping:
-            self._pieces = []
+            self._pieces.clear()
         body = self._body
         if body is not None:
             if part is not None and body.write is not None:
@@ -268,7 +275,7 @@ class Channel:
             self.outcome = SEALED if self._reader is None else READABLE
         self.size, self._so_far, self._state = self._so_far, 0, READABLE
         if self._parts:
-            self._parts = []
+            self._parts.clear()
 
     def _lose_step(self) -> None:
         self.outcome = LOST

@@ -64,6 +64,10 @@ class KeyRing:
         """Whether claims were forgotten."""
         return self._claims.overflowed
 
+    def total(self) -> int:
+        """How many keys and claim secrets it has."""
+        return self.size + len(self.claims)
+
     def new_log(self) -> KeyLog:
         self.logs.append(KeyLog())
         return self.logs[-1]

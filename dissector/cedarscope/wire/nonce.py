@@ -5,9 +5,12 @@ For a 16-byte nonce N, J0 = (N * H + L) * H in GF(2^128), where H = AES(0) and L
 Any key gives some nonce, so the caller must confirm the key by other means.
 """
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
-from cedarscope.wire.ciphers import TAG_SIZE, AesState
+from cedarscope.wire.ciphers import TAG_SIZE
+
+if TYPE_CHECKING:
+    from cedarscope.wire.decryption import AesState
 
 _ZERO_NONCE: Final = bytes(12)
 _MODULUS: Final = 1 << 128 | 0x87
@@ -29,14 +32,14 @@ class Recovery:
         self._head_size = min(len(self._ciphertext), 16 * _BLOCKS)
         self._head = int.from_bytes(self._ciphertext[: self._head_size])
 
-    def _j0(self, aes: AesState) -> bytes:
+    def _j0(self, aes: "AesState") -> bytes:
         # Sealing twice under one nonce gives the same ciphertext again, with a tag whose AES(J0) is known.
         seal = aes.gcm.encrypt
         once = seal(_ZERO_NONCE, self._ciphertext, None)
         tag = seal(_ZERO_NONCE, once[:-TAG_SIZE], self._header)[-TAG_SIZE:]
         return aes.decrypt((int.from_bytes(tag) ^ aes.zero_nonce_mask ^ self._tag).to_bytes(16))
 
-    def opening(self, aes: AesState) -> bytes:
+    def opening(self, aes: "AesState") -> bytes:
         """The start of the plaintext: far cheaper than the nonce, and enough to reject a wrong key."""
         j0 = self._j0(aes)
         if j0[15] < len(_LAST_BYTES):
@@ -45,7 +48,7 @@ class Recovery:
             counters = (int.from_bytes(j0) * _EACH_BLOCK + _STEPS).to_bytes(16 * _BLOCKS + 1)[1:]
         return (int.from_bytes(aes.encrypt(counters)[: self._head_size]) ^ self._head).to_bytes(self._head_size)
 
-    def nonce(self, aes: AesState) -> bytes:
+    def nonce(self, aes: "AesState") -> bytes:
         inverse = _invert(_element(aes.encrypt(bytes(16))))
         value = _multiply(_multiply(_element(self._j0(aes)), inverse) ^ _element(_LENGTH_BLOCK), inverse)
         return _reflect(value).to_bytes(16)

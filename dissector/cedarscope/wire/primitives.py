@@ -5,12 +5,16 @@ import re
 from collections.abc import Callable
 from typing import Any, Final
 
+import stringzilla
 from librt.strings import read_i64_be
-from stringzilla import find
+from mypy_extensions import mypyc_attr
 
 Decrypt = Callable[[bytes], bytes]
 # Given the first 8 encrypted bytes of a message, finds the key and returns a decrypting stream.
 Unlock = Callable[[bytes], Decrypt | None]
+
+# Compiled code looks up an imported name at each use, and a constant only once.
+find: Final = stringzilla.find
 
 NULL_STRING: Final = b"\xad"
 _FRACTION: Final = 2147483647
@@ -34,6 +38,7 @@ def untext(value: str) -> bytes:
     return value.encode("utf-8", "surrogateescape")
 
 
+@mypyc_attr(free_list_len=1)
 class Reader:
     """Reads the values of one message.
 

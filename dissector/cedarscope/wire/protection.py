@@ -1,16 +1,17 @@
 """How one direction of a connection is protected, and how to undo it."""
 
 import re
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, AesState, HandshakeDigest, Key, open_packet
+from cedarscope.wire.ciphers import AES, IV_SIZE, TAG_SIZE, HandshakeDigest, Key
 from cedarscope.wire.keybudget import RECOVERY_TRIAL, TAG_TRIAL
 from cedarscope.wire.keyring import Search, Trial
 from cedarscope.wire.nonce import Recovery
 from cedarscope.wire.primitives import Decrypt, Reader, starts_with_integer
 from cedarscope.wire.session import ON, Session
+
+if TYPE_CHECKING:
+    from cedarscope.wire.decryption import AesState, PacketOpener
 
 _STRINGS: Final = re.compile(rb"(?:[\0\t\n\r -~]|[\xc2-\xf4][\x80-\xbf]{1,3})++")
 
@@ -105,7 +106,7 @@ class Gcm(Protection):
         self.session = session
         self._handshake = handshake  # until the first packet has passed
         self._key: Key | None = None
-        self._aead: AESGCM | None = None
+        self._opener: PacketOpener | None = None
         self._new_search: Search | None = None  # while the session's known key has not fitted this direction
         self._counter = 0  # the nonce's first four bytes
         self._rest = b""  # and its other twelve, once known
@@ -145,25 +146,25 @@ class Gcm(Protection):
         return plain
 
     def _open_next(self, header: bytes, payload: bytes) -> bytes | None:
-        if self._aead is None:
+        if self._opener is None:
             return None
-        return open_packet(self._aead, self._counter.to_bytes(4, "big") + self._rest, payload, header)
+        return self._opener.open(self._counter.to_bytes(4, "big") + self._rest, payload, header)
 
-    def _adopt(self, key: Key, nonce: bytes) -> AESGCM:
+    def _adopt(self, key: Key, nonce: bytes) -> "PacketOpener":
         self._key = key
-        self._aead = aead = AESGCM(key.material)
+        self._opener = opener = key.opener()
         self._counter, self._rest = int.from_bytes(nonce[:4]), nonce[4:]
-        return aead
+        return opener
 
     def _open_first(self, bound: bytes, payload: bytes, time: float) -> bytes | None:
         nonce, sealed = payload[:IV_SIZE], payload[IV_SIZE:]
         if (known := self.session.aes.key) is not None:
-            if (plain := open_packet(self._adopt(known, nonce), nonce, sealed, bound)) is not None:
+            if (plain := self._adopt(known, nonce).open(nonce, sealed, bound)) is not None:
                 return plain
             # Either this packet is damaged, or the session's id has come back with a new key.
             self._key, self._new_search = None, self.session.new_search(aes=True)
-        key = self._find(lambda key: open_packet(AESGCM(key.material), nonce, sealed, bound) is not None, time)
-        return None if key is None else open_packet(self._adopt(key, nonce), nonce, sealed, bound)
+        key = self._find(lambda key: key.opener().open(nonce, sealed, bound) is not None, time)
+        return None if key is None else self._adopt(key, nonce).open(nonce, sealed, bound)
 
     def _find(self, trial: Trial, time: float, kind: int = TAG_TRIAL) -> Key | None:
         session, search = self.session, self._new_search
@@ -181,19 +182,19 @@ class Gcm(Protection):
         key = self._key or self._find(lambda key: _may_open(key.aes(), recovery, start), time, RECOVERY_TRIAL)
         if key is None:
             return None
-        aes = AesState(key.material)
+        aes = Key(AES, key.material).aes()  # the session's own key would keep this large state
         nonce = recovery.nonce(aes)
         # A damaged packet yields a nonce too, and with it garbage.
         is_sound = (nonce[4:] == self._rest) if self._rest else _has_integer(recovery.opening(aes))
         if is_sound:
-            return open_packet(self._adopt(key, nonce), nonce, payload, header)
+            return self._adopt(key, nonce).open(nonce, payload, header)
         if not self._rest and starts_with_integer(plain := _as_first(aes, payload)):
             self._adopt(key, payload[:IV_SIZE])
             return plain
         return None
 
 
-def _as_first(aes: AesState, payload: bytes) -> bytes:
+def _as_first(aes: "AesState", payload: bytes) -> bytes:
     """Decrypts a first packet without its tag, which cannot be checked when the handshake was missed."""
     if len(payload) <= IV_SIZE + TAG_SIZE:
         return b""
@@ -205,7 +206,7 @@ def _has_integer(plain: bytes) -> bool:
     return starts_with_integer(plain) or b"\0\0\0\0\0\0" in plain
 
 
-def _may_open(aes: AesState, recovery: Recovery, start: bytes) -> bool:
+def _may_open(aes: "AesState", recovery: Recovery, start: bytes) -> bool:
     return _has_integer(recovery.opening(aes)) or starts_with_integer(_as_first(aes, start))
 
 

@@ -5,6 +5,7 @@ their own, so a name is judged by its words. Case counts for nothing, as in a Cl
 """
 
 import re
+from functools import lru_cache
 from typing import Final
 
 
@@ -33,6 +34,7 @@ READABLE_ENDINGS: Final = _words(
 # Transfer plug-ins fill these with all that stands between a URL's scheme and its path, user and password included.
 SERVER_ATTRIBUTES: Final = _words("transferhostname failedserver")
 
+_LONGEST_REMEMBERED: Final = 64  # characters
 _WORD: Final = re.compile("|".join(SECRET_WORDS))
 _ENDING: Final = re.compile(rf"(?:{'|'.join(SECRET_ENDINGS)})[0-9]*+(?:_|\Z)")
 _PREFIX: Final = re.compile("|".join(SECRET_PREFIXES))
@@ -40,6 +42,15 @@ _PREFIX: Final = re.compile("|".join(SECRET_PREFIXES))
 
 def is_private(name: str) -> bool:
     """Whether an attribute, a variable or an option of this name holds a secret."""
+    return _is_private_remembered(name) if len(name) <= _LONGEST_REMEMBERED else _is_private(name)
+
+
+@lru_cache(maxsize=4096)
+def _is_private_remembered(name: str) -> bool:
+    return _is_private(name)
+
+
+def _is_private(name: str) -> bool:
     lowered = name.lower().replace("-", "_")
     if _PREFIX.search(lowered):
         return True
