@@ -44,7 +44,7 @@ def test_analyze_loads_no_heavy_library():
     capture = ROOT / "pcaps/23.9/healthy.stock/capture.pcap.gz"
     loaded = subprocess.run([sys.executable, "-c", code, "analyze", capture], capture_output=True, text=True).stderr
     assert "cedarscope.findings.rules.partial_get" in loaded.split()
-    assert not {"scapy", "rich", "jinja2", "dpkt", "dask"} & set(loaded.split())
+    assert not {"scapy", "rich", "jinja2", "dpkt", "dask", "cryptography"} & set(loaded.split())
 
 
 def test_the_librarys_example_runs(monkeypatch, capsys):
@@ -66,3 +66,9 @@ def test_no_compiled_generator_pauses_while_it_handles_an_exception():
     handlers = [(name, node) for name, node in nodes if isinstance(node, ast.ExceptHandler)]
     pauses = (ast.Yield, ast.YieldFrom)
     assert [(name, at.lineno) for name, node in handlers for at in ast.walk(node) if isinstance(at, pauses)] == []
+
+
+def test_no_compiled_class_has_a_final_attribute():
+    """mypyc 2.5 frees the wrong object when `a if b and not c().final else d` is cut short at `b`."""
+    paths = [path for stage in STAGES for path in (PACKAGE / stage).rglob("*.py")]
+    assert [path.name for path in paths if re.search(r"self\.\w+: Final", path.read_text())] == []

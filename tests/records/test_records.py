@@ -41,9 +41,22 @@ def test_a_record_is_the_same_at_the_end_and_in_another_process(name):
     keeper = kept(recording(name))
     assert [repr(record) for record in keeper.records] == keeper.as_they_came
     assert pickle.loads(pickle.dumps(keeper.records)) == keeper.records
-    assert all(len(record) == len(record._fields) for record in keeper.records)
+    for record in {type(record): record for record in keeper.records}.values():
+        with pytest.raises(AttributeError):
+            record.time = 0.0
+
+
+def test_a_record_with_a_change_is_another_record():
+    closed = next(record for record in kept(recording(VARIED[0])).records if isinstance(record, ConnectionClosed))
+    connection = closed.connection
+    changed = connection._replace(user="alice")
+    assert (changed.user, changed.tcp) == ("alice", connection.tcp)
+    assert changed != connection == changed._replace(user=connection.user)
+    assert len({connection, changed, connection._replace()}) == 2
     with pytest.raises(AttributeError):
-        keeper.records[0].time = 0.0
+        connection.tcp.ends[0].sent = 0
+    with pytest.raises(AttributeError):
+        connection._replace(no_such_field=1)
 
 
 @pytest.mark.parametrize("name", VARIED)

@@ -20,34 +20,32 @@ class Finding:
         """`uncounted` is how many more there were than were kept."""
         lead = min(occurrences, key=_weight)
         parties = [party for occurrence in (lead, *occurrences) for party in occurrence.parties]
-        self.id: Final = lead.finding_id
-        self.lead: Final = lead  # the occurrence whose words it has
-        self.occurrences: Final = tuple(occurrences)
-        self.uncounted: Final = uncounted
-        self.name: Final = lead.name
-        self.severity: Final = lead.severity
-        self.certainty: Final = lead.certainty
-        self.advice: Final = lead.advice
-        self.log_line: Final = lead.log_line
-        self.fix_by: Final = lead.fix_by
-        self.parties: Final = list(dict.fromkeys(parties))
-        self.hosts: Final = list(dict.fromkeys([party.address for party in self.parties if party.address]))
-        self.machines: Final = list(dict.fromkeys([party.machine for party in self.parties if party.machine]))
-        self.jobs: Final = list(dict.fromkeys([each.job for each in occurrences if each.job is not None]))
-        self.count: Final = sum([each.count for each in occurrences]) + uncounted
-        self.first: Final = min([each.first for each in occurrences])
-        self.last: Final = max([each.last for each in occurrences])
+        self.id = lead.finding_id
+        self.lead = lead  # the occurrence whose words it has
+        self.occurrences = tuple(occurrences)
+        self.uncounted = uncounted
+        self.name = lead.name
+        self.severity = lead.severity
+        self.certainty = lead.certainty
+        self.advice = lead.advice
+        self.log_line = lead.log_line
+        self.fix_by = lead.fix_by
+        self.parties = list(dict.fromkeys(parties))
+        self.hosts = list(dict.fromkeys([party.address for party in self.parties if party.address]))
+        self.machines = list(dict.fromkeys([party.machine for party in self.parties if party.machine]))
+        self.jobs = list(dict.fromkeys([each.job for each in occurrences if each.job is not None]))
+        self.count = sum([each.count for each in occurrences]) + uncounted
+        self.first = min([each.first for each in occurrences])
+        self.last = max([each.last for each in occurrences])
         # When the last of them was seen to end, if all were.
-        self.over: Final = max([each.over for each in occurrences]) if all(each.over for each in occurrences) else 0.0
-        self.frames: Final = sorted({frame_in_file(frame) for each in occurrences for frame in each.frames})[
-            :MAX_FRAMES
-        ]
-        self.summary: Final = lead.summary + _others(lead, self.occurrences, self.jobs)
-        self.evidence: Final = lead.evidence | _consequences(self.occurrences)
+        self.over = max([each.over for each in occurrences]) if all(each.over for each in occurrences) else 0.0
+        self.frames = sorted({frame_in_file(frame) for each in occurrences for frame in each.frames})[:MAX_FRAMES]
+        self.summary = lead.summary + _others(lead, self.occurrences, self.jobs)
+        self.evidence = lead.evidence | _consequences(self.occurrences)
         shown = [lead, *islice((each for each in occurrences if each is not lead), MAX_EXHIBITS)]
-        self.connections: Final = list({c.id: c for each in shown for c in each.connections}.values())[:MAX_EXHIBITS]
-        self.transfers: Final = [transfer for each in shown for transfer in each.transfers][:MAX_EXHIBITS]
-        self.ad_changes: Final = [change for each in shown for change in each.ad_changes][:MAX_EXHIBITS]
+        self.connections = list({c.id: c for each in shown for c in each.connections}.values())[:MAX_EXHIBITS]
+        self.transfers = [transfer for each in shown for transfer in each.transfers][:MAX_EXHIBITS]
+        self.ad_changes = [change for each in shown for change in each.ad_changes][:MAX_EXHIBITS]
 
     def __repr__(self) -> str:
         return f"<Finding {self.severity} {self.name}: {self.summary!r}>"

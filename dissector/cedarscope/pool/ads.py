@@ -108,10 +108,10 @@ class AdState:
     """An entry at one moment. This and `AdChange` come with every update, and a NamedTuple is slow to make."""
 
     def __init__(self, update: Update, sender: Party, offline: bool, ad: Ad | None) -> None:
-        self.update: Final = update
-        self.sender: Final = sender
-        self.offline: Final = offline
-        self.ad: Final = ad
+        self.update = update
+        self.sender = sender
+        self.offline = offline
+        self.ad = ad
 
 
 class AdChange:
@@ -126,12 +126,12 @@ class AdChange:
         before: AdState | None,
         after: AdState | None,
     ) -> None:
-        self.kind: Final = kind
-        self.time: Final = time
-        self.entry: Final = entry
-        self.cause: Final = cause
-        self.before: Final = before  # None if it was not in the table
-        self.after: Final = after  # None if it was removed
+        self.kind = kind
+        self.time = time
+        self.entry = entry
+        self.cause = cause
+        self.before = before  # None if it was not in the table
+        self.after = after  # None if it was removed
 
     def was_offline(self) -> bool:
         return self.before is not None and self.before.offline

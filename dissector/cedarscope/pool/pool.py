@@ -80,7 +80,7 @@ class Pool:
         self._watchers.append(watcher)
 
     def take(self, record: Any) -> None:
-        time: float = record[0]  # every record starts with it, and an index is quicker than a name
+        time: float = record.time
         if time > self.bus.time:
             if time > self.stop_at:
                 return

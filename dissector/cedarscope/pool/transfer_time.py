@@ -4,7 +4,7 @@ from typing import Final
 
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.sandbox import UNKNOWN_OUTCOME
-from cedarscope.records.connection import EndRecord
+from cedarscope.records.connection import NO_TRAFFIC
 from cedarscope.records.transfer import TimeSpent, TransferRecord
 from cedarscope.streams.direction import LONG_PAUSE
 
@@ -14,7 +14,7 @@ _TOLD_TO_WAIT: Final = 4.0  # seconds; a shadow that is queued first says so aft
 def with_time_spent(transfer: TransferRecord, begun: TransferRecord | None) -> TransferRecord:
     """For a transfer that is over. `begun` is its first record, since a connection can carry several transfers."""
     now = transfer.connection.tcp.ends
-    then = (EndRecord(), EndRecord()) if begun is None or transfer.joined_late else begun.connection.tcp.ends
+    then = (NO_TRAFFIC, NO_TRAFFIC) if begun is None or transfer.joined_late else begun.connection.tcp.ends
     seconds = max(transfer.ended - transfer.started, 0.0)
     if transfer.outcome == UNKNOWN_OUTCOME and not _is_still_queued(transfer):  # its capture may have stopped
         seconds = min(seconds, max(transfer.connection.tcp.last_packet - transfer.started, 0.0))

@@ -18,6 +18,7 @@ class Event:
         raise NotImplementedError
 
 
+@mypyc_attr(free_list_len=1)
 class Message(Event):
     """One CEDAR message, timed by its last packet. `fields` holds secrets as they are; `masking` hides them."""
 
@@ -176,7 +177,6 @@ class GaveUp(Event):
         observer.limit(self)
 
 
-@mypyc_attr(serializable=True)
 class LookupTrouble(Event):
     """A DNS query is still unanswered, or was answered late or with an error. It comes again at each retry."""
 

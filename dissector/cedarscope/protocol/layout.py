@@ -134,6 +134,9 @@ class Layout(Shape):
             self._fields = [Field(part) for part in self.declaration.split(", ") if part]
         return self._fields
 
+    def field(self, name: str) -> Field:
+        return next(field for field in self.fields() if field.name == name)
+
     def read(self, reader: Reader, fields: Fields) -> "Layout":
         self.read_start(reader, fields)
         if reader.remaining():
@@ -182,7 +185,7 @@ class FirstOf(Shape):
         self.alternatives = alternatives
 
     def read(self, reader: Reader, fields: Fields) -> Layout:
-        start, before = reader.position, dict(fields)
+        start, before = reader.position, fields.copy()
         for shape in self.alternatives:
             try:
                 return shape.read(reader, fields)

@@ -36,13 +36,13 @@ def _masked(field: Field, value: Any, fields: Fields) -> Any:
     if isinstance(value, Ad):
         return value.masked()
     if isinstance(value, str):
-        return _masked_string(field, value, fields)
+        return masked_string(field, value, fields)
     if isinstance(value, tuple):
         return mask_secret(value[0]), value[1].masked()
     return bytes(len(value)) if isinstance(value, bytes) else value
 
 
-def _masked_string(field: Field, value: str, fields: Fields) -> str:
+def masked_string(field: Field, value: str, fields: Fields) -> str:
     if field.kind != "str":
         return mask_secret(value)
     if field.name not in EXPRESSION_FIELDS:

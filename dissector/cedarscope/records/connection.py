@@ -1,121 +1,132 @@
 """A connection as it stood at one moment. Times are seconds since the epoch, and 0.0 means never."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.protocol.commands import CLIENT, COMMANDS, SERVER, command_name
 from cedarscope.protocol.connection import Attempt, Connection
-from cedarscope.records.making import make_record
+from cedarscope.records.frozen import Frozen
 from cedarscope.streams.flow import NOBODY, End, Flow
-from cedarscope.wire.classad import Ad
+
+_UNUSED_END: Final = End("", 0)
 
 
-class EndRecord(NamedTuple):
+class EndRecord(Frozen):
     """One end of a TCP connection, and the bytes that it sent. `streams.flow.End` explains each field."""
 
-    packets: int = 0
-    last_packet: float = 0.0
-    ttl: int = 0
-    sent: int = 0
-    acked: int = 0
-    missed: int = 0
-    last_data: float = 0.0
-    last_acked: float = 0.0
-    largest_acked: int = 0
-    unacked_since: float = 0.0
-    idle_before: float = 0.0
-    retries: int = 0
-    retried_size: int = 0
-    retransmissions: int = 0
-    zero_window_since: float = 0.0
-    fin: float = 0.0
-    resent: int = 0
-    recovery_seconds: float = 0.0
-    blocked_seconds: float = 0.0
-    paused_seconds: float = 0.0
+    def __init__(self, end: End) -> None:
+        self.packets: int = end.packets
+        self.last_packet = end.last_packet
+        self.ttl: int = end.ttl
+        self.sent: int = end.sent
+        self.acked: int = end.acked
+        self.missed = end.missed
+        self.last_data = end.last_data
+        self.last_acked = end.last_acked
+        self.largest_acked: int = end.largest_acked
+        self.unacked_since = end.unacked_since
+        self.idle_before = end.idle_before
+        self.retries = end.retries
+        self.retried_size = end.retried_size
+        self.retransmissions = end.retransmissions
+        self.zero_window_since = end.zero_window_since
+        self.fin = end.fin
+        self.resent = end.resent
+        self.recovery_seconds = end.recovery_seconds
+        self.blocked_seconds = end.blocked_seconds
+        self.paused_seconds = end.paused_seconds
 
 
-class TcpRecord(NamedTuple):
+class TcpRecord(Frozen):
     """What TCP itself showed, as in `streams.flow.Flow`, except that ends are named by side: CLIENT or SERVER."""
 
-    number: int
-    ends: tuple[EndRecord, EndRecord]
-    started: float
-    first_frame: int
-    last_packet: float
-    last_frame: int
-    syns: int = 0
-    accepted: float = 0.0
-    round_trip: float = 0.0
-    server_round_trip: float = 0.0  # the share of it between the point of capture and the server
-    closed_by: int = NOBODY
-    closed_at: float = 0.0
-    closed_frame: int = 0
-    reset_by: int = NOBODY
-    reset_ttl: int = 0
-    icmp: str = ""
-    icmp_from: str = ""
+    def __init__(self, connection: Connection, flow: Flow) -> None:
+        flipped = connection.flipped
+        self.number = flow.number
+        self.ends = (EndRecord(flow.ends[CLIENT ^ flipped]), EndRecord(flow.ends[SERVER ^ flipped]))
+        self.started = flow.started
+        self.first_frame = flow.first_frame
+        self.last_packet = flow.last_packet
+        self.last_frame = flow.last_frame
+        self.syns = flow.syns
+        self.accepted = flow.accepted
+        self.round_trip = flow.round_trip
+        # The share of the round trip between the point of capture and the server.
+        self.server_round_trip = flow.round_trip - flow.callee_round_trip if flipped else flow.callee_round_trip
+        self.closed_by = connection.closed_by()
+        self.closed_at = flow.closed_at
+        self.closed_frame = flow.closed_frame
+        self.reset_by = connection.reset_by()
+        self.reset_ttl = flow.reset_ttl
+        self.icmp = flow.icmp
+        self.icmp_from = flow.icmp_from
 
 
-class AttemptRecord(NamedTuple):
+class AttemptRecord(Frozen):
     """One authentication method that was tried, as in `protocol.connection.Attempt`."""
 
-    method: str
-    succeeded: bool
-    failed_by: int
-    identity: str
-    token: str
-    steps: int
-    tls_finished: bool
-    tls_answer: int
-    tls_last_words: bytes
+    def __init__(self, attempt: Attempt) -> None:
+        self.method = attempt.method
+        self.succeeded = attempt.succeeded
+        self.failed_by = attempt.failed_by
+        self.identity = attempt.identity
+        self.token = attempt.token
+        self.steps = attempt.steps
+        self.tls_finished = attempt.tls_finished
+        self.tls_answer = attempt.tls_answer
+        self.tls_last_words = attempt.tls_last_words
 
 
-class ConnectionRecord(NamedTuple):
+class ConnectionRecord(Frozen):
     """A TCP connection or one UDP message. `protocol.connection.Connection` explains the fields that it also has."""
 
-    id: int  # the same in every record of one connection: the number of its first frame
-    is_udp: bool
-    tcp: TcpRecord  # for UDP, only its times and frames mean anything
-    client: str
-    client_port: int
-    server: str
-    server_port: int
-    cedar: bool
-    flipped: bool
-    stage: str
-    out_of_step: bool
-    socket_pair: bool
-    shared_port_id: str
-    client_name: str
-    handshake: str
-    command: int
-    auth_command: int
-    session: str
-    subsystem: str
-    parent_id: str
-    client_pid: int
-    client_sinful: str
-    server_sinful: str
-    client_version: str
-    server_version: str
-    offer: Ad | None  # these two are masked, and are kept only where a connection closed with its handshake unfinished
-    policy: Ad | None
-    attempts: tuple[AttemptRecord, ...]
-    method: str
-    no_method_left: bool
-    return_code: str
-    user: str
-    cipher: str
-    encrypted: bool
-    signed: bool
-    sealed: bool
-    exposed_secret: bool
-    client_messages: int
-    server_messages: int
-    request_at: float
-    reply_at: float
-    process: bytes
-    message_number: int
+    def __init__(self, connection: Connection, frame: int, with_policies: bool = False) -> None:
+        """`frame` is that of the event at hand, which is a UDP message's only one."""
+        flow = connection.flow or Flow(-1, _UNUSED_END, _UNUSED_END, connection.request_at, frame)
+        offer, policy = connection.offer, connection.policy
+        self.id = flow.first_frame  # the same in every record of one connection
+        self.is_udp = connection.flow is None
+        self.tcp = TcpRecord(connection, flow)  # for UDP, only its times and frames mean anything
+        self.client = connection.client
+        self.client_port = connection.client_port
+        self.server = connection.server
+        self.server_port = connection.server_port
+        self.cedar = connection.cedar
+        self.flipped = connection.flipped
+        self.stage = connection.stage
+        self.out_of_step = connection.out_of_step
+        self.socket_pair = connection.socket_pair
+        self.shared_port_id = connection.shared_port_id
+        self.client_name = connection.client_name
+        self.handshake = connection.handshake
+        self.command = connection.command
+        self.auth_command = connection.auth_command
+        self.session = connection.session
+        self.subsystem = connection.subsystem
+        self.parent_id = connection.parent_id
+        self.client_pid = connection.client_pid
+        self.client_sinful = connection.client_sinful
+        self.server_sinful = connection.server_sinful
+        self.client_version = connection.client_version
+        self.server_version = connection.server_version
+        # These two are masked, and are kept only where a connection closed with its handshake unfinished.
+        self.offer = offer.masked() if with_policies and offer is not None else None
+        self.policy = policy.masked() if with_policies and policy is not None else None
+        self.attempts = tuple([AttemptRecord(attempt) for attempt in connection.attempts])
+        self.method = connection.method
+        self.no_method_left = connection.no_method_left
+        self.return_code = connection.return_code
+        self.user = connection.user
+        self.cipher = connection.cipher
+        self.encrypted = connection.encrypted
+        self.signed = connection.signed
+        self.sealed = connection.sealed
+        self.exposed_secret = connection.exposed_secret
+        self.client_messages = connection.client_messages
+        self.server_messages = connection.server_messages
+        self.request_at = connection.request_at
+        self.reply_at = connection.reply_at
+        self.process = connection.process
+        self.message_number = connection.message_number
 
     def number(self) -> int | None:
         """Wireshark's tcp.stream."""
@@ -194,123 +205,4 @@ class ConnectionRecord(NamedTuple):
         return closed and self.is_whole() and not server.sent and client.acked >= client.sent
 
 
-_NO_ENDS: Final = (EndRecord(), EndRecord())
-
-
-def record_connection(connection: Connection, frame: int, with_policies: bool = False) -> ConnectionRecord:
-    """`frame` is that of the event at hand, which is a UDP message's only one."""
-    flow, offer, policy = connection.flow, connection.offer, connection.policy
-    if flow is None:
-        tcp = TcpRecord(-1, _NO_ENDS, connection.request_at, frame, connection.request_at, frame)
-    else:
-        tcp = _record_tcp(connection, flow)
-    attempts = [_record_attempt(attempt) for attempt in connection.attempts]
-    members = (
-        frame if flow is None else flow.first_frame,
-        flow is None,
-        tcp,
-        connection.client,
-        connection.client_port,
-        connection.server,
-        connection.server_port,
-        connection.cedar,
-        connection.flipped,
-        connection.stage,
-        connection.out_of_step,
-        connection.socket_pair,
-        connection.shared_port_id,
-        connection.client_name,
-        connection.handshake,
-        connection.command,
-        connection.auth_command,
-        connection.session,
-        connection.subsystem,
-        connection.parent_id,
-        connection.client_pid,
-        connection.client_sinful,
-        connection.server_sinful,
-        connection.client_version,
-        connection.server_version,
-        offer.masked() if with_policies and offer is not None else None,
-        policy.masked() if with_policies and policy is not None else None,
-        tuple(attempts),
-        connection.method,
-        connection.no_method_left,
-        connection.return_code,
-        connection.user,
-        connection.cipher,
-        connection.encrypted,
-        connection.signed,
-        connection.sealed,
-        connection.exposed_secret,
-        connection.client_messages,
-        connection.server_messages,
-        connection.request_at,
-        connection.reply_at,
-        connection.process,
-        connection.message_number,
-    )
-    return make_record(ConnectionRecord, members)
-
-
-def _record_attempt(attempt: Attempt) -> AttemptRecord:
-    return AttemptRecord(
-        attempt.method,
-        attempt.succeeded,
-        attempt.failed_by,
-        attempt.identity,
-        attempt.token,
-        attempt.steps,
-        attempt.tls_finished,
-        attempt.tls_answer,
-        attempt.tls_last_words,
-    )
-
-
-def _record_tcp(connection: Connection, flow: Flow) -> TcpRecord:
-    members = (
-        flow.number,
-        (_record_end(connection.end(CLIENT)), _record_end(connection.end(SERVER))),
-        flow.started,
-        flow.first_frame,
-        flow.last_packet,
-        flow.last_frame,
-        flow.syns,
-        flow.accepted,
-        flow.round_trip,
-        flow.round_trip - flow.callee_round_trip if connection.flipped else flow.callee_round_trip,
-        connection.closed_by(),
-        flow.closed_at,
-        flow.closed_frame,
-        connection.reset_by(),
-        flow.reset_ttl,
-        flow.icmp,
-        flow.icmp_from,
-    )
-    return make_record(TcpRecord, members)
-
-
-def _record_end(end: End) -> EndRecord:
-    members = (
-        end.packets,
-        end.last_packet,
-        end.ttl,
-        end.sent,
-        end.acked,
-        end.missed,
-        end.last_data,
-        end.last_acked,
-        end.largest_acked,
-        end.unacked_since,
-        end.idle_before,
-        end.retries,
-        end.retried_size,
-        end.retransmissions,
-        end.zero_window_since,
-        end.fin,
-        end.resent,
-        end.recovery_seconds,
-        end.blocked_seconds,
-        end.paused_seconds,
-    )
-    return make_record(EndRecord, members)
+NO_TRAFFIC: Final = EndRecord(_UNUSED_END)

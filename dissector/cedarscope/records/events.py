@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.query import Query
 from cedarscope.records.transfer import TransferRecord
 
@@ -62,27 +63,38 @@ class TroubledLookup(NamedTuple):
     code: int
 
 
-class ConnectionOpened(NamedTuple):
+class ConnectionOpened(Frozen):
     """A TCP connection's handshake is over, as far as can be seen. Queries are too many and too brief to get one."""
 
-    time: float
-    frame: int
-    connection: ConnectionRecord
+    def __init__(self, time: float, frame: int, connection: ConnectionRecord) -> None:
+        self.time = time
+        self.frame = frame
+        self.connection = connection
 
 
-class ConnectionClosed(NamedTuple):
+class ConnectionClosed(Frozen):
     """A TCP connection, CEDAR or not, has settled: closed, aged out, or at the capture's end. It comes once for each.
 
     If a message was still owed, `awaited` is its type and `awaited_from` its sender.
     """
 
-    time: float
-    frame: int
-    connection: ConnectionRecord
-    awaited: str
-    awaited_from: int
-    mid_message: bool
-    query: Query | None  # what its client asked for, if it is a query that could be read
+    def __init__(
+        self,
+        time: float,
+        frame: int,
+        connection: ConnectionRecord,
+        awaited: str,
+        awaited_from: int,
+        mid_message: bool,
+        query: Query | None,
+    ) -> None:
+        self.time = time
+        self.frame = frame
+        self.connection = connection
+        self.awaited = awaited
+        self.awaited_from = awaited_from
+        self.mid_message = mid_message
+        self.query = query  # what its client asked for, if it is a query that could be read
 
 
 class Wait(NamedTuple):

@@ -10,13 +10,14 @@ and an ad, so `slots` gives the ids and `slots.Name` the names.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
+
+from stringzilla import sha256
 
 from cedarscope.protocol.events import Message
-from cedarscope.protocol.masking import shown_fields
+from cedarscope.protocol.masking import masked_string
 from cedarscope.records.connection import ConnectionRecord
-from cedarscope.records.making import make_record
-from cedarscope.wire.ciphers import sha256
+from cedarscope.records.frozen import Frozen
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import value_of
 from cedarscope.wire.primitives import untext
@@ -25,15 +26,26 @@ from cedarscope.wire.secrets import mask_attribute, mask_secret
 Paths = dict[str, list[str]]  # by the message's type
 
 
-class Excerpt(NamedTuple):
-    time: float
-    frame: int
-    connection: ConnectionRecord
-    type: str
-    side: int  # the sender's
-    size: int
-    sealed: bool
-    values: dict[str, Any]  # by path; None where the message lacks it
+class Excerpt(Frozen):
+    def __init__(
+        self,
+        time: float,
+        frame: int,
+        connection: ConnectionRecord,
+        type: str,
+        side: int,
+        size: int,
+        sealed: bool,
+        values: dict[str, Any],
+    ) -> None:
+        self.time = time
+        self.frame = frame
+        self.connection = connection
+        self.type = type
+        self.side = side  # the sender's
+        self.size = size
+        self.sealed = sealed
+        self.values = values  # by path; None where the message lacks it
 
     @property
     def src(self) -> str:
@@ -73,9 +85,20 @@ def merge_paths(declarations: Iterable[Mapping[str, str]]) -> Paths:
     return merged
 
 
-def record_excerpt(message: Message, connection: ConnectionRecord, paths: list[str]) -> Excerpt:
-    values = {path: _read(message, path) for path in paths}
-    members = (
+class Path:
+    """A declared path, taken apart."""
+
+    def __init__(self, text: str) -> None:
+        field, _, attribute = text.removeprefix("#").partition(".")
+        self.text = text
+        self.field = field
+        self.attribute = attribute
+        self.wants_digest = text.startswith("#")
+
+
+def record_excerpt(message: Message, connection: ConnectionRecord, paths: list[Path]) -> Excerpt:
+    values = {path.text: _read(message, path) for path in paths}
+    return Excerpt(
         message.time,
         message.frame,
         connection,
@@ -85,25 +108,20 @@ def record_excerpt(message: Message, connection: ConnectionRecord, paths: list[s
         message.sealed,
         values,
     )
-    return make_record(Excerpt, members)
 
 
 def digest(secret: str) -> str:
     """Of the first word, since a match may bring further claim ids after its own."""
-    return sha256(untext(secret.partition(" ")[0]))[:8].hex() if secret else ""
+    return str(sha256(untext(secret.partition(" ")[0]))[:8].hex()) if secret else ""
 
 
-def _read(message: Message, path: str) -> object:
-    wants_digest = path.startswith("#")
-    field, _, attribute = path.removeprefix("#").partition(".")
-    value = message.fields.get(field)
+def _read(message: Message, path: Path) -> object:
+    value = message.fields.get(path.field)
     if isinstance(value, list):
-        return tuple([_pick(item, attribute, wants_digest) for item in value])
-    if isinstance(value, str) and not wants_digest:
-        # Whether a string is secret can depend on the other fields, such as the name of the attribute that it sets.
-        strings = {name: other for name, other in message.fields.items() if isinstance(other, str)}
-        return shown_fields(message.layout, strings, False)[field]
-    return _pick(value, attribute, wants_digest)
+        return tuple([_pick(item, path.attribute, path.wants_digest) for item in value])
+    if isinstance(value, str) and not path.wants_digest:
+        return masked_string(message.layout.field(path.field), value, message.fields)
+    return _pick(value, path.attribute, path.wants_digest)
 
 
 def _pick(value: Any, attribute: str, wants_digest: bool) -> object:

@@ -12,7 +12,7 @@ from cedarscope.protocol.commands import COMMANDS, numbers_of
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Message
 from cedarscope.records.capacity import Capacity, amount, is_dynamic, read_capacity, word
-from cedarscope.records.connection import ConnectionRecord, record_connection
+from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.update import SLOT, STARTD_DAEMON, WHOLE_AD, Origin, read_origin
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.secrets import mask_text
@@ -156,7 +156,7 @@ class ListingReader:
         return Listing(
             time=reply.time,
             frame=reply.frame,
-            connection=record_connection(reply.connection, reply.frame),
+            connection=ConnectionRecord(reply.connection, reply.frame),
             type=reply.type,
             asked=request.time,
             query_size=request.size,

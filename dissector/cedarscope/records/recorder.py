@@ -21,7 +21,7 @@ from cedarscope.protocol.events import (
     Waiting,
 )
 from cedarscope.protocol.layout import SEALED
-from cedarscope.records.connection import ConnectionRecord, record_connection
+from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import (
     BrokenUdpMessage,
     CaptureEnd,
@@ -35,9 +35,8 @@ from cedarscope.records.events import (
     Wait,
     WaitOver,
 )
-from cedarscope.records.excerpt import Paths, record_excerpt
+from cedarscope.records.excerpt import Path, Paths, record_excerpt
 from cedarscope.records.listing import QUERY_TYPES, ListingReader
-from cedarscope.records.making import make_record
 from cedarscope.records.message import record_message
 from cedarscope.records.query import QUEUE_QUERY, Query, QueryReader
 from cedarscope.records.refusal import RefusalReader
@@ -67,7 +66,7 @@ class _Followed:
 
 class Recorder(Observer):
     def __init__(self, needs: Needs, emit: Callable[[Any], None]) -> None:
-        self._excerpts = needs.excerpts
+        self._excerpts = {name: [Path(text) for text in paths] for name, paths in needs.excerpts.items()}
         self._ad_detail = needs.ad_detail
         self._wants_messages = needs.messages
         self._emit = emit
@@ -127,7 +126,7 @@ class Recorder(Observer):
     def _update(self, message: Message) -> None:
         followed, ad = self._follow(message.connection, message.frame), message.ad("ad")
         if ad is None:
-            self._emit(make_record(SealedUpdate, (message.time, message.frame, followed.record, message.size)))
+            self._emit(SealedUpdate(message.time, message.frame, followed.record, message.size))
         elif message.layout.topic == INVALIDATE:
             self._emit(record_invalidation(message, ad, followed.record))
         else:
@@ -140,15 +139,15 @@ class Recorder(Observer):
     def _connection_of(self, message: Message) -> ConnectionRecord:
         if message.connection in self._followed:
             return self._follow(message.connection, message.frame).record
-        return record_connection(message.connection, message.frame)
+        return ConnectionRecord(message.connection, message.frame)
 
     def _follow(self, connection: Connection, frame: int) -> _Followed:
         flow, followed = connection.flow, self._followed.get(connection)
         missed = 0 if flow is None else flow.ends[0].missed + flow.ends[1].missed
         if followed is None:
-            followed = self._followed[connection] = _Followed(record_connection(connection, frame), missed)
+            followed = self._followed[connection] = _Followed(ConnectionRecord(connection, frame), missed)
         elif missed != followed.missed or connection.flipped != followed.record.flipped:
-            followed.record, followed.missed = record_connection(connection, frame), missed
+            followed.record, followed.missed = ConnectionRecord(connection, frame), missed
         return followed
 
     def opened(self, event: Opened) -> None:
@@ -167,7 +166,7 @@ class Recorder(Observer):
             self._closing.append(event)
 
     def _close(self, event: Ended) -> None:
-        record = record_connection(event.connection, event.frame, with_policies=True)
+        record = ConnectionRecord(event.connection, event.frame, with_policies=True)
         self._followed.pop(event.connection, None)
         self._listings.forget(event.connection)
         if (refusal := self._refusals.close(event.connection, event.time, event.frame)) is not None:
@@ -189,7 +188,7 @@ class Recorder(Observer):
             (event.frame, event.since, icmp)
         ):
             return
-        record = record_connection(connection, event.frame)
+        record = ConnectionRecord(connection, event.frame)
         if before is not None and (before.since != event.since or before.awaited != event.awaited):
             self._emit(WaitOver(event.time, event.frame, record))
         transfer = event.transfer
@@ -207,11 +206,11 @@ class Recorder(Observer):
         self._emit(wait)
 
     def transfer(self, event: TransferEvent) -> None:
-        record = record_connection(event.transfer.connection, event.frame)
+        record = ConnectionRecord(event.transfer.connection, event.frame)
         self._emit(record_transfer(event.transfer, record, event.over, event.time, event.frame))
 
     def lost_fragments(self, event: LostFragments) -> None:
-        record = record_connection(event.connection, event.frame)
+        record = ConnectionRecord(event.connection, event.frame)
         self._emit(BrokenUdpMessage(event.time, event.frame, record, event.seen, event.count, event.cut_off))
 
     def limit(self, event: GaveUp) -> None:
@@ -228,7 +227,7 @@ class Recorder(Observer):
         self._close_settled(event.time)
         for connection in [connection for connection in self._waits if connection not in self._still_waiting]:
             frame = self._waits.pop(connection).frame
-            self._emit(WaitOver(event.time, frame, record_connection(connection, frame)))
+            self._emit(WaitOver(event.time, frame, ConnectionRecord(connection, frame)))
         self._still_waiting.clear()
         self._emit(Second(event.time))
 

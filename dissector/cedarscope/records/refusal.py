@@ -7,7 +7,7 @@ from cedarscope.protocol.connection import PAYLOAD, Connection
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.replies import CALL_FAILURES, LISTINGS, READERS, No, failed_call
 from cedarscope.protocol.sealed_replies import COMMAND, SEALED_COMMANDS, SealedDialogue
-from cedarscope.records.connection import ConnectionRecord, record_connection
+from cedarscope.records.connection import ConnectionRecord
 from cedarscope.wire.ciphers import AES
 from cedarscope.wire.secrets import mask_text
 
@@ -54,7 +54,7 @@ class RefusalReader:
         dialogue = self._sealed.pop(connection, None) if self._sealed else None
         if dialogue is None or not (request := dialogue.close()):
             return None
-        return Refusal(time, frame, record_connection(connection, frame), request, sealed=True)
+        return Refusal(time, frame, ConnectionRecord(connection, frame), request, sealed=True)
 
     def _reply(self, message: Message) -> Refusal | None:
         connection, name = message.connection, message.type
@@ -76,7 +76,7 @@ class RefusalReader:
             dialogue = self._sealed[connection] = SealedDialogue(connection.command)
         if not (request := dialogue.add(message.side, message.size)):
             return None
-        name, record = command_name(connection.command), record_connection(connection, message.frame)
+        name, record = command_name(connection.command), ConnectionRecord(connection, message.frame)
         is_call = request != COMMAND
         return Refusal(message.time, message.frame, record, request if is_call else name, is_call, True)
 
@@ -84,7 +84,7 @@ class RefusalReader:
 def _refusal(message: Message, request: str, no: No | None) -> Refusal | None:
     if no is None:
         return None
-    record, reason, subject = record_connection(message.connection, message.frame), no.reason, no.subject
+    record, reason, subject = ConnectionRecord(message.connection, message.frame), no.reason, no.subject
     return Refusal(
         message.time,
         message.frame,

@@ -10,7 +10,7 @@ from cedarscope.protocol.events import Message
 from cedarscope.protocol.handshake import version_in
 from cedarscope.records.capacity import Capacity, is_dynamic, read_capacity
 from cedarscope.records.connection import ConnectionRecord
-from cedarscope.records.making import make_record
+from cedarscope.records.frozen import Frozen
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import integer_value
 from cedarscope.wire.secrets import mask_text
@@ -53,24 +53,44 @@ class Origin(NamedTuple):
     forwarded: bool  # another collector has had the ad, and passed it on
 
 
-class Update(NamedTuple):
-    time: float
-    frame: int
-    connection: ConnectionRecord
-    type: str
-    size: int
-    table: str
-    name: str
-    key: str  # what is unique within the table
-    sequence: int  # its UpdateSequenceNumber, or -1
-    origin: Origin
-    written: int  # its MyCurrentTime, or 0 if it has none or is merely the next update on its connection
-    offline: bool  # the ad itself says so
-    state: str  # these two come only with WITH_STATE
-    activity: str
-    hibernation: str  # the HibernationState of an update that announces sleep
-    ad: Ad | None  # only with WHOLE_AD. It may hold secrets
-    capacity: Capacity | None = None  # of a slot, in only some of its updates
+class Update(Frozen):
+    def __init__(
+        self,
+        time: float,
+        frame: int,
+        connection: ConnectionRecord,
+        type: str,
+        size: int,
+        table: str,
+        name: str,
+        key: str,
+        sequence: int,
+        origin: Origin,
+        written: int,
+        offline: bool,
+        state: str,
+        activity: str,
+        hibernation: str,
+        ad: Ad | None,
+        capacity: Capacity | None = None,
+    ) -> None:
+        self.time = time
+        self.frame = frame
+        self.connection = connection
+        self.type = type
+        self.size = size
+        self.table = table
+        self.name = name
+        self.key = key  # what is unique within the table
+        self.sequence = sequence  # its UpdateSequenceNumber, or -1
+        self.origin = origin
+        self.written = written  # its MyCurrentTime; 0 if it has none or is merely its connection's next
+        self.offline = offline  # the ad itself says so
+        self.state = state  # these two come only with WITH_STATE
+        self.activity = activity
+        self.hibernation = hibernation  # the HibernationState of an update that announces sleep
+        self.ad = ad  # only with WHOLE_AD. It may hold secrets
+        self.capacity = capacity  # of a slot, in only some of its updates
 
 
 class Invalidation(NamedTuple):
@@ -86,13 +106,14 @@ class Invalidation(NamedTuple):
     equalities: tuple[tuple[str, str], ...] | None
 
 
-class SealedUpdate(NamedTuple):
+class SealedUpdate(Frozen):
     """A message that no key opens, and that is an update or an invalidation going by its connection."""
 
-    time: float
-    frame: int
-    connection: ConnectionRecord
-    size: int
+    def __init__(self, time: float, frame: int, connection: ConnectionRecord, size: int) -> None:
+        self.time = time
+        self.frame = frame
+        self.connection = connection
+        self.size = size
 
 
 class _Source:
@@ -154,7 +175,7 @@ class UpdateReader:
             capacity = source.capacity = read_capacity(ad, source.capacity)
         if kind == "UPDATE_STARTD_AD_WITH_ACK":
             hibernation = _text(ad, "HibernationState")
-        members = (
+        return Update(
             message.time,
             message.frame,
             connection,
@@ -173,7 +194,6 @@ class UpdateReader:
             ad if self._detail == WHOLE_AD else None,
             capacity,
         )
-        return make_record(Update, members)
 
     def _name_of(self, message: Message, ad: Ad) -> _Name:
         # Only a slot's update has a private ad, and a slot is known by its name alone.

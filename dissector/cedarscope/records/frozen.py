@@ -1,0 +1,45 @@
+"""The base of the records that are made or read most often."""
+
+from copy import copy
+from typing import Any, Self, cast
+
+from mypy_extensions import mypyc_attr
+
+
+@mypyc_attr(serializable=True)
+class Frozen:
+    """Stands in for a NamedTuple, which compiled code makes and calls several times more slowly.
+
+    A subclass sets each attribute once, in its `__init__`. Do not declare them `Final`: mypyc 2.5 miscompiles some
+    conditions that read such an attribute.
+    """
+
+    def _asdict(self) -> dict[str, Any]:
+        return cast(dict[str, Any], self.__getstate__())
+
+    def _replace(self, **changes: Any) -> Self:
+        changed = copy(self)
+        for name, value in changes.items():
+            getattr(self, name)  # uncompiled, a misspelt name would otherwise pass
+            _SET(changed, name, value)
+        return changed
+
+    def _set_once(self, name: str, value: object) -> None:
+        if hasattr(self, name):
+            raise AttributeError(f"a record's {name} never changes")
+        _SET(self, name, value)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (type(other) is type(self) and self.__getstate__() == other.__getstate__())
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._asdict().values()))
+
+    def __repr__(self) -> str:
+        values = ", ".join([f"{name}={value!r}" for name, value in self._asdict().items()])
+        return f"{type(self).__name__}({values})"
+
+
+_SET: Any = object.__setattr__
+# Inside the class, this would also slow down every compiled `__init__`.
+setattr(Frozen, "__setattr__", Frozen._set_once)  # noqa: B010
