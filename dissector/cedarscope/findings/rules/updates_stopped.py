@@ -62,7 +62,7 @@ class _Survey:
     def beside(self, advertiser: Advertiser) -> list[Advertiser]:
         """The others that are, or may be, on its machine."""
         party = advertiser.party
-        near = self.neighbours[party.address] + self.neighbours.get(party.machine, [])
+        near = self.neighbours.get(party.address, []) + self.neighbours.get(party.machine, [])
         return [other for other in near if other is not advertiser and other.party.shares_machine(party)]
 
 
@@ -102,8 +102,10 @@ class UpdatesStopped(Rule):
         intervals = max(1.0, self.thresholds["silent_intervals"])
         silent = [each for each in advertisers if SHORTEST_TIMER <= each.interval <= (now - each.heard) / intervals]
         silent = [each for each in silent if self._judged.get(each) != each.heard]
-        if not silent and not self._silences.items:
-            return
+        if not silent:
+            # All that is left to look for is a newcomer in a silent daemon's place.
+            since = min([silence.daemons[0][1] for silence in self._silences.items.values()], default=float("inf"))
+            advertisers = [each for each in advertisers if each.first_heard >= since]
         survey = _Survey(advertisers)
         for key, silence in list(self._silences.items.items()):
             if self._has_ended(silence, survey):
