@@ -1,5 +1,6 @@
 """Starts the command. It imports next to nothing until it is ready for Ctrl-C and for a lack of memory."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,8 @@ import sys
 def main() -> int:
     if sys.stderr is None:  # `print` would send the diagnostics to standard output instead
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    # The garbage collector's default pace costs a seventh of a run, and nearly all is freed without it.
+    gc.set_threshold(50_000)
     try:
         from cedarscope import cli
 

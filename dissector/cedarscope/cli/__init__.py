@@ -40,19 +40,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=version_line())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary)
-        if words[:1] == [name]:
-            module = import_module(f"cedarscope.cli.{name}")
-            subparser.description = module.__doc__
-            subparser.set_defaults(run=module.run)
-            module.configure(subparser)
+    if words and words[0] in COMMANDS:
+        module = import_module(f"cedarscope.cli.{words[0]}")
+        subparser = subparsers.add_parser(words[0], description=module.__doc__)
+        subparser.set_defaults(run=module.run)
+        module.configure(subparser)
+    else:
+        for name, summary in COMMANDS.items():
+            subparsers.add_parser(name, help=summary)
     args = parser.parse_args(words or ["--help"])
     if argv is not None:  # the process is not ours to tune
         return _run(args)
-    # The garbage collector's default pace costs a seventh of a run, and nearly all is freed without it.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    gc.freeze()  # the modules are never garbage
     status = _run(args)
     gc.freeze()  # or else the interpreter would take a large pool's state apart, object by object, before it exits
     return status

@@ -10,8 +10,6 @@ from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.findings.finding import Finding, rank
 from cedarscope.findings.occurrence import SEVERITIES, Occurrence
-from cedarscope.logs.folder import log_folders
-from cedarscope.logs.pool_logs import Logs
 from cedarscope.pipeline.analysis import analyze
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.pool import PoolObserver
@@ -46,12 +44,18 @@ def run(args: argparse.Namespace) -> int:
         from cedarscope.cli.html_file import HtmlFile  # Jinja2 takes as long to import as a small capture to read
 
         report = HtmlFile(args)
-    folders = log_folders(args.logs)
+    folders = []
+    if args.logs:  # most runs have none, and are quicker without these modules
+        from cedarscope.logs.folder import log_folders
+
+        folders = log_folders(args.logs)
     whole = _analyze(args, [report.details] if report else [])
     selection = Selection(args, whole.capture, whole.pool.directory)
     narrowed = [finding.narrowed(partial(_is_selected, selection)) for finding in whole.findings]
     analysis = whole._replace(findings=sorted(filter(None, narrowed), key=rank))
     if folders:
+        from cedarscope.logs.pool_logs import Logs
+
         logs = Logs(folders, analysis.pool)
         analysis = analysis._replace(quotes=logs.about_each(analysis.findings))
         for line in logs.unused():

@@ -12,7 +12,6 @@ from cedarscope.findings.settings import Settings
 from cedarscope.findings.store import FindingStore
 from cedarscope.logs.quotes import Quotes
 from cedarscope.pipeline.engine import Engine
-from cedarscope.pipeline.read_back import with_carried
 from cedarscope.pool.pool import Pool, PoolObserver
 from cedarscope.protocol.context import FileSink
 from cedarscope.protocol.coverage import Coverage
@@ -53,6 +52,8 @@ class Pipeline:
     def analysis(self, coverage: Coverage, has_keys: bool, notes: list[str]) -> Analysis:
         findings, muted = self.store.findings(), self.store.muted()
         if self.capture.exports:
+            from cedarscope.pipeline.read_back import with_carried  # few captures are exports
+
             findings, muted = with_carried(findings, muted, self.capture, self._settings)
         return Analysis(findings, self.capture, coverage, self.pool, has_keys, notes, muted)
 

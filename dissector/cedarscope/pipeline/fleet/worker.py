@@ -8,7 +8,7 @@ from contextlib import suppress
 
 if __name__ == "__main__":
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    gc.set_threshold(20_000)  # as in the command itself
+    gc.set_threshold(50_000)  # as in the command itself
     with suppress(EOFError):
         while True:
             function, args = pickle.load(sys.stdin.buffer)
