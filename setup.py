@@ -11,14 +11,10 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
+STAGES = ("capture", "streams", "wire", "protocol", "records", "pool", "findings", "findings/rules")
 # The modules of the outputs that handle every message.
 OUTPUTS = """export/datagrams export/frames export/record export/redact export/scope export/spool export/tap export/tcp
     export/transcript export/write reports/ad_text reports/listing reports/messages reports/text zone""".split()  # noqa: SIM905
-# Two libraries, so that two cores can share the compiling. Each has its stages and the C compiler's level.
-LIBRARIES = {
-    "cedarscope.core": (("capture", "streams", "wire", "protocol", "records", *OUTPUTS), "2"),
-    "cedarscope.judging": (("pool", "findings", "findings/rules"), "1"),
-}
 TOO_OLD = f"""
 cedarscope needs Python 3.11 or later, and this is Python {sys.version.split()[0]}.
 Install its RPM, deb or tarball, which bring their own Python (see docs/install.md), or use a newer one:
@@ -37,9 +33,9 @@ def warn(text):
         print(text, file=terminal)
 
 
-def can_compile():
+def can_compile(flags=()):
     compiler = os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc"
-    trial = [*shlex.split(compiler), f"-I{sysconfig.get_path('include')}", "-fsyntax-only", "-x", "c", "-"]
+    trial = [*shlex.split(compiler), *flags, f"-I{sysconfig.get_path('include')}", "-fsyntax-only", "-x", "c", "-"]
     try:
         return subprocess.run(trial, input=b"#include <Python.h>\n", capture_output=True).returncode == 0
     except OSError:
@@ -65,14 +61,18 @@ def extensions():
     # The run-time libraries are absent while building, and their types are checked elsewhere.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     # These let the compiler inline our small functions, which it otherwise assumes that another library may replace.
-    inlining = ["-fno-semantic-interposition", "-fno-plt"] if sys.platform == "linux" else []
-    modules = []
-    for name, (stages, level) in LIBRARIES.items():
-        # One run with `separate` would link them more tightly, but gives up direct calls within each.
-        options = {"opt_level": level, "debug_level": "0", "group_name": name, "target_dir": f"build/{name}"}
-        modules += mypycify(flags + sources_of(stages), **options)
+    tuning = ["-fno-semantic-interposition", "-fno-plt"] if sys.platform == "linux" else []
+    # The library is one C file, and this is how GCC shares that among the cores. Clang has no such option.
+    parallel = f"-flto={os.cpu_count() or 1}"
+    if can_compile([parallel]):
+        tuning.append(parallel)
+    # In one library, each stage calls the others directly.
+    modules = mypycify(
+        flags + sources_of([*STAGES, *OUTPUTS]), opt_level="2", debug_level="0", group_name="cedarscope.core"
+    )
     for module in modules:
-        module.extra_compile_args = module.extra_compile_args + inlining
+        module.extra_compile_args = module.extra_compile_args + tuning
+        module.extra_link_args = module.extra_link_args + tuning
     return modules
 
 

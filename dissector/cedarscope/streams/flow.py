@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 # Indexes of `Flow.ends`. With no SYN in the capture, the caller is a guess: the end with the higher port.
 CALLER: Final = 0
@@ -10,7 +10,6 @@ CALLEE: Final = 1
 NOBODY: Final = -1
 
 
-@mypyc_attr(serializable=True)
 class End:
     """One end of a connection, and the bytes that it sends."""
 
@@ -45,7 +44,6 @@ class End:
         self.port = port
 
 
-@mypyc_attr(serializable=True)
 class Flow:
     """One TCP connection. The reassembler keeps it current."""
 
