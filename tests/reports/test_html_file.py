@@ -1,6 +1,7 @@
 """What `analyze --html` writes, and where it refuses to."""
 
 import gzip
+import os
 import re
 import subprocess
 import sys
@@ -137,3 +138,13 @@ def test_a_poor_capture_still_gets_a_report(tmp_path, spoil):
 def test_a_report_may_be_replaced_in_the_folder_of_its_captures(tmp_path):
     write(tmp_path / "pool.pcap", cut_input("data"))
     assert [run("analyze", tmp_path, "--html", tmp_path / "report.html").status for _ in range(2)] == [0, 0]
+
+
+def test_the_page_is_the_same_in_every_run(tmp_path):
+    """These ads have both CPUsUsage and CpusUsage, which only their case tells apart."""
+    found, pages = recording("23.9/write-failure.clear"), set()
+    for seed in "1234":
+        words = [sys.executable, "-m", "cedarscope", "analyze", found.capture, "--html", tmp_path / "report.html"]
+        subprocess.run(words, env=os.environ | {"PYTHONHASHSEED": seed}, check=True, capture_output=True)
+        pages.add((tmp_path / "report.html").read_bytes())
+    assert len(pages) == 1

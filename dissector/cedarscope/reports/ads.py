@@ -49,7 +49,7 @@ def _type_of(entry: Entry) -> str:
 def differences_of(change: AdChange, show_secrets: bool = False) -> list[tuple[str, str | None, str | None]]:
     """Each attribute that a change made differ, with its expression before and after."""
     before, after = _expressions(change.before, show_secrets), _expressions(change.after, show_secrets)
-    names = sorted(before.keys() | after.keys(), key=str.lower)
+    names = sorted(before | after, key=str.lower)
     return [(name, before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)]
 
 
