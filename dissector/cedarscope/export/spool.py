@@ -3,15 +3,15 @@
 Nearly all come in time order, and go to a file in compressed blocks. The few that come late go to a database.
 """
 
-import heapq
 import marshal
+import math
 import os
 import pickle
 import sqlite3
 import tempfile
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import Any, Final
+from typing import Final, NamedTuple
 
 from zstandard import ZstdCompressor, ZstdDecompressor
 
@@ -28,12 +28,21 @@ _SCHEMA: Final = f"""
 PRAGMA journal_mode = OFF;
 CREATE TABLE late (phase, {_COLUMNS}, data);
 CREATE TABLE place ({_COLUMNS});
+CREATE INDEX by_frame ON place (frame);
+CREATE INDEX by_conversation ON place (conversation, frame, "row");
 CREATE TABLE conversation (id INTEGER PRIMARY KEY, caller, callee, port, first, last, cedar, plan);
 CREATE TABLE sandbox (transfer, activation);
 CREATE TABLE kept (id INTEGER PRIMARY KEY);
 """
 
 _Row = tuple[float, int, int, int, int, int, int, int, bytes]  # the columns and the data; SQLite has no booleans
+
+
+class _Block(NamedTuple):
+    offset: int
+    size: int
+    first_frame: int  # the lowest among its records
+    last_frame: int
 
 
 def no_room(reason: object) -> CedarscopeError:
@@ -51,11 +60,12 @@ class Spool(Backlog):
         self._db = sqlite3.connect("")
         self._db.executescript(_SCHEMA)
         self._compressor = ZstdCompressor(_QUICK)
-        self._blocks: list[int] = []  # their sizes
-        self._last: tuple[float, int, int] = (0.0, 0, 0)  # the order of the file's last record
+        self._decompressor = ZstdDecompressor()
+        self._blocks: list[_Block] = []
+        self._unplaced: list[_Block] = []  # not yet in the table of places, since most captures have little to look up
+        self._last: tuple[float, int, int] = (-math.inf, 0, 0)  # the order of the file's last record
         self._replaced: dict[int, bytes] = {}  # by row
         self._udp: dict[tuple[str, str, int], Conversation] = {}
-        self._indexed = False
 
     def close(self) -> None:
         self._db.close()
@@ -76,23 +86,27 @@ class Spool(Backlog):
     def pass_on(self, records: list[Record]) -> None:
         super().pass_on(records)
         late = bisect_left(records, self._last, key=order_of)
+        self._place(records[:late])
         rows = [(order_of(record)[1], *_row_of(record)) for record in records[:late]]
         self._db.executemany("INSERT INTO late VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        block: list[_Row] = []
+        block: list[Record] = []
         size = 0
         for record in records[late:]:
-            block.append(_row_of(record))
+            block.append(record)
             size += len(record.data)
             if size > _BLOCK:
                 self._store(block)
                 block, size = [], 0
+        self._store(block)
         if late < len(records):
-            self._store(block)
             self._last = order_of(records[-1])
 
-    def _store(self, rows: list[_Row]) -> None:
+    def _store(self, records: list[Record]) -> None:
+        if not records:
+            return
+        rows, frames = [_row_of(record) for record in records], [record.frame for record in records]
         block = memoryview(self._compressor.compress(marshal.dumps(rows, _NO_SHARING)))
-        self._blocks.append(len(block))
+        self._blocks.append(_Block(self._file.tell(), len(block), min(frames), max(frames)))
         try:
             while block:
                 block = block[self._file.write(block) :]
@@ -101,6 +115,7 @@ class Spool(Backlog):
 
     def finish(self) -> None:
         self.pass_on(self.in_order())
+        self._unplaced = list(self._blocks)
         for conversation in self._udp.values():
             self.describe(conversation, None)
 
@@ -135,9 +150,14 @@ class Spool(Backlog):
 
     def at_frame(self, frame: int) -> Record | None:
         """The last record made from a frame of the original, without its data."""
+        for block in [block for block in self._unplaced if block.first_frame <= frame <= block.last_frame]:
+            self._unplaced.remove(block)
+            self._place(self._load(block))
         return self._find('frame = ? ORDER BY "row" DESC', frame)
 
     def nearest(self, conversation: int, frame: int) -> Record | None:
+        while self._unplaced:
+            self._place(self._load(self._unplaced.pop()))
         before = self._find('conversation = ? AND frame <= ? ORDER BY frame DESC, "row" DESC', conversation, frame)
         after = self._find("conversation = ? AND frame > ? ORDER BY frame", conversation, frame)
         if after is None or (before is not None and frame - before.frame < after.frame - frame):
@@ -145,18 +165,12 @@ class Spool(Backlog):
         return self._find('conversation = ? AND frame = ? ORDER BY "row" DESC', conversation, after.frame)
 
     def _find(self, condition: str, *values: int) -> Record | None:
-        if not self._indexed:  # most captures have no finding to look up
-            self._db.executemany("INSERT INTO place VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._places())
-            self._db.execute("CREATE INDEX by_frame ON place (frame)")
-            self._db.execute('CREATE INDEX by_conversation ON place (conversation, frame, "row")')
-            self._indexed = True
         found = self._db.execute(f"SELECT *, x'' FROM place WHERE {condition} LIMIT 1", values).fetchone()
         return None if found is None else _from_row(found)
 
-    def _places(self) -> Iterator[Any]:
-        for record in self._all():
-            if record.kind != GAP and record.kind != OVER:
-                yield _row_of(record)[:-1]
+    def _place(self, records: list[Record]) -> None:
+        places = [_row_of(record)[:-1] for record in records if record.kind != GAP and record.kind != OVER]
+        self._db.executemany("INSERT INTO place VALUES (?, ?, ?, ?, ?, ?, ?, ?)", places)
 
     def records(self, scope: Scope) -> Iterator[Record]:
         """Those kept, in order."""
@@ -167,15 +181,21 @@ class Spool(Backlog):
                 yield record
 
     def _all(self) -> Iterator[Record]:
-        late = self._db.execute(f'SELECT {_COLUMNS}, data FROM late ORDER BY time, phase, "row"')
-        return iter(heapq.merge(self._in_file(), map(_from_row, late), key=order_of))
+        """Each late record sorts before some record of the file. `heapq.merge` would take several times as long."""
+        rows = self._db.execute(f'SELECT {_COLUMNS}, data FROM late ORDER BY time, phase, "row"')
+        latecomers = map(_from_row, rows)
+        late = next(latecomers, None)
+        for block in self._blocks:
+            for record in self._load(block):
+                while late is not None and order_of(late) < order_of(record):
+                    yield late
+                    late = next(latecomers, None)
+                yield record
 
-    def _in_file(self) -> Iterator[Record]:
-        self._file.seek(0)
-        decompressor = ZstdDecompressor()
-        for size in self._blocks:
-            for row in marshal.loads(decompressor.decompress(self._file.read(size))):
-                yield _from_row(row)
+    def _load(self, block: _Block) -> list[Record]:
+        self._file.seek(block.offset)
+        rows: list[_Row] = marshal.loads(self._decompressor.decompress(self._file.read(block.size)))
+        return [_from_row(row) for row in rows]
 
 
 def _row_of(record: Record) -> _Row:
