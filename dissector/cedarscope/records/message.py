@@ -1,28 +1,42 @@
 """A whole message, for the readers that ask. It is the one record that holds secrets."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.events import Fragment, Message
 from cedarscope.protocol.layout import Layout
 from cedarscope.protocol.masking import shown_fields
 from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.frozen import Frozen
 from cedarscope.wire.classad import Ad
 
 
-class MessageRecord(NamedTuple):
+class MessageRecord(Frozen):
     """One CEDAR message, timed by its last packet. `fields` holds secrets as they are; `shown` masks them."""
 
-    time: float
-    frame: int
-    connection: ConnectionRecord  # as far as it was known when the message came
-    side: int  # the sender's
-    layout: Layout
-    size: int  # of its plaintext, known even when sealed
-    sealed: bool  # some or all of its fields are missing for want of a key
-    fields: dict[str, Any]
-    prefixed: bool  # it was decrypted, so each of its strings had a length
-    is_fragment: bool  # unknown bytes that a close or a hole kept from making a whole message
+    def __init__(
+        self,
+        time: float,
+        frame: int,
+        connection: ConnectionRecord,
+        side: int,
+        layout: Layout,
+        size: int,
+        sealed: bool,
+        fields: dict[str, Any],
+        prefixed: bool,
+        is_fragment: bool,
+    ) -> None:
+        self.time = time
+        self.frame = frame
+        self.connection = connection  # as far as it was known when the message came
+        self.side = side  # the sender's
+        self.layout = layout
+        self.size = size  # of its plaintext, known even when sealed
+        self.sealed = sealed  # some or all of its fields are missing for want of a key
+        self.fields = fields
+        self.prefixed = prefixed  # it was decrypted, so each of its strings had a length
+        self.is_fragment = is_fragment  # unknown bytes that a close or a hole kept from making a whole message
 
     def __repr__(self) -> str:
         return f"<Message {self.type} in frame {self.frame}>"

@@ -8,7 +8,6 @@ from cedarscope.protocol.layout import SELECTORS, UNKNOWN, Fields, Layout
 from cedarscope.protocol.masking import masked_fields, shown_fields
 from cedarscope.protocol.messages import METHODS
 from cedarscope.records.clipping import clipped
-from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.message import MessageRecord
 from cedarscope.reports.ad_text import COMPACT, AdJson, AdText, ad_line
 from cedarscope.reports.text import iso_time, json_line, paint, safe
@@ -19,7 +18,6 @@ from cedarscope.zone import Zone
 
 _BOOLEANS: Final = ("false", "true")
 _BRIEF: Final = 100  # characters of detail on a message's line
-_MAX_ROUTES: Final = 1000
 # What tells the ads of a type of message apart.
 _HEADLINES: Final = {
     "POLICY": ("Authentication", "Encryption", "Integrity", "CryptoMethods"),
@@ -32,15 +30,6 @@ _HEADLINES: Final = {
 _ANY_HEADLINE: Final = ("Name", "GlobalJobId", "TargetType", "Command", "EventType", "JobState", "ErrorMsg")
 
 
-class _Route:
-    """What is said of every message that one side of a connection sends."""
-
-    def __init__(self, connection: ConnectionRecord) -> None:
-        self.connection = connection  # the record that it was said of
-        self.words = ""  # each is made when it is first needed
-        self.json = ""
-
-
 class MessageText:
     """Renders the messages of one listing, which may have millions."""
 
@@ -50,15 +39,15 @@ class MessageText:
         self._ad_text = AdText(show_secrets)
         self._ad_json = AdJson(COMPACT, show_secrets)
         self._types: dict[Layout, str] = {}  # as painted
-        self._routes: dict[int, _Route] = {}
 
     def line(self, message: MessageRecord) -> str:
-        layout, route = message.layout, self._route(message)
+        connection, side, layout = message.connection, message.side, message.layout
         if (kind := self._types.get(layout)) is None:
             kind = self._types[layout] = paint(layout.name, "bold")
-        route.words = route.words or _route_words(message.connection, message.side)
+        number = "udp" if connection.is_udp else f"#{connection.tcp.number}"
+        route = f"{connection.endpoint(side)} > {connection.endpoint(1 - side)}"
         stamp, brief = self._zone.stamp(message.time), safe(clipped(_brief(message), _BRIEF))
-        return f"{str(message.frame).rjust(6)} {stamp} {route.words} {kind} {brief}".rstrip()
+        return f"{str(message.frame).rjust(6)} {stamp} {number.ljust(5)} {route.ljust(37)} {kind} {brief}".rstrip()
 
     def verbose(self, message: MessageRecord) -> str:
         """Its line, and then its fields and ads."""
@@ -83,12 +72,16 @@ class MessageText:
 
     def json(self, message: MessageRecord) -> str:
         """Its `fields` are the JSON of `MessageRecord.shown`."""
-        route = self._route(message)
-        route.json = route.json or _route_json(message.connection, message.side)
+        connection, side = message.connection, message.side
+        number, command = connection.number(), connection.command_name()
         parts = [
-            f'{{"time":"{iso_time(message.time)}","frame":{message.frame},{route.json},'
-            f'"type":{json_string(message.layout.name)},"size":{message.size},"sealed":{_BOOLEANS[message.sealed]},'
-            f'"fragment":{_BOOLEANS[message.is_fragment]},"fields":{{'
+            f'{{"time":"{iso_time(message.time)}","frame":{message.frame},'
+            f'"connection":{"null" if number is None else number},'
+            f'"src":{json_string(message.src)},"dst":{json_string(message.dst)},'
+            f'"src_port":{connection.port(side)},"dst_port":{connection.port(1 - side)},'
+            f'"command":{json_string(command) if command else "null"},"type":{json_string(message.type)},'
+            f'"size":{message.size},"sealed":{_BOOLEANS[message.sealed]},"fragment":{_BOOLEANS[message.is_fragment]},'
+            f'"fields":{{'
         ]
         plain = _without_ads(message.fields)
         if plain:
@@ -106,31 +99,6 @@ class MessageText:
                 self._ad_json.add(value, parts)
         parts.append("}}")
         return "".join(parts)
-
-    def _route(self, message: MessageRecord) -> _Route:
-        connection, side = message.connection, message.side
-        route = self._routes.get(key := 2 * connection.id + side)
-        if route is None or route.connection is not connection:
-            if len(self._routes) >= _MAX_ROUTES:
-                self._routes.clear()
-            route = self._routes[key] = _Route(connection)
-        return route
-
-
-def _route_words(connection: ConnectionRecord, side: int) -> str:
-    number = "udp" if connection.is_udp else f"#{connection.tcp.number}"
-    ends = f"{connection.endpoint(side)} > {connection.endpoint(1 - side)}"
-    return f"{number.ljust(5)} {ends.ljust(37)}"
-
-
-def _route_json(connection: ConnectionRecord, side: int) -> str:
-    number, command = connection.number(), connection.command_name()
-    return (
-        f'"connection":{"null" if number is None else number},'
-        f'"src":{json_string(connection.address(side))},"dst":{json_string(connection.address(1 - side))},'
-        f'"src_port":{connection.port(side)},"dst_port":{connection.port(1 - side)},'
-        f'"command":{json_string(command) if command else "null"}'
-    )
 
 
 def _json(value: object) -> str:
@@ -150,15 +118,15 @@ def _without_ads(fields: Fields) -> Fields:
 
 
 def _brief(message: MessageRecord) -> str:
-    connection, kind, fields = message.connection, message.layout.name, message.fields
+    connection, kind = message.connection, message.type
     if message.is_fragment:
         return f"{message.size:,} bytes, part of a message"
     if message.layout is UNKNOWN:
         number = message.integer("command")
         return f"{message.size:,} bytes" + ("" if number is None else f", {command_name(number)}")
-    if message.sealed and not fields:
+    if message.sealed and not message.fields:
         return f"{message.size:,} bytes, encrypted"
-    if kind == "DC_AUTHENTICATE" and isinstance(offer := fields.get("policy"), Ad):
+    if kind == "DC_AUTHENTICATE" and (offer := message.ad("policy")) is not None:
         how = "resumes a session" if offer.spelled("Sid") else "new session"
         return f"for {command_name(offer.integer('Command') or 0)}, {how}"
     if kind in ("AUTH_OFFER", "AUTH_CHOICE"):
@@ -166,7 +134,7 @@ def _brief(message: MessageRecord) -> str:
         return ",".join([name for bit, name in METHODS.items() if mask & bit]) or "none"
     if (
         message.layout.topic
-        and isinstance(ad := fields.get("ad"), Ad)
+        and (ad := message.ad("ad")) is not None
         and connection.dialogue() != DialogueKind.ACTIVATION
     ):
         sequence = ad.spelled("UpdateSequenceNumber")
@@ -178,7 +146,7 @@ def _field_briefs(message: MessageRecord) -> list[str]:
     briefs, counts, plain = [], [], {}
     for name, value in message.fields.items():
         if isinstance(value, Ad):
-            briefs.append(_headline(value, message.layout.name))
+            briefs.append(_headline(value, message.type))
         elif not isinstance(value, list):
             plain[name] = value
         elif value:
