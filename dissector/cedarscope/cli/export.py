@@ -14,7 +14,8 @@ from cedarscope.capture import Capture
 from cedarscope.capture.export_notes import SIGNATURE
 from cedarscope.capture.inputs import host_folders
 from cedarscope.cli import complain
-from cedarscope.cli.options import Selection, add_input, add_selection, input_paths, is_among
+from cedarscope.cli.options import Selection, add_input, add_selection
+from cedarscope.cli.overwriting import input_paths, is_among
 from cedarscope.cli.progress import follow, status_of
 from cedarscope.cli.settings import add_settings, settings_of
 from cedarscope.errors import CedarscopeError

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cedarscope.capture.source import STDIN, display_name
 from cedarscope.cli import complain
-from cedarscope.cli.options import input_paths, is_among
+from cedarscope.cli.overwriting import input_paths, is_among
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.words import some
 from cedarscope.output.whole_file import PUBLIC, write_whole

@@ -4,10 +4,8 @@ import argparse
 import math
 from datetime import UTC
 from ipaddress import ip_address
-from pathlib import Path
 
 from cedarscope.capture.facts import CaptureFacts
-from cedarscope.capture.source import STDIN
 from cedarscope.cli.moment import TIME_HELP, Moment
 from cedarscope.pool.directory import Directory
 from cedarscope.pool.party import Party
@@ -20,17 +18,6 @@ def add_input(parser: argparse.ArgumentParser) -> None:
         "capture", nargs="+", metavar="CAPTURE", help="pcap or pcapng files (plain, gz, xz, zst), a folder, or -"
     )
     add_keys(parser)
-
-
-def input_paths(args: argparse.Namespace) -> list[Path]:
-    """What a command that judges a capture reads, and so must never write over."""
-    names = [*args.capture, *args.keys, *([args.config] if args.config else [])]
-    return [Path("/dev/stdin" if name == STDIN else name) for name in names]
-
-
-def is_among(output: Path, paths: list[Path]) -> bool:
-    """Under whatever name."""
-    return output.exists() and any(path.exists() and path.samefile(output) for path in paths)
 
 
 def add_keys(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,6 @@
 """The options that tune and mute findings."""
 
 import argparse
-from pathlib import Path
 
 from cedarscope.errors import CedarscopeError
 from cedarscope.findings.catalogue import THRESHOLDS
@@ -28,9 +27,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         metavar="WHAT",
         help="leave out findings by NAME, host=HOST, user=USER or hold_code=N; with commas, what fits all (repeatable)",
     )
-    group.add_argument(
-        "--config", type=Path, metavar="FILE", help='a TOML file with mute = ["NAME"] and a [thresholds] table'
-    )
+    group.add_argument("--config", metavar="FILE", help='a TOML file with mute = ["NAME"] and a [thresholds] table')
 
 
 def settings_of(args: argparse.Namespace) -> Settings:
@@ -47,11 +44,11 @@ def _assignment(text: str) -> tuple[str, float]:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=NUMBER, such as stall_seconds=60") from None
 
 
-def _read_config(path: Path) -> tuple[dict[str, object], list[str]]:
+def _read_config(path: str) -> tuple[dict[str, object], list[str]]:
     import tomllib
 
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with open(path, encoding="utf-8-sig") as file:
             text = file.read(MAX_CONFIG + 1)
         if len(text) > MAX_CONFIG:
             raise CedarscopeError("over 1 MiB, which is too large for settings")

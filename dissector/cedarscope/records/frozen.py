@@ -1,6 +1,5 @@
 """The base of the records that are made or read most often."""
 
-from copy import copy
 from typing import Any, Self, cast
 
 from mypy_extensions import mypyc_attr
@@ -18,11 +17,13 @@ class Frozen:
         return cast(dict[str, Any], self.__getstate__())
 
     def _replace(self, **changes: Any) -> Self:
-        changed = copy(self)
-        for name, value in changes.items():
-            getattr(self, name)  # uncompiled, a misspelt name would otherwise pass
+        values, kind = self._asdict(), cast(Any, type(self))
+        if not changes.keys() <= values.keys():
+            raise AttributeError(f"{kind.__name__} lacks one of {list(changes)}")
+        changed = kind.__new__(kind)
+        for name, value in (values | changes).items():
             _SET(changed, name, value)
-        return changed
+        return cast(Self, changed)
 
     def _set_once(self, name: str, value: object) -> None:
         if hasattr(self, name):
