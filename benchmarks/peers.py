@@ -39,33 +39,39 @@ CASES = [
     ("Mostly not HTCondor", "foreign.pcap", None, "analyze"),
     ("`busy.stock`, a million keys", "busy.stock.pcap", "million.keys", "analyze"),
     ("`busy.stock`, no key fits", "busy.stock.pcap", "wrong.keys", "analyze"),
-    *(
-        (f"`{words.replace(' {out}', '')}`", "busy.stock.pcap", KEYS, words)
-        for words in (
-            *("analyze --json", "analyze --html {out}", "messages", "messages -v", "messages --json"),
-            *("ads", "ads --json", "ads --constraint Cpus>0", "ads --history slot1@ep1", "transfers"),
-            *("transfers --extract {out}", "jobs", "export -o {out}"),
-        )
-    ),
     ("`transfers --extract`, 2.5 GB", "transfer.pcap", "transfer.keys", "transfers --extract {out}"),
     ("`ads --json`, 20,000 slots", "pool.pcap", "pool.keys", "ads --json"),
     ("`jobs`, 100,000 jobs", "jobs-long.pcap", None, "jobs"),
     ("`analyze --html`, 100,000 jobs", "jobs-long.pcap", None, "analyze --html {out}"),
-    ("`api.analyze`", "busy.stock.pcap", KEYS, LIBRARY.format("api.analyze(sys.argv[1], sys.argv[2:])")),
-    ("`api.events`", "busy.stock.pcap", KEYS, LIBRARY.format("sum(1 for _ in api.events(sys.argv[1], sys.argv[2:]))")),
-    ("`CedarSession`, a small capture", "small.pcap", "small.keys", SESSION),
-    ("`CedarSession`", "busy.stock.pcap", KEYS, SESSION),
+    ("`live -i -`, 200,000 slots", "pool-wide.pcap", "pool.keys", "live -i -"),
 ]
+# Each of these runs on busy.stock with its keys, and on the small capture.
+INTERFACES = {
+    **{
+        re.sub(r" \{.*", "", words): words
+        for words in (
+            *("analyze", "analyze --json", "analyze --html {out}", "why 1.0", "why 1.0 --logs {logs}", "why ep1"),
+            *("who --by user", "who --by constraint", "messages", "messages -v", "messages --json"),
+            *("ads", "ads --json", "ads --constraint Cpus>0", "ads --history slot1@ep1", "transfers"),
+            *("transfers --extract {out}", "jobs", "export -o {out}", "export --headers -o {out}", "live -i -"),
+        )
+    },
+    "api.analyze": LIBRARY.format("api.analyze(sys.argv[1], sys.argv[2:])"),
+    "api.events": LIBRARY.format("sum(1 for _ in api.events(sys.argv[1], sys.argv[2:]))"),
+    "CedarSession": SESSION,
+}
 
 
-def measure(argv, rounds):
+def measure(argv, rounds, piped=os.devnull):
     """The least wall time and the most memory of a whole process. What takes over 10 s runs once."""
     seconds, megabytes = [], []
     while len(seconds) < rounds and sum(seconds[:1]) < 10:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, open(piped) as stdin:
             words = [str(word).replace("{out}", f"{scratch}/out") for word in argv]
             started = time.perf_counter()
-            process = subprocess.Popen(words, cwd=scratch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            process = subprocess.Popen(
+                words, cwd=scratch, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
             _, status, usage = os.wait4(process.pid, 0)
             seconds.append(time.perf_counter() - started)
             process.returncode = status
@@ -81,12 +87,13 @@ def inside(root, folder, *argv):
     return ["unshare", "-m", "sh", "-c", script, root, folder, *argv]
 
 
-def ours(folder, capture, keys, words):
+def ours(folder, capture, keys, words, rounds):
     keys = [folder / keys] if keys else []
     if words.startswith("import"):
-        return [sys.executable, "-c", words, folder / capture, *keys]
-    command, *options = words.split()
-    return [sys.executable, "-m", "cedarscope", command, folder / capture, *options, *(f"--keys={k}" for k in keys)]
+        return measure([sys.executable, "-c", words, folder / capture, *keys], rounds)
+    words = [word.replace("{logs}", f"{folder}/logs/ep1") for word in words.split()]
+    argv = [sys.executable, "-m", "cedarscope", *words, *(f"--keys={path}" for path in keys)]
+    return measure(argv, rounds, folder / capture) if words[0] == "live" else measure([*argv, folder / capture], rounds)
 
 
 def main():
@@ -101,22 +108,32 @@ def main():
     folder = args.loads
     (folder / "small.pcap").write_bytes(gzip.decompress((SMALL / "capture.pcap.gz").read_bytes()))
     shutil.copy(SMALL / "keys.log", folder / "small.keys")
+    shutil.unpack_archive(folder / "busy.stock/logs.tar.xz", folder / "logs", filter="data")
     # In another process, since a child starts with its parent's peak memory.
     subprocess.run([sys.executable, Path(__file__).with_name("loads.py"), folder, args.scale], check=True)
 
     peers = {"tshark": (args.tshark, TSHARK), "Suricata": (args.suricata, SURICATA)}
     peers, theirs = {name: peer for name, peer in peers.items() if peer[0]}, {}
-    print_head("Case", "Seconds", "Peak MB", *(f"Speed, {name} = 1" for name in peers))
-    for name, capture, keys, words in CASES:
-        if not re.search(args.only, name):
-            continue
+    titles = ["Seconds", "Peak MB", *(f"Speed, {name} = 1" for name in peers)]
+
+    def figures_of(capture, keys, words):
         subprocess.run(["cat", folder / capture], stdout=subprocess.DEVNULL, check=True)  # into the page cache
         if capture not in theirs:
             runs = [inside(root, folder, *line.split(), "-r", f"/mnt/{capture}") for root, line in peers.values()]
             theirs[capture] = [measure(argv, args.rounds) for argv in runs]
-        seconds, megabytes = measure(ours(folder, capture, keys, words), args.rounds)
-        ratios = [f"{taken / seconds:.2f}" for taken, _ in theirs[capture]]
-        print_row(name, f"{seconds:.2f}", f"{megabytes:.0f}", *ratios)
+        seconds, megabytes = ours(folder, capture, keys, words, args.rounds)
+        return f"{seconds:.2f}", f"{megabytes:.0f}", *(f"{taken / seconds:.2f}" for taken, _ in theirs[capture])
+
+    print_head("Case", *titles)
+    for name, *case in CASES:
+        if re.search(args.only, name):
+            print_row(name, *figures_of(*case))
+    print()
+    print_head("Interface", *titles, "Seconds, small")
+    for name, words in INTERFACES.items():
+        if re.search(args.only, name):
+            small = figures_of("small.pcap", "small.keys", words)[0]
+            print_row(f"`{name}`", *figures_of("busy.stock.pcap", KEYS, words), small)
     print()
     print_head("Load", "MB", *(title for name in peers for title in (f"{name}: seconds", "peak MB")))
     for capture, results in theirs.items():

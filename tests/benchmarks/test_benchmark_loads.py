@@ -1,6 +1,7 @@
 """A small run of the benchmarks, with no timing: the loads are what they claim to be, and every case runs."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,7 +21,8 @@ def trial(tmp_path_factory):
     """The folder of loads at a five-hundredth of their size, and the table. Small recordings stand in for busy ones."""
     folder = tmp_path_factory.mktemp("loads")
     for security in ("stock", "raw"):
-        (folder / f"busy.{security}").symlink_to(recording(f"healthy.{security}").capture.parent)
+        shutil.copytree(recording(f"healthy.{security}").capture.parent, folder / f"busy.{security}")
+    shutil.copy(recording("25.14/shared-host-storm.stock").capture.with_name("logs.tar.xz"), folder / "busy.stock")
     words = [sys.executable, BENCHMARKS / "peers.py", folder, "--scale", "0.002", "--rounds", "1"]
     return folder, subprocess.run(words, check=True, capture_output=True, text=True).stdout
 

@@ -240,3 +240,10 @@ def test_another_programs_bulk_is_left_out_by_the_kernel(network, tmp_path):
             process.send_signal(signal.SIGSTOP)
         process.send_signal(signal.SIGCONT)
     assert Capture([folder]).dropped == 0 and read(folder) == []
+
+
+def test_the_benchmark_of_capture_with_keys_runs(root):
+    script = Path(__file__).resolve().parents[2] / "benchmarks/capture_keys.py"
+    words = [sys.executable, script, root, "--slots", "2", "--seconds", "2"]
+    printed = subprocess.run(words, check=True, capture_output=True, text=True).stdout
+    assert re.match(r"2 slots for 2 s: [1-9][\d,]* packets, 0 dropped", printed)
