@@ -2,16 +2,20 @@
 
     python benchmarks/wireshark.py busy.raw/capture.pcap tshark
 
+The last row is the floor for the filter on attributes: wireshark_floor.lua adds as many items, and decodes nothing.
+
 Run it as an ordinary user: tshark 4.4 and later load no script for root.
 """
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 SCRIPT = Path(__file__).resolve().parents[1] / "lua" / "cedar.lua"
+FLOOR = Path(__file__).resolve().with_name("wireshark_floor.lua")
 # For each kind of run: tshark's options without the dissector and, if they differ, with it.
 RUNS = {
     "no tree: statistics": (["-q", "-z", "conv,tcp"], None),
@@ -32,6 +36,13 @@ def measure(command: list[str]) -> tuple[float, int]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
 
 
+def attributes_per_frame(scripted: list[str]) -> float:
+    counts = "io,stat,0,COUNT(frame)frame,COUNT(cedar.ad.attr)cedar.ad.attr"
+    table = subprocess.run([*scripted, "-q", "-z", counts], capture_output=True, text=True, check=True).stdout
+    ((frames, attributes),) = re.findall(r"<>[^|]*\| *(\d+) *\| *(\d+)", table)
+    return int(attributes) / int(frames)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("capture")
@@ -45,8 +56,11 @@ def main() -> None:
     measure([*scripted, "-c", "1", "-Y", "cedar"])  # fails unless the script loads
     print(subprocess.run([*tshark, "-v"], capture_output=True, text=True, check=True).stdout.splitlines()[0])
     print(f"{'':26}{'without':>17}{'with':>17}{'ratio':>7}")
-    for name, (options, own_options) in RUNS.items():
-        before, after = measure(plain + options), measure(scripted + (own_options or options))
+    runs = {name: (options, scripted + (own_options or options)) for name, (options, own_options) in RUNS.items()}
+    floor = [*plain, "-X", f"lua_script:{FLOOR}", "-X", f"lua_script1:{attributes_per_frame(scripted):f}"]
+    runs["floor for attributes"] = (["-Y", "tcp.port == 1"], [*floor, "-Y", 'floor.attr == "Offline = true"'])
+    for name, (options, command) in runs.items():
+        before, after = measure(plain + options), measure(command)
         cells = "".join(f"{seconds:7.1f} s{megabytes:5} MB" for seconds, megabytes in (before, after))
         print(f"{name:26}{cells}{after[0] / before[0]:7.2f}", flush=True)
 

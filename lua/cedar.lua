@@ -1688,6 +1688,7 @@ end)()
 
 modules.classad = (function()
 -- Looks attributes up in an ad without taking it apart. An ad is {text, first}: its lines, from an offset in a string.
+-- One that was read to its end also has their `line_count`.
 
 local byte, find, sub = string.byte, string.find, string.sub
 
@@ -1714,12 +1715,12 @@ function classad.expression(ad, name)
   end
 end
 
--- Lists the lines of an ad that was read to its end. Struct splits them five times as fast as a pattern does.
+-- Lists the lines of an ad that was read to its end. Struct splits them in one call, far faster than a pattern.
 function classad.lines(ad)
-  local lines = { Struct.unpack(sub(STRINGS, 1, ad.lines), ad.text) }
+  local lines = { Struct.unpack(sub(STRINGS, 1, ad.line_count), ad.text) }
   local at = table.remove(lines)
-  while #lines < ad.lines do
-    local more = { Struct.unpack(sub(STRINGS, 1, ad.lines - #lines), ad.text, at) }
+  while #lines < ad.line_count do
+    local more = { Struct.unpack(sub(STRINGS, 1, ad.line_count - #lines), ad.text, at) }
     at = table.remove(more)
     for _, line in ipairs(more) do lines[#lines + 1] = line end
   end
@@ -1876,8 +1877,9 @@ function read.bare()
     stopped = SKIMMED
     return { text = data, first = first }
   end
-  local lines = skip_lines(count)
-  return lines and { text = sub(data, first, at - 1), first = 1, count = count, lines = lines, is_cut = stopped }
+  local line_count = skip_lines(count)
+  if not line_count then return nil end
+  return { text = sub(data, first, at - 1), first = 1, count = count, line_count = line_count, is_cut = stopped }
 end
 
 function read.ad()
@@ -2097,118 +2099,102 @@ return boundary
 end)()
 
 modules.archive = (function()
--- Keeps the records of past frames in ByteArrays, which lie outside Lua's heap.
+-- Keeps the records of past frames in ByteArrays, which lie outside Lua's heap, so that the heap stays small enough
+-- for the processor's cache (see heap.lua).
 --
--- Wireshark makes a Lua object for each item that is added to a tree. Making and freeing those is several times as
--- fast while the whole heap fits in the processor's cache, so the heap must not grow with the capture.
+-- A page of frames has two: its packed lists of records, and the bytes of its reassembled messages.
 
-local floor, spread, pack, unpack = math.floor, table.unpack, Struct.pack, Struct.unpack
-local append, new_bytes, raw = ByteArray.append, ByteArray.new, ByteArray.raw
+local floor, pack, unpack = math.floor, Struct.pack, Struct.unpack
 
-local Archive = { PAGE = 256 } -- frames that are stored together
+local Archive = { PAGE = 256 }
 Archive.__index = Archive
 
--- Every member that a record may have. A shared value, which many records have, stays in the heap.
-local NUMBERS = {
-  "size", "side", "command", "number", "offset", "extent", "header_size", "packets", "first_frame", "envelope",
-  "greeting",
-}
-local SHARED = { "layout", "shape", "file", "keyed", "sealed", "announces", "is_fragment" }
-local TEXTS = { "info", "session", "data" }
+local PLACES = string.rep("H", Archive.PAGE) -- for each frame, the first in the page with the same list, or 0
+local LIST = "I4I4" -- how many records follow, and the findings
+local RECORD = "I4c0 I4c0 I4I4I4I4I4I4I4I4 ddddddddddddd" -- texts, shared values and numbers
+local ABSENT = 0.5 -- in place of a number, since the real ones are whole
 
--- A record is packed as one number for each member: the number, the shared value's index, or the size of the text.
--- The texts follow.
-local RECORD = string.rep("d", #NUMBERS + #SHARED + #TEXTS)
-local ABSENT = 0.5 -- all others are whole
-local LIST = "dd" -- how many records follow, and the findings' index
-local PLACES = string.rep("H", Archive.PAGE) -- for each frame, the first that has the same list, or 0
-
+-- A value that many records share, such as a layout, stays in the heap and is packed as its index in `shared`.
 function Archive.new()
-  return setmetatable({ pages = {}, shared = {}, indexes = {} }, Archive)
+  local shared = {}
+  local indexes = setmetatable({ [false] = 0 }, { __index = function(known, value)
+    shared[#shared + 1] = value
+    known[value] = #shared
+    return #shared
+  end })
+  return setmetatable({ lists = {}, messages = {}, shared = shared, indexes = indexes }, Archive)
 end
 
-function Archive:index_of(value)
-  local index = self.indexes[value]
-  if not index then
-    index = #self.shared + 1
-    self.shared[index], self.indexes[value] = value, index
+local function pack_record(record, indexes, messages)
+  local session, data, data_at = record.session or "", record.data, ABSENT
+  if data then
+    data_at = messages:len()
+    messages:append(ByteArray.new(data, true))
   end
-  return index
+  return pack(
+    RECORD, #record.info, record.info, #session, session, indexes[record.session ~= nil],
+    indexes[record.layout or false], indexes[record.shape or false], indexes[record.file or false],
+    indexes[record.keyed or false], indexes[record.sealed or false], indexes[record.announces or false],
+    indexes[record.is_fragment or false], record.size or ABSENT, record.side or ABSENT, record.command or ABSENT,
+    record.number or ABSENT, record.offset or ABSENT, record.extent or ABSENT, record.header_size or ABSENT,
+    record.packets or ABSENT, record.first_frame or ABSENT, record.envelope or ABSENT, record.greeting or ABSENT,
+    data_at, data and #data or ABSENT
+  )
 end
 
-local function write(bytes, text)
-  append(bytes, new_bytes(text, true))
+-- Struct gives floats, which from Lua 5.3 print differently from integers.
+local function whole(number)
+  return number ~= ABSENT and floor(number) or nil
 end
 
-function Archive:write_list(bytes, records)
-  write(bytes, pack(LIST, #records, records.findings and self:index_of(records.findings) or ABSENT))
-  local values = {}
-  for _, record in ipairs(records) do
-    for index = 1, #NUMBERS do values[index] = record[NUMBERS[index]] or ABSENT end
-    for index = 1, #SHARED do
-      local value = record[SHARED[index]]
-      values[#NUMBERS + index] = value and self:index_of(value) or ABSENT
-    end
-    for index = 1, #TEXTS do
-      local text = record[TEXTS[index]]
-      values[#NUMBERS + #SHARED + index] = text and #text or ABSENT
-    end
-    write(bytes, pack(RECORD, spread(values)))
-    for index = 1, #TEXTS do
-      if record[TEXTS[index]] then write(bytes, record[TEXTS[index]]) end
-    end
-  end
+local function unpack_record(packed, at, shared, messages)
+  local info, session, has_session, layout, shape, file, keyed, sealed, announces, is_fragment, size, side, command,
+    number, offset, extent, header_size, packets, first_frame, envelope, greeting, data_at, data_size, after =
+    unpack(RECORD, packed, at)
+  return {
+    info = info, session = shared[has_session] and session, layout = shared[layout], shape = shared[shape],
+    file = shared[file], keyed = shared[keyed], sealed = shared[sealed], announces = shared[announces],
+    is_fragment = shared[is_fragment], size = whole(size), side = whole(side), command = whole(command),
+    number = whole(number), offset = whole(offset), extent = whole(extent), header_size = whole(header_size),
+    packets = whole(packets), first_frame = whole(first_frame), envelope = whole(envelope), greeting = whole(greeting),
+    data = whole(data_at) and messages:raw(data_at, data_size),
+  }, after
 end
 
 -- `frames` has the list of records, if any, of each frame from the number `start` on.
 function Archive:store(start, frames)
-  local places, first_places = {}, {}
+  local parts, messages, places, first_places = { "" }, ByteArray.new(), {}, {}
   for place = 1, self.PAGE do
     local records = frames[place]
-    if records then first_places[records] = first_places[records] or place end
+    if records and not first_places[records] then
+      first_places[records] = place
+      parts[#parts + 1] = pack(LIST, #records, self.indexes[records.findings or false])
+      for index = 1, #records do parts[#parts + 1] = pack_record(records[index], self.indexes, messages) end
+    end
     places[place] = first_places[records] or 0
   end
-  local bytes = new_bytes(pack(PLACES, spread(places)), true)
-  for place = 1, self.PAGE do
-    if places[place] == place then self:write_list(bytes, frames[place]) end
-  end
-  self.pages[start] = bytes
+  parts[1] = pack(PLACES, table.unpack(places))
+  self.lists[start], self.messages[start] = ByteArray.new(table.concat(parts), true), messages
 end
 
--- Returns a function that gives the next so many bytes.
-local function reader_of(bytes)
-  local at = 0
-  return function(size)
-    at = at + size
-    return raw(bytes, at - size, size)
-  end
-end
-
-function Archive:read_list(read)
-  local count, findings = unpack(LIST, read(Struct.size(LIST)))
-  local records, shared = { findings = self.shared[findings] }, self.shared
-  for place = 1, count do
-    local record, values = {}, { unpack(RECORD, read(8 * #RECORD)) }
-    for index = 1, #NUMBERS do
-      if values[index] ~= ABSENT then record[NUMBERS[index]] = floor(values[index]) end -- an integer, from Lua 5.3
-    end
-    for index = 1, #SHARED do record[SHARED[index]] = shared[values[#NUMBERS + index]] end
-    for index = 1, #TEXTS do
-      local size = values[#NUMBERS + #SHARED + index]
-      if size ~= ABSENT then record[TEXTS[index]] = read(size) end
-    end
-    records[place] = record
-  end
-  return records
+function Archive:unpack_list(packed, from, messages)
+  local count, findings, at = unpack(LIST, packed, from)
+  local records = { findings = self.shared[findings] }
+  for index = 1, count do records[index], at = unpack_record(packed, at, self.shared, messages) end
+  return records, at
 end
 
 function Archive:load(start)
-  local frames = {}
-  if not self.pages[start] then return frames end
-  local read = reader_of(self.pages[start])
-  local places = { unpack(PLACES, read(Struct.size(PLACES))) }
+  if not self.lists[start] then return {} end
+  local packed, frames = self.lists[start]:raw(), {}
+  local places = { unpack(PLACES, packed) }
+  local at = table.remove(places)
   for place = 1, self.PAGE do
-    frames[place] = places[place] == place and self:read_list(read) or frames[places[place]] or false
+    if places[place] == place then
+      frames[place], at = self:unpack_list(packed, at, self.messages[start])
+    else
+      frames[place] = frames[places[place]] or false
+    end
   end
   return frames
 end
@@ -2224,17 +2210,16 @@ modules.heap = (function()
 --
 -- Lua 5.4 can free young objects alone. It rescans each old table that has changed, so large maps are split into
 -- buckets. Whatever is assigned to a module's upvalue counts as old at once, so passing values belong in a table.
--- Earlier versions must visit the whole heap each time, which is quick as long as that is small (see archive.lua).
+-- Earlier versions get frequent full rounds, which are quick as long as the heap is small (see archive.lua).
 
 local byte = string.byte
 
 local heap = {}
 
 local CAN_FREE_YOUNG = _VERSION == "Lua 5.4"
-local YOUNG = 1024 -- kilobytes between rounds, if they free the young alone
-local GROWTH = 1.6 -- or else the factor; the collector would start by itself at 2
+local GROWTH = 1.6 -- of the heap between full rounds; the collector would start its own, slower one at 2
 
-local threshold = 0
+local threshold = 0 -- kilobytes
 
 function heap.reset()
   if CAN_FREE_YOUNG then collectgarbage("generational") end
@@ -2244,10 +2229,9 @@ end
 
 -- Call between frames.
 function heap.tidy()
-  if collectgarbage("count") < threshold then return end
-  collectgarbage(CAN_FREE_YOUNG and "step" or "collect")
-  local kept = collectgarbage("count")
-  threshold = CAN_FREE_YOUNG and kept + YOUNG or kept * GROWTH
+  if CAN_FREE_YOUNG or collectgarbage("count") < threshold then return end
+  collectgarbage()
+  threshold = GROWTH * collectgarbage("count")
 end
 
 -- A map from strings that vary in their last four bytes.
@@ -2320,7 +2304,7 @@ function capture.records_of(number)
   return read.frames[place + 1]
 end
 
--- A record is a message that ends in this frame, or a fragment. Its members are listed in archive.lua.
+-- A record is a message that ends in this frame, or a fragment. archive.lua must pack each of its members.
 function capture.record(record)
   if frame then frame[#frame + 1] = record else frame = { record } end
 end
@@ -2864,7 +2848,7 @@ local masked_line, masked_lines = remembering(function(line) return shown_line(l
 local masked_private_line = remembering(function(line) return shown_line(line, secrets.mask_attribute, true) end)
 
 local function draw_attribute(canvas, item, offset, size, line, private)
-  local shown = (canvas.show_secrets and shown_line or private and masked_private_line or masked_line)(line)
+  local shown = canvas.show_secrets and shown_line(line) or private and masked_private_line(line) or masked_line(line)
   local attribute = add(item, F.ad_attr, range_of(canvas.tvb, canvas.offset + offset, size), shown)
   if canvas.is_visible then attribute:set_text(text.printable(shown)) end
 end

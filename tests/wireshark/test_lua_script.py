@@ -1,10 +1,14 @@
 """The `lua` command, and the file that it writes."""
 
+import re
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from cedarscope.cli.lua import plugin_folder
 from support.command import run
+from support.recordings import recording
 from wireshark.tsharks import SCRIPT
 
 
@@ -42,3 +46,13 @@ def test_a_folder_that_cannot_be_made_is_one_line(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     result = run("lua", "--install")
     assert (result.status, result.err.count("\n")) == (2, 1)
+
+
+def test_the_benchmark_runs(tshark):
+    """From the tshark's own folder, since its user may not be able to read the project's."""
+    folder = shutil.copytree(SCRIPT.parents[1] / "benchmarks", tshark.folder / "project" / "benchmarks")
+    shutil.copytree(SCRIPT.parent, folder.with_name("lua"))
+    capture = shutil.copy(recording("healthy.raw").capture, folder)
+    words = [sys.executable, folder / "wireshark.py", capture, tshark.path]
+    table = subprocess.run(words, capture_output=True, text=True, check=True).stdout
+    assert len(re.findall(r" MB +\d+\.\d\d$", table, re.MULTILINE)) == 7

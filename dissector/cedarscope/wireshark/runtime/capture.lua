@@ -47,7 +47,7 @@ function capture.records_of(number)
   return read.frames[place + 1]
 end
 
--- A record is a message that ends in this frame, or a fragment. Its members are listed in archive.lua.
+-- A record is a message that ends in this frame, or a fragment. archive.lua must pack each of its members.
 function capture.record(record)
   if frame then frame[#frame + 1] = record else frame = { record } end
 end

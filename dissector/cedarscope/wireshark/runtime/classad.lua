@@ -1,4 +1,5 @@
 -- Looks attributes up in an ad without taking it apart. An ad is {text, first}: its lines, from an offset in a string.
+-- One that was read to its end also has their `line_count`.
 
 local byte, find, sub = string.byte, string.find, string.sub
 
@@ -25,12 +26,12 @@ function classad.expression(ad, name)
   end
 end
 
--- Lists the lines of an ad that was read to its end. Struct splits them five times as fast as a pattern does.
+-- Lists the lines of an ad that was read to its end. Struct splits them in one call, far faster than a pattern.
 function classad.lines(ad)
-  local lines = { Struct.unpack(sub(STRINGS, 1, ad.lines), ad.text) }
+  local lines = { Struct.unpack(sub(STRINGS, 1, ad.line_count), ad.text) }
   local at = table.remove(lines)
-  while #lines < ad.lines do
-    local more = { Struct.unpack(sub(STRINGS, 1, ad.lines - #lines), ad.text, at) }
+  while #lines < ad.line_count do
+    local more = { Struct.unpack(sub(STRINGS, 1, ad.line_count - #lines), ad.text, at) }
     at = table.remove(more)
     for _, line in ipairs(more) do lines[#lines + 1] = line end
   end

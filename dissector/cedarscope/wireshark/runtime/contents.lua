@@ -37,7 +37,7 @@ local masked_line, masked_lines = remembering(function(line) return shown_line(l
 local masked_private_line = remembering(function(line) return shown_line(line, secrets.mask_attribute, true) end)
 
 local function draw_attribute(canvas, item, offset, size, line, private)
-  local shown = (canvas.show_secrets and shown_line or private and masked_private_line or masked_line)(line)
+  local shown = canvas.show_secrets and shown_line(line) or private and masked_private_line(line) or masked_line(line)
   local attribute = add(item, F.ad_attr, range_of(canvas.tvb, canvas.offset + offset, size), shown)
   if canvas.is_visible then attribute:set_text(text.printable(shown)) end
 end

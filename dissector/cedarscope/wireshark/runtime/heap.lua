@@ -5,17 +5,16 @@
 --
 -- Lua 5.4 can free young objects alone. It rescans each old table that has changed, so large maps are split into
 -- buckets. Whatever is assigned to a module's upvalue counts as old at once, so passing values belong in a table.
--- Earlier versions must visit the whole heap each time, which is quick as long as that is small (see archive.lua).
+-- Earlier versions get frequent full rounds, which are quick as long as the heap is small (see archive.lua).
 
 local byte = string.byte
 
 local heap = {}
 
 local CAN_FREE_YOUNG = _VERSION == "Lua 5.4"
-local YOUNG = 1024 -- kilobytes between rounds, if they free the young alone
-local GROWTH = 1.6 -- or else the factor; the collector would start by itself at 2
+local GROWTH = 1.6 -- of the heap between full rounds; the collector would start its own, slower one at 2
 
-local threshold = 0
+local threshold = 0 -- kilobytes
 
 function heap.reset()
   if CAN_FREE_YOUNG then collectgarbage("generational") end
@@ -25,10 +24,9 @@ end
 
 -- Call between frames.
 function heap.tidy()
-  if collectgarbage("count") < threshold then return end
-  collectgarbage(CAN_FREE_YOUNG and "step" or "collect")
-  local kept = collectgarbage("count")
-  threshold = CAN_FREE_YOUNG and kept + YOUNG or kept * GROWTH
+  if CAN_FREE_YOUNG or collectgarbage("count") < threshold then return end
+  collectgarbage()
+  threshold = GROWTH * collectgarbage("count")
 end
 
 -- A map from strings that vary in their last four bytes.

@@ -124,8 +124,9 @@ function read.bare()
     stopped = SKIMMED
     return { text = data, first = first }
   end
-  local lines = skip_lines(count)
-  return lines and { text = sub(data, first, at - 1), first = 1, count = count, lines = lines, is_cut = stopped }
+  local line_count = skip_lines(count)
+  if not line_count then return nil end
+  return { text = sub(data, first, at - 1), first = 1, count = count, line_count = line_count, is_cut = stopped }
 end
 
 function read.ad()
