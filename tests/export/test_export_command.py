@@ -5,11 +5,13 @@ import os
 import stat
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from exporting import attempt, export, findings, listing, run, verdicts
 
+from cedarscope.export.record import MESSAGE
 from cedarscope.export.spool import Spool
 from support import packets
 from support.recordings import recording, recordings
@@ -212,3 +214,14 @@ def test_records_that_wait_on_disk_give_the_same_export(tmp_path, monkeypatch):
     path = export(tmp_path, cut.capture, "--keys", cut.keys)
     assert [(frame.time, frame.length) for frame in packets.read(path)] == [(f.time, f.length) for f in roomy]
     assert listing("transfers", path) == listing("transfers", cut.capture, "--keys", cut.keys)
+
+
+def test_a_frame_is_found_in_any_block_however_many_were_looked_up_before():
+    with closing(Spool(room=5000)) as spool:
+        for frame in range(1, 1201):
+            late = frame % 100 == 0
+            spool.add(frame % 3, MESSAGE, 0, frame - 50.0 * late, frame, b"data", 0, False)
+        spool.finish()
+        assert [spool.at_frame(frame).row for frame in range(1200, 0, -1)] == list(range(1200, 0, -1))
+        assert spool.at_frame(1201) is None
+        assert spool.nearest(0, 601).frame == 600

@@ -22,6 +22,7 @@ from cedarscope.export.scope import Scope, is_in_window
 _LARGE_FOLDER: Final = "/var/tmp"  # /tmp is often in memory
 _NO_SHARING: Final = 2  # later versions of marshal keep a table of the objects seen, which is slower
 _BLOCK: Final = 500_000  # bytes of data; a block that fits the processor's cache is quicker to pack and unpack
+_FEW_LOOKUPS: Final = 1000  # each searches the list of blocks, so after this many all are indexed
 _QUICK: Final = -1  # a level of compression; ads are so alike that it takes less time than writing them would
 _COLUMNS: Final = 'time, "row", conversation, kind, "end", frame, size, signed'
 _SCHEMA: Final = f"""
@@ -63,6 +64,7 @@ class Spool(Backlog):
         self._decompressor = ZstdDecompressor()
         self._blocks: list[_Block] = []
         self._unplaced: list[_Block] = []  # not yet in the table of places, since most captures have little to look up
+        self._lookups = 0
         self._last: tuple[float, int, int] = (-math.inf, 0, 0)  # the order of the file's last record
         self._replaced: dict[int, bytes] = {}  # by row
         self._udp: dict[tuple[str, str, int], Conversation] = {}
@@ -150,14 +152,16 @@ class Spool(Backlog):
 
     def at_frame(self, frame: int) -> Record | None:
         """The last record made from a frame of the original, without its data."""
+        self._lookups += 1
+        if self._lookups > _FEW_LOOKUPS:
+            self._place_all()
         for block in [block for block in self._unplaced if block.first_frame <= frame <= block.last_frame]:
             self._unplaced.remove(block)
             self._place(self._load(block))
         return self._find('frame = ? ORDER BY "row" DESC', frame)
 
     def nearest(self, conversation: int, frame: int) -> Record | None:
-        while self._unplaced:
-            self._place(self._load(self._unplaced.pop()))
+        self._place_all()
         before = self._find('conversation = ? AND frame <= ? ORDER BY frame DESC, "row" DESC', conversation, frame)
         after = self._find("conversation = ? AND frame > ? ORDER BY frame", conversation, frame)
         if after is None or (before is not None and frame - before.frame < after.frame - frame):
@@ -167,6 +171,10 @@ class Spool(Backlog):
     def _find(self, condition: str, *values: int) -> Record | None:
         found = self._db.execute(f"SELECT *, x'' FROM place WHERE {condition} LIMIT 1", values).fetchone()
         return None if found is None else _from_row(found)
+
+    def _place_all(self) -> None:
+        while self._unplaced:
+            self._place(self._load(self._unplaced.pop()))
 
     def _place(self, records: list[Record]) -> None:
         places = [_row_of(record)[:-1] for record in records if record.kind != GAP and record.kind != OVER]
