@@ -14,7 +14,7 @@ from pathlib import Path
 STAGES = ("capture", "streams", "wire", "protocol", "records", "pool", "findings", "findings/rules")
 # The modules of the outputs that handle every message.
 OUTPUTS = """export/datagrams export/frames export/record export/redact export/scope export/spool export/tap export/tcp
-    export/transcript export/write reports/ad_text reports/listing reports/messages reports/text zone""".split()  # noqa: SIM905
+    export/transcriber export/write reports/ad_text reports/listing reports/messages reports/text zone""".split()  # noqa: SIM905
 TOO_OLD = f"""
 cedarscope needs Python 3.11 or later, and this is Python {sys.version.split()[0]}.
 Install its RPM, deb or tarball, which bring their own Python (see docs/install.md), or use a newer one:

@@ -11,6 +11,7 @@ from cedarscope.cli.tapping import LATE_IMPORTS
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "dissector/cedarscope"
 STAGES = ["capture", "streams", "wire", "protocol", "records", "pool", "findings", "logs", "pipeline"]
+COMPILED = [path for stage in [*STAGES, "export", "reports"] for path in (PACKAGE / stage).rglob("*.py")]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -61,8 +62,7 @@ def test_links_lead_somewhere(page):
 
 def test_no_compiled_generator_pauses_while_it_handles_an_exception():
     """Compiled, it would leave that exception, and all that its traceback holds, with whoever resumed it."""
-    paths = [path for stage in [*STAGES, "export", "reports"] for path in (PACKAGE / stage).rglob("*.py")]
-    nodes = [(path.name, node) for path in paths for node in ast.walk(ast.parse(path.read_text()))]
+    nodes = [(path.name, node) for path in COMPILED for node in ast.walk(ast.parse(path.read_text()))]
     handlers = [(name, node) for name, node in nodes if isinstance(node, ast.ExceptHandler)]
     pauses = (ast.Yield, ast.YieldFrom)
     assert [(name, at.lineno) for name, node in handlers for at in ast.walk(node) if isinstance(at, pauses)] == []
@@ -70,5 +70,9 @@ def test_no_compiled_generator_pauses_while_it_handles_an_exception():
 
 def test_no_compiled_class_has_a_final_attribute():
     """mypyc 2.5 frees the wrong object when `a if b and not c().final else d` is cut short at `b`."""
-    paths = [path for stage in STAGES for path in (PACKAGE / stage).rglob("*.py")]
-    assert [path.name for path in paths if re.search(r"self\.\w+: Final", path.read_text())] == []
+    assert [path.name for path in COMPILED if re.search(r"self\.\w+: Final", path.read_text())] == []
+
+
+def test_no_compiled_class_is_marked_acyclic():
+    """mypyc 2.5 gives such a class no header for the garbage collector, and yet uses one to free a deep nest."""
+    assert [path.name for path in COMPILED if "acyclic=True" in path.read_text()] == []

@@ -3,7 +3,7 @@
 from cedarscope.capture import pcap
 from cedarscope.capture.inputs import reader_for
 from cedarscope.capture.merge import NEVER, Capture
-from cedarscope.capture.reader import Reader
+from cedarscope.capture.reader import CaptureReader
 from cedarscope.capture.sink import PacketSink
 from cedarscope.capture.source import Source
 
@@ -35,7 +35,7 @@ class ArrivingCapture(Capture):
         super().__init__([])
         self._pieces = _Pieces(name)
         self._head = b""
-        self._reader: Reader | None = None
+        self._reader: CaptureReader | None = None
         self._stated_drops = 0
 
     def push(self, piece: bytes, sink: PacketSink) -> None:

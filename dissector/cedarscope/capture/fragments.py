@@ -8,7 +8,7 @@ OVERHEAD: Final = 256  # charged for each fragment, so that tiny ones cannot pil
 MAX_FRAGMENTS: Final = 256  # of one packet; 64 KiB over a 576-byte MTU takes 119
 
 
-class Pieces:
+class PartialPacket:
     """The fragments of one packet."""
 
     size: int = -1  # known once the last fragment is seen
@@ -38,7 +38,7 @@ class Fragments:
     overflows: int = 0  # packets given up for lack of room
 
     def __init__(self) -> None:
-        self._waiting: dict[tuple[int, int, int, int], Pieces] = {}  # oldest first
+        self._waiting: dict[tuple[int, int, int, int], PartialPacket] = {}  # oldest first
         self._cost = 0
 
     def add(
@@ -46,7 +46,7 @@ class Fragments:
     ) -> tuple[bytes, int] | None:
         """The whole payload and its size on the wire, if this fragment completes it."""
         self._make_room(time)
-        pieces = self._waiting.setdefault(key, Pieces(time))
+        pieces = self._waiting.setdefault(key, PartialPacket(time))
         if offset in pieces.parts:
             return None
         pieces.parts[offset] = (data, size)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from cedarscope.capture import pcap, pcapng
-from cedarscope.capture.reader import Reader
+from cedarscope.capture.reader import CaptureReader
 from cedarscope.capture.source import STDIN, Source, display_name
 from cedarscope.errors import CedarscopeError
 
@@ -20,7 +20,7 @@ class CutShort(CedarscopeError):
     """The file is compressed, and ends too early to tell what it holds."""
 
 
-def open_reader(path: str, block_size: int, hold_open: bool = True) -> Reader:
+def open_reader(path: str, block_size: int, hold_open: bool = True) -> CaptureReader:
     source = Source(path, block_size, hold_open)
     block = b""
     while len(block) < pcap.FILE_HEADER and len(longer := source.extend(block, 0)) > len(block):
@@ -28,7 +28,7 @@ def open_reader(path: str, block_size: int, hold_open: bool = True) -> Reader:
     return reader_for(source, block)
 
 
-def reader_for(source: Source, block: bytes) -> Reader:
+def reader_for(source: Source, block: bytes) -> CaptureReader:
     """`block` is the start of the input: a file header's worth, or else all that there is."""
     if len(block) >= pcap.FILE_HEADER:
         if block[:4] in pcap.MAGICS:

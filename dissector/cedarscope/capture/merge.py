@@ -12,7 +12,7 @@ from cedarscope.capture.inputs import find_inputs, open_reader
 from cedarscope.capture.manifest import describe
 from cedarscope.capture.offsets import apply_offsets, offsets_of
 from cedarscope.capture.packet import LINK_TYPES
-from cedarscope.capture.reader import Reader
+from cedarscope.capture.reader import CaptureReader
 from cedarscope.capture.sink import PacketSink
 
 BLOCK_SIZE: Final = 1 << 18  # small enough to stay in the processor's cache while it is decoded
@@ -42,7 +42,7 @@ class Capture(CaptureFacts):
         self._last_starts = {os.path.dirname(item.path): item.first for item in self._inputs}  # by folder
         self._link: i64 = -1
         self._frame = 0
-        self._open: dict[int, Reader] = {}  # by index in `_inputs`
+        self._open: dict[int, CaptureReader] = {}  # by index in `_inputs`
 
     def feed(self, sink: PacketSink) -> Iterator[None]:
         """Pushes every packet into `sink`, yielding after each block of input and before any wait for a pipe."""
@@ -75,7 +75,7 @@ class Capture(CaptureFacts):
             for reader in self._open.values():
                 reader.source.close()
 
-    def _begin(self, index: int) -> Reader:
+    def _begin(self, index: int) -> CaptureReader:
         block_size = BLOCK_SIZE if len(self._open) < MANY_OPEN else SMALL_BLOCK_SIZE
         reader = open_reader(self._inputs[index].path, block_size, len(self._open) < MAX_DESCRIPTORS)
         reader.clock_offset = self._inputs[index].offset
@@ -85,7 +85,7 @@ class Capture(CaptureFacts):
         self._open[index] = reader
         return reader
 
-    def _pour(self, reader: Reader, sink: PacketSink, until: float) -> bool:
+    def _pour(self, reader: CaptureReader, sink: PacketSink, until: float) -> bool:
         """Pushes the reader's packet and those after it up to a time. False if its block ran out first."""
         sink.view = reader.view
         while True:

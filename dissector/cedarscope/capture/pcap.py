@@ -4,7 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from cedarscope.capture.reader import Reader
+from cedarscope.capture.reader import CaptureReader
 from cedarscope.capture.source import Source
 
 FILE_HEADER: Final = 24
@@ -20,7 +20,7 @@ MAGICS: Final = {
 }
 
 
-class PcapReader(Reader):
+class PcapReader(CaptureReader):
     def __init__(self, source: Source, block: bytes) -> None:
         super().__init__(source, block)
         self.big_endian, ticks = MAGICS[block[:4]]

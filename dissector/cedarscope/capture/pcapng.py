@@ -3,7 +3,7 @@
 from typing import Final
 
 from cedarscope.capture.export_notes import MAX_NOTE_BYTES, SIGNATURE, ExportNotes
-from cedarscope.capture.reader import Reader
+from cedarscope.capture.reader import CaptureReader
 from cedarscope.capture.source import Source
 
 MAGIC: Final = b"\x0a\x0d\x0d\x0a"
@@ -28,7 +28,7 @@ ISB_IFDROP: Final = 5
 ISB_OSDROP: Final = 7
 
 
-class Interface:
+class InterfaceBlock:
     ticks: int = 1_000_000  # per second
     time_offset: int = 0
     dropped: int = 0
@@ -38,10 +38,10 @@ class Interface:
         self.snap_length = snap_length
 
 
-class PcapngReader(Reader):
+class PcapngReader(CaptureReader):
     def __init__(self, source: Source, block: bytes) -> None:
         super().__init__(source, block)
-        self._interfaces: list[Interface] = []  # of the current section
+        self._interfaces: list[InterfaceBlock] = []  # of the current section
         self._dropped = 0
         self._may_be_export = True  # until the section's first packet shows that it is not
         self._export: ExportNotes | None = None
@@ -142,7 +142,7 @@ class PcapngReader(Reader):
         if len(self._interfaces) == MAX_INTERFACES:
             self.fail(f"more than {MAX_INTERFACES} interfaces")
             return
-        interface = Interface(self.u16(at + 8), self.u32(at + 12))
+        interface = InterfaceBlock(self.u16(at + 8), self.u32(at + 12))
         options = self._options(at + 16, end)
         if resolution := options.get(IF_TSRESOL):
             interface.ticks = (2 if resolution[0] & 0x80 else 10) ** (resolution[0] & 0x7F)

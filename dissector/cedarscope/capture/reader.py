@@ -7,7 +7,7 @@ from cedarscope.capture.export_notes import ExportNotes
 from cedarscope.capture.source import Source
 
 
-class Reader:
+class CaptureReader:
     """Stands on one packet at a time, so that there is no object per packet and no copy of it."""
 
     # The current packet is `block[start:stop]`.

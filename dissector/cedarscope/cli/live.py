@@ -32,7 +32,7 @@ _REFRESH_SECONDS = 1.0
 _REFRESH_SHARE = 0.05  # of the time, at most; a very large pool is shown less often
 
 
-class View(Protocol):
+class Display(Protocol):
     def show(self, status: Status) -> None: ...
 
     def close(self) -> None: ...
@@ -105,7 +105,7 @@ def _check(args: argparse.Namespace) -> None:
         )
 
 
-def _open(args: argparse.Namespace, output: Output, stack: ExitStack) -> tuple[Watch, list[View]]:
+def _open(args: argparse.Namespace, output: Output, stack: ExitStack) -> tuple[Watch, list[Display]]:
     """Does all that takes privilege, and then gives it up."""
     settings, account, ring = settings_of(args), privileges.choose_account(args.user, bool(args.record)), KeyRing()
     for note in load_keys(ring, args.keys):
@@ -133,8 +133,8 @@ def _open_tap(args: argparse.Namespace, output: Output, stack: ExitStack) -> Tap
     return stack.enter_context(closing(Interface(args.interface, expression, args.buffer << 20)))
 
 
-def _open_views(args: argparse.Namespace, output: Output, stack: ExitStack) -> list[View]:
-    views: list[View] = []
+def _open_views(args: argparse.Namespace, output: Output, stack: ExitStack) -> list[Display]:
+    views: list[Display] = []
     if args.metrics:
         from cedarscope.live.metrics import Metrics
 
@@ -147,7 +147,7 @@ def _open_views(args: argparse.Namespace, output: Output, stack: ExitStack) -> l
     return views
 
 
-def _refresh(reader: StatusReader, views: Sequence[View]) -> float:
+def _refresh(reader: StatusReader, views: Sequence[Display]) -> float:
     """Returns when to do so again."""
     began = time.monotonic()
     status = reader.read()

@@ -12,7 +12,7 @@ from cedarscope.protocol.commands import COMMANDS, INVALIDATE, UPDATE, command_n
 from cedarscope.protocol.layout import LAYOUTS
 from cedarscope.records.events import CaptureEnd, ConnectionClosed, Second
 from cedarscope.records.message import MessageRecord
-from cedarscope.reports.listing import Listing
+from cedarscope.reports.listing import MessageListing
 from cedarscope.reports.messages import MessageText
 
 
@@ -34,7 +34,7 @@ class _Lister(PoolObserver):
         takes_all = not (args.command or args.connection or args.host or args.since or args.until)
         self._connections = args.connection
         self._names = {_known_name(name) for name in args.command}
-        self.listing = Listing(render, sys.stdout.write, None if takes_all else self._takes)
+        self.listing = MessageListing(render, sys.stdout.write, None if takes_all else self._takes)
         self.reading = Reading(args.capture, args.keys, [self])
         self.selection = options.Selection(args, self.reading.capture, self.reading.pool.directory)
 

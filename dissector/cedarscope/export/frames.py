@@ -36,7 +36,7 @@ def _checksum(data: bytes, more: int = 0) -> int:
     return -(words + more) % 0xFFFF
 
 
-class Path:
+class Route:
     """The packets from one address to another."""
 
     def __init__(self, source: str, destination: str, ttl: int = DEFAULT_TTL) -> None:

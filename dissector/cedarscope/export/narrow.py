@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from cedarscope.export.record import Record
+from cedarscope.export.record import ExportRecord
 from cedarscope.export.scope import Scope, is_in_window
 from cedarscope.export.spool import Spool
 from cedarscope.findings.finding import Finding
@@ -67,7 +67,7 @@ def _named_by(finding: Finding) -> set[int]:
     return _numbers([*finding.connections, *[transfer.connection for transfer in finding.transfers], *changed])
 
 
-def anchors(spool: Spool, finding: Finding) -> Iterator[Record]:
+def anchors(spool: Spool, finding: Finding) -> Iterator[ExportRecord]:
     """The records that stand for a finding's frames. A frame such as a retransmission has only a neighbour."""
     named = _named_by(finding)
     for frame in finding.frames:

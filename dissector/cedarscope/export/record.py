@@ -24,8 +24,7 @@ RESET: Final = 12
 OVER: Final = 13  # no packet: the connection's last record
 
 
-@mypyc_attr(acyclic=True)
-class Record:
+class ExportRecord:
     """There is one for each message, and a NamedTuple is slow to make."""
 
     def __init__(
@@ -51,7 +50,7 @@ class Record:
         self.data = data
 
 
-def order_of(record: Record) -> tuple[float, int, int]:
+def order_of(record: ExportRecord) -> tuple[float, int, int]:
     """That in which records are written. At one instant, openings come first, then data, then closings."""
     return record.time, 0 if record.kind <= ACCEPT else 1 if record.kind <= FOREIGN else 2, record.row
 
@@ -91,13 +90,13 @@ class Conversation(NamedTuple):
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
-class Backlog:
+class RecordQueue:
     """The latest records, which wait to be put in order. A subclass says where they go from here."""
 
     def __init__(self, room: int = MAX_WAITING) -> None:
         """Beyond `room` bytes, the oldest records are passed on."""
         self._room = room
-        self.waiting: dict[int, Record] = {}  # by row
+        self.waiting: dict[int, ExportRecord] = {}  # by row
         self.waiting_bytes = 0
         self._rows = 0
 
@@ -106,7 +105,7 @@ class Backlog:
     ) -> int:
         """Returns the record's row."""
         row = self._rows = self._rows + 1
-        self.waiting[row] = Record(time, row, conversation, kind, end, frame, size, signed, data)
+        self.waiting[row] = ExportRecord(time, row, conversation, kind, end, frame, size, signed, data)
         self.waiting_bytes += len(data) + _OVERHEAD
         if self.waiting_bytes > self._room:
             ordered = self.in_order()
@@ -122,14 +121,14 @@ class Backlog:
             self.waiting_bytes += len(data) - len(record.data)
             record.data = data
 
-    def in_order(self) -> list[Record]:
+    def in_order(self) -> list[ExportRecord]:
         """Those that wait."""
         return sorted(self.waiting.values(), key=order_of)
 
     def describe(self, conversation: Conversation, plan: Plan | None) -> None:
         """A conversation has had its last record."""
 
-    def pass_on(self, records: list[Record]) -> None:
+    def pass_on(self, records: list[ExportRecord]) -> None:
         """Takes some of the waiting records away, which are given in order. A subclass extends it."""
         for record in records:
             del self.waiting[record.row]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cedarscope.export.record import DATAGRAM, Record
+from cedarscope.export.record import DATAGRAM, ExportRecord
 from cedarscope.findings.occurrence import Occurrence
 
 
@@ -18,6 +18,6 @@ class Scope(NamedTuple):
     until: float = math.inf
 
 
-def is_in_window(record: Record, scope: Scope) -> bool:
+def is_in_window(record: ExportRecord, scope: Scope) -> bool:
     # A connection is kept from its start, which its later messages cannot be read without.
     return record.time <= scope.until and (record.time >= scope.since or record.kind != DATAGRAM)

@@ -16,7 +16,17 @@ from typing import Final, NamedTuple
 from zstandard import ZstdCompressor, ZstdDecompressor
 
 from cedarscope.errors import CedarscopeError
-from cedarscope.export.record import DATAGRAM, GAP, MAX_WAITING, OVER, Backlog, Conversation, Plan, Record, order_of
+from cedarscope.export.record import (
+    DATAGRAM,
+    GAP,
+    MAX_WAITING,
+    OVER,
+    Conversation,
+    ExportRecord,
+    Plan,
+    RecordQueue,
+    order_of,
+)
 from cedarscope.export.scope import Scope, is_in_window
 
 _LARGE_FOLDER: Final = "/var/tmp"  # /tmp is often in memory
@@ -50,7 +60,7 @@ def no_room(reason: object) -> CedarscopeError:
     return CedarscopeError(f"cannot use a temporary file: {reason}; set TMPDIR to a folder with room")
 
 
-class Spool(Backlog):
+class Spool(RecordQueue):
     """Add every record, then call `finish`. Both of its files are private, and have no name."""
 
     def __init__(self, room: int = MAX_WAITING) -> None:
@@ -85,13 +95,13 @@ class Spool(Backlog):
             self._replaced[row] = data
         super().replace(row, data)
 
-    def pass_on(self, records: list[Record]) -> None:
+    def pass_on(self, records: list[ExportRecord]) -> None:
         super().pass_on(records)
         late = bisect_left(records, self._last, key=order_of)
         self._place(records[:late])
         rows = [(order_of(record)[1], *_row_of(record)) for record in records[:late]]
         self._db.executemany("INSERT INTO late VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        block: list[Record] = []
+        block: list[ExportRecord] = []
         size = 0
         for record in records[late:]:
             block.append(record)
@@ -103,7 +113,7 @@ class Spool(Backlog):
         if late < len(records):
             self._last = order_of(records[-1])
 
-    def _store(self, records: list[Record]) -> None:
+    def _store(self, records: list[ExportRecord]) -> None:
         if not records:
             return
         rows, frames = [_row_of(record) for record in records], [record.frame for record in records]
@@ -150,7 +160,7 @@ class Spool(Backlog):
     def is_kept(self, conversation: int) -> bool:
         return self._db.execute("SELECT 1 FROM kept WHERE id = ?", (conversation,)).fetchone() is not None
 
-    def at_frame(self, frame: int) -> Record | None:
+    def at_frame(self, frame: int) -> ExportRecord | None:
         """The last record made from a frame of the original, without its data."""
         self._lookups += 1
         if self._lookups > _FEW_LOOKUPS:
@@ -160,7 +170,7 @@ class Spool(Backlog):
             self._place(self._load(block))
         return self._find('frame = ? ORDER BY "row" DESC', frame)
 
-    def nearest(self, conversation: int, frame: int) -> Record | None:
+    def nearest(self, conversation: int, frame: int) -> ExportRecord | None:
         self._place_all()
         before = self._find('conversation = ? AND frame <= ? ORDER BY frame DESC, "row" DESC', conversation, frame)
         after = self._find("conversation = ? AND frame > ? ORDER BY frame", conversation, frame)
@@ -168,7 +178,7 @@ class Spool(Backlog):
             return before
         return self._find('conversation = ? AND frame = ? ORDER BY "row" DESC', conversation, after.frame)
 
-    def _find(self, condition: str, *values: int) -> Record | None:
+    def _find(self, condition: str, *values: int) -> ExportRecord | None:
         found = self._db.execute(f"SELECT *, x'' FROM place WHERE {condition} LIMIT 1", values).fetchone()
         return None if found is None else _from_row(found)
 
@@ -176,11 +186,11 @@ class Spool(Backlog):
         while self._unplaced:
             self._place(self._load(self._unplaced.pop()))
 
-    def _place(self, records: list[Record]) -> None:
+    def _place(self, records: list[ExportRecord]) -> None:
         places = [_row_of(record)[:-1] for record in records if record.kind != GAP and record.kind != OVER]
         self._db.executemany("INSERT INTO place VALUES (?, ?, ?, ?, ?, ?, ?, ?)", places)
 
-    def records(self, scope: Scope) -> Iterator[Record]:
+    def records(self, scope: Scope) -> Iterator[ExportRecord]:
         """Those kept, in order."""
         kept, replaced = {number for (number,) in self._db.execute("SELECT id FROM kept")}, self._replaced
         for record in self._all():
@@ -188,7 +198,7 @@ class Spool(Backlog):
                 record.data = replaced.get(record.row, record.data)
                 yield record
 
-    def _all(self) -> Iterator[Record]:
+    def _all(self) -> Iterator[ExportRecord]:
         """Each late record sorts before some record of the file. `heapq.merge` would take several times as long."""
         rows = self._db.execute(f'SELECT {_COLUMNS}, data FROM late ORDER BY time, phase, "row"')
         latecomers = map(_from_row, rows)
@@ -200,13 +210,13 @@ class Spool(Backlog):
                     late = next(latecomers, None)
                 yield record
 
-    def _load(self, block: _Block) -> list[Record]:
+    def _load(self, block: _Block) -> list[ExportRecord]:
         self._file.seek(block.offset)
         rows: list[_Row] = marshal.loads(self._decompressor.decompress(self._file.read(block.size)))
         return [_from_row(row) for row in rows]
 
 
-def _row_of(record: Record) -> _Row:
+def _row_of(record: ExportRecord) -> _Row:
     return (
         record.time,
         record.row,
@@ -220,6 +230,6 @@ def _row_of(record: Record) -> _Row:
     )
 
 
-def _from_row(row: _Row) -> Record:
+def _from_row(row: _Row) -> ExportRecord:
     time, number, conversation, kind, end, frame, size, signed, data = row
-    return Record(time, number, conversation, kind, end, frame, size, bool(signed), data)
+    return ExportRecord(time, number, conversation, kind, end, frame, size, bool(signed), data)

@@ -10,7 +10,7 @@ from cedarscope.capture.writer import PcapngWriter
 from cedarscope.export.carried import comment, withdrawal
 from cedarscope.export.file import add_labels, begin_rebuilt, end_rebuilt
 from cedarscope.export.frames import notice
-from cedarscope.export.record import DATAGRAM, OVER, Backlog, Conversation, Plan, Record, order_of
+from cedarscope.export.record import DATAGRAM, OVER, Conversation, ExportRecord, Plan, RecordQueue, order_of
 from cedarscope.export.tap import ExportTap
 from cedarscope.export.tcp import Rebuilder
 from cedarscope.findings.finding import Finding
@@ -20,7 +20,7 @@ HOLD_SECONDS: Final = 1.0
 _NOTICE: Final = "cedarscope: see this frame's comment"
 
 
-class ExportStream(Backlog):
+class ExportStream(RecordQueue):
     """Give `tap` to the decoder, and set `is_condor_port`. Call `write_due` often, and `finish` at the end."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -58,7 +58,7 @@ class ExportStream(Backlog):
         if plan is not None:
             self._ended[conversation.id] = (conversation, plan)
 
-    def pass_on(self, records: list[Record]) -> None:
+    def pass_on(self, records: list[ExportRecord]) -> None:
         numbers = {record.conversation for record in records if record.kind != DATAGRAM}
         wanted = {number for number in numbers if self._review(number)}
         super().pass_on(records)

@@ -5,23 +5,23 @@ from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.export import datagrams
-from cedarscope.export.frames import Path
-from cedarscope.export.record import Backlog, Conversation, Plan
+from cedarscope.export.frames import Route
+from cedarscope.export.record import Conversation, Plan, RecordQueue
 from cedarscope.export.redact import Redactor
-from cedarscope.export.transcript import Transcript
+from cedarscope.export.transcriber import Transcriber
 from cedarscope.protocol.connection import Connection
 from cedarscope.protocol.events import Ended, Event, LostFragments, Message, Observer, Tick, TransferEvent, Waiting
 
-_MAX_PATHS: Final = 100_000
+_MAX_ROUTES: Final = 100_000
 
 
 class ExportTap(Observer):
-    def __init__(self, backlog: Backlog) -> None:
-        self._backlog = backlog
+    def __init__(self, queue: RecordQueue) -> None:
+        self._queue = queue
         self._redactor = Redactor()
-        self._open: dict[int, Transcript] = {}
-        self._ending: list[Transcript] = []  # the dialogue is over, but TCP may have more to say
-        self._paths: Bounded[tuple[str, str], Path] = Bounded(_MAX_PATHS)  # of UDP
+        self._open: dict[int, Transcriber] = {}
+        self._ending: list[Transcriber] = []  # the dialogue is over, but TCP may have more to say
+        self._routes: Bounded[tuple[str, str], Route] = Bounded(_MAX_ROUTES)  # of UDP
 
     def message(self, message: Message) -> None:
         connection = message.connection
@@ -30,51 +30,51 @@ class ExportTap(Observer):
         if connection.flow is None:
             self._datagrams(connection, message, datagrams.whole(message, payload))
         else:
-            self._transcript(connection).message(message, payload)
+            self._transcriber(connection).message(message, payload)
 
     def lost_fragments(self, event: LostFragments) -> None:
         self._datagrams(event.connection, event, datagrams.incomplete(event))
 
     def transfer(self, event: TransferEvent) -> None:
         if event.over:
-            self._transcript(event.transfer.connection).transfer_over(event.transfer)
+            self._transcriber(event.transfer.connection).transfer_over(event.transfer)
 
     def waiting(self, event: Waiting) -> None:
-        self._transcript(event.connection).dialling()
+        self._transcriber(event.connection).dialling()
 
     def ended(self, event: Ended) -> None:
-        transcript = self._transcript(event.connection)
-        transcript.ended(event)
-        self._ending.append(transcript)
+        transcriber = self._transcriber(event.connection)
+        transcriber.ended(event)
+        self._ending.append(transcriber)
 
     def tick(self, event: Tick) -> None:
-        for transcript in self._ending:
-            if transcript.flow.over:
-                transcript.close()
-                del self._open[transcript.flow.number]
-        self._ending = [transcript for transcript in self._ending if not transcript.flow.over]
+        for transcriber in self._ending:
+            if transcriber.flow.over:
+                transcriber.close()
+                del self._open[transcriber.flow.number]
+        self._ending = [transcriber for transcriber in self._ending if not transcriber.flow.over]
 
     def finish(self, time: float) -> None:
-        for transcript in self._open.values():
-            transcript.close()
+        for transcriber in self._open.values():
+            transcriber.close()
 
     def presume(self, number: int) -> tuple[Conversation, Plan]:
         """For a connection that is not over, and whose records cannot wait until it is."""
-        transcript = self._open[number]
-        transcript.presume_file()
-        return transcript.conversation(), transcript.plan()
+        transcriber = self._open[number]
+        transcriber.presume_file()
+        return transcriber.conversation(), transcriber.plan()
 
-    def _transcript(self, connection: Connection) -> Transcript:
+    def _transcriber(self, connection: Connection) -> Transcriber:
         flow = connection.flow
         assert flow is not None
-        transcript = self._open.get(flow.number)
-        if transcript is None:
-            transcript = self._open[flow.number] = Transcript(self._backlog, connection, flow)
-        return transcript
+        transcriber = self._open.get(flow.number)
+        if transcriber is None:
+            transcriber = self._open[flow.number] = Transcriber(self._queue, connection, flow)
+        return transcriber
 
     def _datagrams(self, connection: Connection, event: Event, payloads: Iterable[bytes]) -> None:
         client, server, port = connection.client, connection.server, connection.server_port
-        path = self._paths.get((client, server)) or self._paths.put((client, server), Path(client, server))
+        route = self._routes.get((client, server)) or self._routes.put((client, server), Route(client, server))
         for payload in payloads:
-            frame = path.udp((connection.client_port, port), payload)
-            self._backlog.add_datagram(client, server, port, event.time, event.frame, frame)
+            frame = route.udp((connection.client_port, port), payload)
+            self._queue.add_datagram(client, server, port, event.time, event.frame, frame)

@@ -8,7 +8,7 @@ from cedarscope.capture.facts import CaptureFacts
 from cedarscope.export.carried import comment
 from cedarscope.export.file import add_labels, begin_rebuilt, end_rebuilt
 from cedarscope.export.narrow import anchors
-from cedarscope.export.record import DATAGRAM, OVER, SEALED, Record
+from cedarscope.export.record import DATAGRAM, OVER, SEALED, ExportRecord
 from cedarscope.export.scope import Scope, is_in_window
 from cedarscope.export.spool import Spool
 from cedarscope.export.tcp import Rebuilder
@@ -60,7 +60,7 @@ def _write(
     return Written(writer.frames, len(findings), sealed)
 
 
-def _frames(spool: Spool, rebuilders: dict[int, Rebuilder], record: Record) -> list[bytes]:
+def _frames(spool: Spool, rebuilders: dict[int, Rebuilder], record: ExportRecord) -> list[bytes]:
     number = record.conversation
     if record.kind == DATAGRAM:
         return [record.data]

@@ -3,8 +3,6 @@
 import re
 from typing import Any, Final
 
-from mypy_extensions import mypyc_attr
-
 from cedarscope.protocol.commands import CLIENT, INVALIDATE, QUERY
 from cedarscope.protocol.layout import SELECTORS, Layout
 from cedarscope.protocol.masking import shown_fields
@@ -29,7 +27,6 @@ _UNTELLING: Final = frozenset(SELECTORS) | frozenset(
 _SINFUL_PARAMETERS: Final = re.compile(r"(?<=\d)\?[^<>?]*>")
 
 
-@mypyc_attr(acyclic=True)  # so the garbage collector need not walk the many that are kept
 class Note:
     """One message, or a run of like ones."""
 

@@ -52,7 +52,7 @@ class ShadowUpdate(NamedTuple):
     attributes: dict[str, object]  # only those that tell how a run ended
 
 
-class Command(NamedTuple):
+class UserCommand(NamedTuple):
     action: Action
     jobs: tuple[str, ...]  # empty if it gave a constraint, or was sealed
     constraint: str
@@ -75,8 +75,8 @@ class Queue:
         # The owners of the unfinished jobs, by schedd and cluster and then by job.
         self._clusters: Bounded[tuple[Party, str], dict[str, str]] = bus.table("jobs", "clusters")
         self._transactions: dict[int, _Transaction] = {}  # by connection
-        self._requests: dict[int, Command] = {}  # not yet committed, by connection
-        self._commands: Bounded[Party, Command] = bus.table()  # the latest, by schedd
+        self._requests: dict[int, UserCommand] = {}  # not yet committed, by connection
+        self._commands: Bounded[Party, UserCommand] = bus.table()  # the latest, by schedd
         bus.read("SetEffectiveOwner", "owner", self._owner_set)
         bus.read("NewProc", "cluster", self._job_asked_for)
         bus.read("NewProc_reply", "rval", self._job_made)
@@ -117,7 +117,7 @@ class Queue:
         if not owners:
             self._clusters.pop(key)
 
-    def command_before(self, schedd: Party, time: float) -> Command | None:
+    def command_before(self, schedd: Party, time: float) -> UserCommand | None:
         """A user's command to stop jobs, if one came just before this time."""
         command = self._commands.get(schedd)
         return command if command is not None and time - command.action.time <= _TAKES_EFFECT else None
@@ -203,7 +203,7 @@ class Queue:
             jobs = tuple(JOB_ID.findall(request.string("request.ActionIds")))
             path = "request.ActionConstraint"
             constraint = "true" if request.values[path] is True else request.expression(path)
-            self._requests[request.connection.id] = Command(action, jobs, constraint)
+            self._requests[request.connection.id] = UserCommand(action, jobs, constraint)
 
     def _acted(self, reply: Excerpt) -> None:
         command = self._requests.pop(reply.connection.id, None)
@@ -219,7 +219,7 @@ class Queue:
             if action.verb == "removed":
                 self.forget_job(schedd, job)
 
-    def _targets(self, schedd: Party, command: Command) -> list[tuple[str, str]]:
+    def _targets(self, schedd: Party, command: UserCommand) -> list[tuple[str, str]]:
         """The known jobs that a command applies to, with their owners."""
         if command.jobs:
             clusters = [(job, self._clusters.get((schedd, job.partition(".")[0])) or {}) for job in command.jobs]

@@ -28,7 +28,7 @@ class LateUdpMessage(NamedTuple):
     newer_time: float
 
 
-class Outage(NamedTuple):
+class UdpOutage(NamedTuple):
     """A sender's numbering skipped whole messages during a silence that is unusually long for it."""
 
     start: float
@@ -42,7 +42,7 @@ class FragmentsLost(NamedTuple):
     """A message lacks fragments that should be in the capture. `outage` is its sender's latest, if it had one."""
 
     message: BrokenUdpMessage
-    outage: Outage | None
+    outage: UdpOutage | None
 
 
 class _Process:
@@ -61,7 +61,7 @@ class UdpNumbers:
         self._bus = bus
         self._sight = sight
         self._processes: Bounded[tuple[str, str, bytes], _Process] = bus.table()
-        self._outages: Bounded[tuple[str, str], Outage] = bus.table()
+        self._outages: Bounded[tuple[str, str], UdpOutage] = bus.table()
         self._broken: Bounded[tuple[str, str], list[tuple[float, int]]] = bus.table()  # their times and numbers
         bus.subscribe(UdpMessage, self._message)
         bus.subscribe(BrokenUdpMessage, self._broken_message)
@@ -96,7 +96,7 @@ class UdpNumbers:
         connection, last_heard = message.connection, process.recent[-1][2]
         pause = message.time - last_heard
         if step > process.step + 1 and process.pauses > 1 and pause > 1.8 * process.pause:
-            outage = Outage(last_heard, message.time, process.pause, connection.message_number - step + 1, step - 1)
+            outage = UdpOutage(last_heard, message.time, process.pause, connection.message_number - step + 1, step - 1)
             self._outages.put((connection.client, connection.server), outage)
         else:
             process.step, process.pause = max(process.step, step), max(process.pause, pause)

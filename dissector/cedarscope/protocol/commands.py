@@ -37,7 +37,7 @@ class DialogueKind:
     PEEK: Final = "peek"  # condor_tail
 
 
-class Step:
+class ScriptStep:
     def __init__(self, side: int, flags: str, layout: Layout) -> None:
         self.side = side
         self.flags = flags
@@ -52,7 +52,7 @@ class Command:
         self.declared = script is not None
         self.dialogue = dialogue
         self.topic = topic
-        self.steps: list[Step] = []
+        self.steps: list[ScriptStep] = []
         for step in script.split("; ") if script else []:
             head, _, declaration = step.partition(": ")
             side = CLIENT if head[0] == "C" else SERVER
@@ -60,7 +60,7 @@ class Command:
             if side == CLIENT and self.steps and self.steps[0].side == SERVER:
                 earlier += 1  # the bare name is taken by the empty request
             suffix = ("_REPLY" if side == SERVER else "") + (f"_{earlier + 1}" if earlier else "")
-            self.steps.append(Step(side, head[1:], Layout(name + suffix, declaration, "" if suffix else topic)))
+            self.steps.append(ScriptStep(side, head[1:], Layout(name + suffix, declaration, "" if suffix else topic)))
         # The payload's first message, which a raw command number shares. It may be empty.
         self.has_request = bool(self.steps) and self.steps[0].side == CLIENT
         self.request = self.steps.pop(0).layout if self.has_request else Layout(name, "")

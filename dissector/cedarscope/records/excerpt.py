@@ -85,7 +85,7 @@ def merge_paths(declarations: Iterable[Mapping[str, str]]) -> Paths:
     return merged
 
 
-class Path:
+class ValuePath:
     """A declared path, taken apart."""
 
     def __init__(self, text: str) -> None:
@@ -96,7 +96,7 @@ class Path:
         self.wants_digest = text.startswith("#")
 
 
-def record_excerpt(message: Message, connection: ConnectionRecord, paths: list[Path]) -> Excerpt:
+def record_excerpt(message: Message, connection: ConnectionRecord, paths: list[ValuePath]) -> Excerpt:
     values = {path.text: _read(message, path) for path in paths}
     return Excerpt(
         message.time,
@@ -115,7 +115,7 @@ def digest(secret: str) -> str:
     return str(sha256(untext(secret.partition(" ")[0]))[:8].hex()) if secret else ""
 
 
-def _read(message: Message, path: Path) -> object:
+def _read(message: Message, path: ValuePath) -> object:
     value = message.fields.get(path.field)
     if isinstance(value, list):
         return tuple([_pick(item, path.attribute, path.wants_digest) for item in value])

@@ -35,7 +35,7 @@ from cedarscope.records.events import (
     Wait,
     WaitOver,
 )
-from cedarscope.records.excerpt import Path, Paths, record_excerpt
+from cedarscope.records.excerpt import Paths, ValuePath, record_excerpt
 from cedarscope.records.listing import QUERY_TYPES, ListingReader
 from cedarscope.records.message import record_message
 from cedarscope.records.query import QUEUE_QUERY, Query, QueryReader
@@ -66,7 +66,7 @@ class _Followed:
 
 class Recorder(Observer):
     def __init__(self, needs: Needs, emit: Callable[[Any], None]) -> None:
-        self._excerpts = {name: [Path(text) for text in paths] for name, paths in needs.excerpts.items()}
+        self._excerpts = {name: [ValuePath(text) for text in paths] for name, paths in needs.excerpts.items()}
         self._ad_detail = needs.ad_detail
         self._wants_messages = needs.messages
         self._emit = emit

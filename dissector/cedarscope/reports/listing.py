@@ -13,7 +13,7 @@ _MAX_WAITING: Final = 5000
 _BATCH: Final = 100_000  # characters; written by itself, each ad would be a system call
 
 
-class Listing:
+class MessageListing:
     """Subscribe `message`, `closed`, `second` and `end` to those records."""
 
     def __init__(

@@ -39,7 +39,7 @@ class DaemonGroup(NamedTuple):
     machines: list[str]  # their names, or the address again where none is known
 
 
-class Client(NamedTuple):
+class ClientRow(NamedTuple):
     daemon: str
     host: str
     commands: int
@@ -47,7 +47,7 @@ class Client(NamedTuple):
     machine: str  # its name, or nothing
 
 
-class Command(NamedTuple):
+class CommandRow(NamedTuple):
     """Times are in seconds, and None where no reply could be timed."""
 
     name: str
@@ -65,8 +65,8 @@ class Overview(NamedTuple):
     verdict: str
     level: str  # the worst severity, or "healthy", or "empty" if there was nothing to judge
     daemons: list[DaemonGroup]
-    clients: list[Client]
-    commands: list[Command]
+    clients: list[ClientRow]
+    commands: list[CommandRow]
     unread: list[str]
     unseen: list[str]
     capture_command: str  # given when the advice is to capture again
@@ -162,13 +162,13 @@ def _rank(daemon: str) -> int:
     return _DAEMON_ORDER.index(daemon) if daemon in _DAEMON_ORDER else len(_DAEMON_ORDER)
 
 
-def _clients(traffic: Traffic, daemons: list[DaemonUse]) -> list[Client]:
+def _clients(traffic: Traffic, daemons: list[DaemonUse]) -> list[ClientRow]:
     """Those with the most commands, and the one with the most bytes."""
     askers = [daemon for daemon in daemons if daemon.commands]
     busiest = heapq.nlargest(BUSIEST, askers, key=lambda daemon: (daemon.commands, daemon.bytes))
     busiest += heapq.nlargest(1, askers, key=lambda daemon: daemon.bytes)
     return [
-        Client(one.kind or "unknown", one.address, one.commands, one.bytes, traffic.party(one).machine)
+        ClientRow(one.kind or "unknown", one.address, one.commands, one.bytes, traffic.party(one).machine)
         for one in dict.fromkeys(busiest)
     ]
 
@@ -182,10 +182,10 @@ def _notable(uses: list[CommandUse]) -> list[CommandUse]:
     return [use for place, use in enumerate(ranked) if place < BUSIEST or use in extremes or use.unanswered]
 
 
-def _command(use: CommandUse) -> Command:
+def _command(use: CommandUse) -> CommandRow:
     waited = round(use.longest_unanswered, 6) if use.unanswered else None
     if not use.replies:
-        return Command(use.name, use.count, use.bytes, 0, None, None, None, use.unanswered, waited)
+        return CommandRow(use.name, use.count, use.bytes, 0, None, None, None, use.unanswered, waited)
     times = (use.network_seconds / use.replies, use.daemon_seconds / use.replies, use.slowest)
     network, daemon, slowest = (round(seconds, 6) for seconds in times)
-    return Command(use.name, use.count, use.bytes, use.replies, network, daemon, slowest, use.unanswered, waited)
+    return CommandRow(use.name, use.count, use.bytes, use.replies, network, daemon, slowest, use.unanswered, waited)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cedarscope.pool.party import Party
-from cedarscope.reports.overview import Command, DaemonGroup, Overview, host_names
+from cedarscope.reports.overview import CommandRow, DaemonGroup, Overview, host_names
 from cedarscope.reports.text import byte_size
 from cedarscope.reports.words import latency
 
@@ -49,7 +49,7 @@ def _daemons(groups: list[DaemonGroup]) -> Table:
     return Table("Daemons", ("daemon", "version", "authentication", "cipher", "hosts"), rows, " ".join(notes))
 
 
-def _commands(commands: list[Command]) -> Table:
+def _commands(commands: list[CommandRow]) -> Table:
     header: tuple[str, ...] = ("command", ">count", ">bytes")
     notes = []
     if any(command.replies or command.unanswered for command in commands):
@@ -61,7 +61,7 @@ def _commands(commands: list[Command]) -> Table:
     return Table("Busiest commands", header, [_cells(command)[: len(header)] for command in commands], " ".join(notes))
 
 
-def _cells(command: Command) -> tuple[str, ...]:
+def _cells(command: CommandRow) -> tuple[str, ...]:
     times = (command.mean_network_seconds, command.mean_daemon_seconds, command.max_daemon_seconds)
     network, daemon, slowest = ("" if seconds is None else latency(seconds) for seconds in times)
     if (waited := command.max_unanswered_seconds or 0.0) > (command.max_daemon_seconds or 0.0):

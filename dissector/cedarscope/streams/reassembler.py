@@ -15,7 +15,7 @@ from cedarscope.streams.flow import End, Flow
 from cedarscope.streams.header import ACK, RST, SYN, TcpHeader
 from cedarscope.streams.icmp import error_name
 from cedarscope.streams.listener import CLOCK_STEP, SILENCE, Listener
-from cedarscope.streams.table import Table
+from cedarscope.streams.table import ConnectionTable
 
 TICK: Final = 1.0
 EARLIEST: Final = 1e-6  # 0.0 means never
@@ -51,7 +51,7 @@ class _DoubtedFrame:
 class Reassembler(PacketSink):
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._table = Table(listener)
+        self._table = ConnectionTable(listener)
         self._copies = Copies()
         self._packet = Packet()
         self._header = TcpHeader()

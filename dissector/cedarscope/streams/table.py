@@ -46,7 +46,7 @@ def _describe(connection: TcpConnection) -> str:
     return f"the connection from {caller.address} port {caller.port} to {callee.address} port {callee.port}"
 
 
-class Table:
+class ConnectionTable:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._by_ends: dict[tuple[int, int], TcpConnection] = {}  # open and lingering

@@ -142,7 +142,7 @@ def _members(value: object) -> Mapping[str, object]:
             return {"guess": value.guess, "attribute": value.attribute, "values": value.values or None}
         case Result():
             return {"success": value.success, "failure": value.failure}
-        case commands.Step():
+        case commands.ScriptStep():
             owed, repeats = not set(value.flags) & set("?*"), bool(set(value.flags) & set("*+"))
             return {"side": value.side, "layout": value.layout, "owed": owed, "repeats": repeats}
         case commands.Command():

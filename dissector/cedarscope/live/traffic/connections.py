@@ -40,7 +40,7 @@ class Owner:
         self.closed_at = 0.0
 
 
-class Connections:
+class TrackedConnections:
     def __init__(self, peers: Peers, held: list[tuple[bytes, bytes]]) -> None:
         """`held` has the ends of the connections that HTCondor's processes already have open."""
         self.by_route: dict[bytes, Owner] = {}

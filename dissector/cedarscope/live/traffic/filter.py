@@ -13,7 +13,7 @@ from cedarscope.capture.bounded import Bounded
 from cedarscope.capture.packet import BY_VERSION, ICMP, ICMPV6, LINK_TYPES, TCP, UDP
 from cedarscope.capture.pcap import RECORD_HEADER
 from cedarscope.live.traffic import lookups
-from cedarscope.live.traffic.connections import FOREIGN, KEPT, Connections
+from cedarscope.live.traffic.connections import FOREIGN, KEPT, TrackedConnections
 from cedarscope.live.traffic.headers import Ip, ends_of, ip_in_frame, read_ip
 from cedarscope.live.traffic.peers import Peers
 from cedarscope.live.traffic.signatures import SSH_BANNER, is_cedar_datagram
@@ -57,7 +57,7 @@ class TrafficFilter:
     def __init__(self, link: int, sockets: Sockets) -> None:
         self._link_header, self._type_at = LINK_TYPES[link]
         self._peers = Peers(sockets.ports)
-        self._connections = Connections(self._peers, sockets.connections)
+        self._connections = TrackedConnections(self._peers, sockets.connections)
         self._lookups = lookups.Lookups(self._peers)
         self._fragments: Bounded[bytes, _Fragments] = Bounded(MAX_REMEMBERED)
         self._held: deque[tuple[float, bytes, Verdict]] = deque()  # with when each is due

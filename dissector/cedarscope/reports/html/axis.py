@@ -5,7 +5,7 @@ from math import floor, log10
 from typing import NamedTuple
 
 
-class Tick(NamedTuple):
+class AxisTick(NamedTuple):
     at: float  # percent
     label: str
 
@@ -18,9 +18,11 @@ class Axis:
     def percent(self, value: float) -> float:
         return round(min(max(100 * (value - self.low) / self.span, 0), 100), 2)
 
-    def ticks(self, label: Callable[[float], str]) -> list[Tick]:
+    def ticks(self, label: Callable[[float], str]) -> list[AxisTick]:
         """At most five round distances from the low end."""
         unit = 10.0 ** floor(log10(self.span / 5))
         step = next(unit * factor for factor in (1, 2, 5, 10, 20) if self.span / (unit * factor) < 5)
         distances = [index * step for index in range(int(self.span / step) + 1)]
-        return [Tick(self.percent(self.low + distance), label(distance).replace(".0 ", " ")) for distance in distances]
+        return [
+            AxisTick(self.percent(self.low + distance), label(distance).replace(".0 ", " ")) for distance in distances
+        ]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cedarscope.findings.words import counted
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.activity import BUCKETS, Activity, Load
-from cedarscope.reports.html.axis import Axis, Tick
+from cedarscope.reports.html.axis import Axis, AxisTick
 from cedarscope.reports.words import latency
 
 MAX_DAEMONS = 4
@@ -18,7 +18,7 @@ _HEADROOM = 1.1
 
 class Plot(NamedTuple):
     label: str
-    levels: list[Tick]
+    levels: list[AxisTick]
     bars: str  # SVG paths in a square of 100
     peaks: str
 

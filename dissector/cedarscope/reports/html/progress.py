@@ -8,7 +8,7 @@ from cedarscope.findings.words import duration
 from cedarscope.pool.directory import Directory
 from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED
 from cedarscope.records.transfer import FileRecord, TransferRecord
-from cedarscope.reports.html.axis import Axis, Tick
+from cedarscope.reports.html.axis import Axis, AxisTick
 from cedarscope.reports.text import byte_size
 from cedarscope.reports.words import latency
 from cedarscope.streams.flow import NOBODY
@@ -29,10 +29,10 @@ class Chart(NamedTuple):
     title: str
     route: str
     curve: str  # an SVG path in a square of 100
-    times: list[Tick]
-    sizes: list[Tick]
+    times: list[AxisTick]
+    sizes: list[AxisTick]
     stall: Stall | None
-    end: Tick
+    end: AxisTick
     files: list[FileRecord]  # the last few
 
 
@@ -60,7 +60,7 @@ def chart_of(transfer: TransferRecord, directory: Directory, capture_end: float)
         times.ticks(lambda seconds: latency(seconds) if seconds else "0"),
         sizes.ticks(byte_size),
         _stall(points, times),
-        Tick(times.percent(points[-1][0]), _ending(transfer, directory)),
+        AxisTick(times.percent(points[-1][0]), _ending(transfer, directory)),
         list(transfer.files[-MAX_FILES:]),
     )
 

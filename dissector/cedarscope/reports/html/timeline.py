@@ -8,7 +8,7 @@ from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import counted
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.activity import OTHERS, Activity
-from cedarscope.reports.html.axis import Axis, Tick
+from cedarscope.reports.html.axis import Axis, AxisTick
 from cedarscope.zone import Zone
 
 MAX_LANES = 12
@@ -35,7 +35,7 @@ class Lane(NamedTuple):
 
 class Timeline(NamedTuple):
     lanes: list[Lane]
-    ticks: list[Tick]
+    ticks: list[AxisTick]
 
 
 def timeline_of(analysis: Analysis, findings: Sequence[Finding], activity: Activity, zone: Zone) -> Timeline:
@@ -96,8 +96,8 @@ def _marks(findings: Sequence[Finding], addresses: list[str], axis: Axis) -> lis
     return marks[::-1]  # the worst is drawn last, on top
 
 
-def _clock_ticks(axis: Axis, zone: Zone) -> list[Tick]:
+def _clock_ticks(axis: Axis, zone: Zone) -> list[AxisTick]:
     step = next((step for step in _SECOND_STEPS if axis.span / step <= 6), 43200 * ceil(axis.span / 6 / 43200))
     digits = 12 if step < 1 else 8 if step < 60 else 5
     times = [index * step for index in range(ceil(axis.low / step), floor((axis.low + axis.span) / step) + 1)]
-    return [Tick(axis.percent(time), zone.clock(time + 1e-4)[:digits]) for time in times]
+    return [AxisTick(axis.percent(time), zone.clock(time + 1e-4)[:digits]) for time in times]

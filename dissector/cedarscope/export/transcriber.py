@@ -4,7 +4,7 @@ import math
 from typing import Final
 
 from cedarscope.export import record
-from cedarscope.export.record import Backlog, Conversation, EndPlan, Plan
+from cedarscope.export.record import Conversation, EndPlan, Plan, RecordQueue
 from cedarscope.export.redact import GREETING
 from cedarscope.protocol import exported, messages
 from cedarscope.protocol.connection import UNSEEN, Connection
@@ -20,10 +20,10 @@ MAX_FOREIGN: Final = 60_000  # bytes of filler for each side of a connection tha
 _ANNOUNCE_FILES: Final = (messages.FILE_SIZE, messages.FILE_NAME, messages.FETCHED)
 
 
-class Transcript:
-    def __init__(self, backlog: Backlog, connection: Connection, flow: Flow) -> None:
+class Transcriber:
+    def __init__(self, queue: RecordQueue, connection: Connection, flow: Flow) -> None:
         self.flow = flow
-        self._backlog = backlog
+        self._queue = queue
         self._connection = connection
         self._latest = [0.0, 0.0]  # by end: the time of its last record
         self._missed = [0, 0]  # by end: how much of what the capture lacks is accounted for
@@ -96,7 +96,7 @@ class Transcript:
                 self._add(record.GAP, index, end.last_data, flow.last_frame, size=missed)
         plan = self.plan()
         self.dialling()
-        self._backlog.describe(self.conversation(), plan)
+        self._queue.describe(self.conversation(), plan)
         self._closing()
 
     def conversation(self) -> Conversation:
@@ -127,10 +127,10 @@ class Transcript:
         flow = self.flow
         if flow.syns and not self._has_syn:
             self._has_syn = True
-            self._backlog.add(flow.number, record.SYN, CALLER, flow.started, flow.first_frame, b"", 0, False)
+            self._queue.add(flow.number, record.SYN, CALLER, flow.started, flow.first_frame, b"", 0, False)
         if flow.accepted and not self._has_accept:
             self._has_accept = True
-            self._backlog.add(flow.number, record.ACCEPT, CALLEE, flow.accepted, flow.first_frame + 1, b"", 0, False)
+            self._queue.add(flow.number, record.ACCEPT, CALLEE, flow.accepted, flow.first_frame + 1, b"", 0, False)
 
     def _closing(self) -> None:
         flow = self.flow
@@ -174,12 +174,12 @@ class Transcript:
         return True
 
     def _mark_omitted(self, row: int, layout: Layout, fields: Fields) -> None:
-        self._backlog.replace(row, layout.pack(masked_fields(layout, fields) | {"chunk": exported.OMITTED}))
+        self._queue.replace(row, layout.pack(masked_fields(layout, fields) | {"chunk": exported.OMITTED}))
 
     def _add(self, kind: int, end: int, time: float, frame: int, data: bytes = b"", size: int = 0) -> int:
         if not self._has_accept:
             self._opening()
         flow = self.flow
         time = self._latest[end] = max(time, self._latest[end], flow.accepted)
-        self._last_row = self._backlog.add(flow.number, kind, end, time, frame, data, size, self._connection.signed)
+        self._last_row = self._queue.add(flow.number, kind, end, time, frame, data, size, self._connection.signed)
         return self._last_row
