@@ -49,8 +49,8 @@ def failing(side, output, reason, subcode=0, code=None, final=None):
     return only(until(5, control(), ended(transfer, sender, ack if side == sender else ACK, ack)))
 
 
-def plugin(error):
-    return f"FILETRANSFER:1:non-zero exit (1) from curl_plugin. |Error: {error} ( URL file = https://web/a )|"
+def plugin(error, url="https://web/a"):
+    return f"FILETRANSFER:1:non-zero exit (1) from curl_plugin. |Error: {error} ( URL file = {url} )|"
 
 
 def test_real_failures_of_files():
@@ -94,6 +94,24 @@ def test_a_plugins_failure_is_not_a_failure_to_write(reason, cause, fix_by):
     assert (finding.evidence["cause"], finding.fix_by) == (cause, fix_by)
     assert "Every byte" not in finding.summary and "not the network" not in finding.summary
     assert ("alice" in finding.summary) == (fix_by == "user")
+
+
+@pytest.mark.parametrize(
+    ("error", "url", "cause"),
+    [
+        ("could not open local file /x/timeout.sh, error 28 (No space left on device)", "https://web/a", "disk-full"),
+        ("could not open local file certificate.pem, error 13", "https://web/certificate.pem", "url"),
+        (
+            "Failed to connect to timeouts.example port 80: Connection refused",
+            "http://timeouts.example:80/",
+            "url-connect",
+        ),
+        ("Failed to connect to web port 443: No route to host", "https://web/path/to/host/a", "url-connect"),
+        ('Get "https://web/a": dial tcp 192.0.2.9:443: i/o timeout', "https://web/a", "url-timeout"),
+    ],
+)
+def test_the_name_of_a_file_or_a_server_is_no_cause(error, url, cause):
+    assert failing(STARTER, False, plugin(error, url), 256).evidence["cause"] == cause
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,21 @@
 """Why a transfer failed, read from its hold codes and from the reason that the failing side gave."""
 
 import re
+from collections.abc import Iterable
 from typing import Final, NamedTuple
 
 from cedarscope.findings.occurrence import ADMIN, NETWORK, USER
 from cedarscope.findings.words import quote
 from cedarscope.pool.party import Party
 from cedarscope.protocol.plugins import failures_in
-from cedarscope.protocol.sandbox import INPUT, OUTPUT
+from cedarscope.protocol.sandbox import INPUT, OUTPUT, UrlResult
 from cedarscope.records.transfer import TransferRecord
 
+RECEIVER_FAILED: Final = 12
+_SENDER_FAILED: Final = 13
 _INPUT_TOO_LARGE: Final = 32
 _OUTPUT_TOO_LARGE: Final = 33
-FAILURE_CODES: Final = (12, 13, _INPUT_TOO_LARGE, _OUTPUT_TOO_LARGE)  # 12: the receiver failed; 13: the sender did
+FAILURE_CODES: Final = (RECEIVER_FAILED, _SENDER_FAILED, _INPUT_TOO_LARGE, _OUTPUT_TOO_LARGE)
 _NO_PLUGIN_SUBCODES: Final = (-1001, -1002, -1003)
 
 # The reason has the C library's words for an error, whose numbers differ between systems.
@@ -48,22 +51,24 @@ def failure_of(transfer: TransferRecord, party: Party) -> Failure:
     is_spool = party.daemon == "schedd" or (direction == OUTPUT and not transfer.final and not is_sender)
     code, subcode = transfer.hold_code or 0, transfer.hold_subcode or 0
     failure = Failure(party, is_sender, direction, is_spool, bool(transfer.final), code, subcode, transfer.reason)
-    for result in transfer.url_results:
+    return _with_failed_url(failure, transfer.url_results)
+
+
+def reported_failure(party: Party, direction: str, code: int, subcode: int, reason: str) -> Failure:
+    """From the starter's error event, which repeats the reason of whichever side failed. `party` is that side."""
+    failure = Failure(party, code != RECEIVER_FAILED, direction, False, direction == OUTPUT, code, subcode, reason)
+    return _with_failed_url(failure, failures_in(reason))
+
+
+def _with_failed_url(failure: Failure, results: Iterable[UrlResult]) -> Failure:
+    for result in results:
         if not result.succeeded:
             return failure._replace(url=result.url, url_error=result.error, http_status=result.http_status or 0)
     return failure
 
 
-def reported_failure(starter: Party, direction: str, code: int, subcode: int, reason: str) -> Failure:
-    """From the starter's error event, which repeats the reason of whichever side failed."""
-    failure = Failure(starter, code != FAILURE_CODES[0], direction, False, direction == OUTPUT, code, subcode, reason)
-    for result in failures_in(reason):
-        return failure._replace(url=result.url, url_error=result.error, http_status=result.http_status or 0)
-    return failure
-
-
 def diagnose(failure: Failure) -> Diagnosis:
-    found = _too_large(failure) or _plugin(failure) or _description(failure) or _file_system(failure)
+    found = _too_large(failure) or _plugin(failure) or _htcondors_own_error(failure) or _file_system(failure)
     return found or Diagnosis("", "", f"Read {failure.party.log()} at that time.")
 
 
@@ -89,7 +94,7 @@ def _too_large(failure: Failure) -> Diagnosis | None:
     return Diagnosis("size-limit", f"the {what} is larger than the job's limit", advice, USER)
 
 
-def _has(text: str, *phrases: str) -> bool:
+def _mentions(text: str, *phrases: str) -> bool:
     lower = text.lower()
     return any(phrase in lower for phrase in phrases)
 
@@ -101,13 +106,13 @@ def _plugin(failure: Failure) -> Diagnosis | None:
     reason = failure.reason.partition("|FILETRANSFER")[0]  # what follows is about plug-ins that were not needed
     if "FILETRANSFER" not in reason and failure.subcode not in _NO_PLUGIN_SUBCODES:
         return None
-    if _has(reason, "timed out after"):
+    if _mentions(reason, "timed out after"):
         advice = f"Try the URL from {host}. MAX_FILE_TRANSFER_PLUGIN_LIFETIME sets how long a plug-in may run."
         return Diagnosis("plugin-timeout", "a URL plug-in ran too long and was killed", advice)
-    if _has(reason, "are disabled by configuration", "not allowed"):
+    if _mentions(reason, "are disabled by configuration", "not allowed"):
         advice = f"Check ENABLE_URL_TRANSFERS, and whether jobs may bring their own plug-ins, on {host}."
         return Diagnosis("plugin-missing", "its configuration forbids the plug-in that a URL needs", advice)
-    is_missing = _has(reason, "plugin for type", "failed to execute", "not operational")
+    is_missing = _mentions(reason, "plugin for type", "failed to execute", "not operational")
     if is_missing or failure.subcode in _NO_PLUGIN_SUBCODES:
         advice = f"Check the URL's scheme, and that FILETRANSFER_PLUGINS on {host} names a plug-in for it that runs."
         return Diagnosis("plugin-missing", "it has no working plug-in for a URL", advice)
@@ -132,22 +137,29 @@ def _http(failure: Failure) -> Diagnosis | None:
 
 
 def _url_unreached(failure: Failure) -> Diagnosis | None:
-    error, url, host = failure.url_error, quote(failure.url), failure.party.name()
-    if _has(error, "resolve proxy"):
+    error, url, host = _without_names(failure.url_error, failure.url), quote(failure.url), failure.party.name()
+    if _mentions(error, "resolve proxy"):
         words = f"its plug-in could not look up the HTTP proxy for {url}"
         return Diagnosis("url-dns", words, f"Check http_proxy in the job's environment, and DNS on {host}.", NETWORK)
-    if _has(error, "resolve host", "resolving timed out", "no such host", "name resolution", "service not known"):
+    if _mentions(error, "resolve host", "resolving timed out", "no such host", "name resolution", "service not known"):
         advice = f"Check the spelling of the server's name, and then look it up on {host}."
         return Diagnosis("url-dns", f"its plug-in could not look up the server of {url}", advice, NETWORK)
     advice = f"Fetch that URL on {host}, and check the server and the firewalls on the way to it."
-    if _has(error, "timed out", "timeout", "lack of progress", "too slow"):
+    if _mentions(error, "timed out", "timeout", "lack of progress", "too slow"):
         return Diagnosis("url-timeout", f"its plug-in timed out on {url}", advice, NETWORK)
-    if _has(error, "failed to connect", "connection refused", "no route to host", "network is unreachable"):
+    if _mentions(error, "failed to connect", "connection refused", "no route to host", "network is unreachable"):
         return Diagnosis("url-connect", f"its plug-in could not connect to the server of {url}", advice, NETWORK)
-    if _has(error, "certificate"):
+    if _mentions(error, "certificate"):
         advice = f"Check that server's certificate, and the authorities that {host} trusts."
         return Diagnosis("url-certificate", f"its plug-in met a certificate error on {url}", advice)
     return None
+
+
+def _without_names(error: str, url: str) -> str:
+    """Leaves out paths, and the URL's server and file. A name such as timeout.sh says nothing of what went wrong."""
+    server, _, path = url.partition("://")[2].partition("/")
+    names = (server.partition(":")[0], path.rpartition("/")[2])
+    return " ".join([word for word in error.split() if "/" not in word and word.strip("\"',:") not in names])
 
 
 def _other_url_error(failure: Failure) -> Diagnosis:
@@ -155,21 +167,22 @@ def _other_url_error(failure: Failure) -> Diagnosis:
     return Diagnosis("url", f"its plug-in failed on {quote(failure.url)}", advice)
 
 
-def _description(failure: Failure) -> Diagnosis | None:
+def _htcondors_own_error(failure: Failure) -> Diagnosis | None:
     """The errors that HTCondor has words of its own for."""
     reason = failure.reason
-    if _has(reason, "remaps resulted in a cycle", "remap of output file resulted in a url"):
+    if _mentions(reason, "remaps resulted in a cycle", "remap of output file resulted in a url"):
         return Diagnosis("remap", "a remap cannot be followed", "Correct transfer_output_remaps.", USER)
-    if _has(reason, "illegal sandbox path"):
+    if _mentions(reason, "illegal sandbox path"):
         advice = "Name the job's files by paths that stay within its folder."
         return Diagnosis("illegal-path", "a file's path leads out of the job's folder", advice, USER)
-    if _has(reason, "symlinks to directories"):
+    if _mentions(reason, "symlinks to directories"):
         advice = "Name the folder itself in the submit file."
         return Diagnosis("symlink", "one of the files is a symbolic link to a folder", advice, USER)
-    if _has(reason, "transfer queue", "request to transfer files for"):
+    if _mentions(reason, "transfer queue", "request to transfer files for"):
         advice = "Read the SchedLog on the access point at that time."
         return Diagnosis("queue", "it got no place in the schedd's transfer queue", advice)
-    if _has(reason, "permission denied to write file") or reason.endswith(": permission denied"):
+    # HTCondor writes its own refusal in small letters, whereas the C library's begins with a capital.
+    if _mentions(reason, "permission denied to write file") or reason.endswith(": permission denied"):
         advice = f"Check the path, and LIMIT_DIRECTORY_ACCESS on {failure.party.name()}."
         return Diagnosis("path-forbidden", "HTCondor itself does not allow that path", advice)
     return None
@@ -196,12 +209,12 @@ def _file_system_full(failure: Failure) -> Diagnosis | None:
 
 def _file_system(failure: Failure) -> Diagnosis | None:
     error, host = _system_error(failure), failure.party.name()
-    if _has(error, "read-only", "input/output", "stale"):
+    if _mentions(error, "read-only", "input/output", "stale"):
         advice = f"Check that file system's mount, and the kernel's log, on {host}."
         return Diagnosis("file-system", f'the file system answers "{error.strip()}"', advice)
-    if _has(error, "no such file", "not a directory"):
+    if _mentions(error, "no such file", "not a directory"):
         return _missing_file(failure) if failure.is_sender else _missing_folder(failure)
-    if _has(error, "permission denied", "not permitted"):
+    if _mentions(error, "permission denied", "not permitted"):
         return _forbidden(failure)
     if "is a directory" in error and not failure.is_sender and _is_users_folder(failure):
         advice = "Give the output another name, or remove that folder."
@@ -224,7 +237,7 @@ def _missing_file(failure: Failure) -> Diagnosis | None:
         return Diagnosis("input-missing", "an input file or the executable does not exist", advice, USER)
     if failure.is_spool:
         return Diagnosis("spool", "a file is missing from the spool", f"Check what else changes SPOOL on {host}.")
-    if failure.direction != OUTPUT or _has(failure.reason, *_STREAMS):  # the starter makes those two, not the job
+    if failure.direction != OUTPUT or _mentions(failure.reason, *_STREAMS):  # the starter makes those two, not the job
         return None
     command = "transfer_output_files" if failure.is_final else "transfer_checkpoint_files or transfer_output_files"
     advice = f"Correct {command} in the submit file, or read the job's error output for why it did not write the file."

@@ -8,6 +8,7 @@ from cedarscope.findings.occurrence import ERROR, INFERRED, NOTE, WARNING, Occur
 from cedarscope.findings.rule import Rule, RuleSetting, concern
 from cedarscope.findings.transfer_causes import (
     FAILURE_CODES,
+    RECEIVER_FAILED,
     Diagnosis,
     diagnose,
     diagnose_delegation,
@@ -184,7 +185,7 @@ class TransferFailed(Rule):
         """The starter's own report stands in for an ack that the capture lacks, and does not say which side failed."""
         code, subcode = run.hold_code or 0, run.hold_subcode or 0
         direction = OUTPUT if run.executing else INPUT
-        at_starter = (code == FAILURE_CODES[0]) == (direction == INPUT)
+        at_starter = (code == RECEIVER_FAILED) == (direction == INPUT)
         party = run.starter() if at_starter else run.shadow()
         diagnosis = diagnose(reported_failure(party, direction, code, subcode, run.error))
         what = f"reported that a transfer of {job_name(run.job)} failed" + (
