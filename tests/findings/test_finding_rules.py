@@ -389,6 +389,11 @@ def test_an_exit_that_is_never_acknowledged_is_an_early_close():
     assert (finding.name, finding.evidence["awaited"]) == ("early-close", "job_exit_reply")
 
 
+def test_the_unacknowledged_exit_of_a_job_with_no_id_names_none():
+    turns = [(C, message(444, CLAIM, 1, {})), (S, message(1)), (S, message(-65, 0, 100, {}))]
+    assert "the exit of a job, which" in only(until(10, talk(AP, EP, *turns).close())).summary
+
+
 def test_output_is_not_missed_where_an_unreadable_connection_may_have_carried_it():
     hidden = dial(EP, AP, 3, 43000).connect().skip(C, 5000).ack(S).close()
     assert alarms(judge(job(finished(), hidden))) == []

@@ -14,7 +14,7 @@ from cedarscope.findings.transfer_words import (
     is_after_a_transfer,
     report_cut,
 )
-from cedarscope.findings.words import close_verb, sentence
+from cedarscope.findings.words import close_verb, job_name, sentence
 from cedarscope.pool.connections import IrregularClose
 from cedarscope.pool.run import Run
 from cedarscope.pool.runs import RunEnded
@@ -93,7 +93,7 @@ class EarlyClose(Rule):
             and not run.stopped_by
             and not run.was_stopped_on_purpose(run.ended)
         ):
-            what = f"without acknowledging the exit of job {run.job}, which may now run again"
+            what = f"without acknowledging the exit of {job_name(run.job)}, which may now run again"
             self._early(control, "job_exit_reply", what, run)
 
     def _early(self, connection: ConnectionRecord, awaited: str, what: str, run: Run | None) -> None:
