@@ -193,6 +193,12 @@ def test_fragments_share_the_fate_of_the_first(order, ends):
     assert kept(ours + theirs) == data_of(ours)
 
 
+def test_fragments_that_wait_do_not_share_the_fate_of_a_later_packet_with_their_id():
+    theirs = fragment([datagram(SECRET * 100, START, HERE, THERE)])[::-1]
+    ours = fragment([datagram(b"MaGic6.0" + bytes(2000), START + 0.1, HERE, THERE)])
+    assert kept(theirs + ours, batch=100) == data_of(ours)
+
+
 @pytest.mark.parametrize("tunnel", ["vxlan", "gre", "ipip"])
 def test_a_tunnel_is_another_programs(tunnel):
     assert kept(encapsulate(cedar().frames, tunnel)) == []

@@ -45,6 +45,10 @@ class _Fragments:
         self.time = time
         self.verdict: Verdict | None = None
 
+    def may_include(self, ip: Ip, time: float) -> bool:
+        """An id is soon used again, perhaps by another program, and a packet has only one first fragment."""
+        return abs(time - self.time) <= HOLD_SECONDS and not (ip.is_first and self.verdict is not None)
+
     def keeps(self, is_due: bool) -> bool | None:
         if self.verdict is None:
             return False if is_due else None
@@ -147,8 +151,7 @@ class TrafficFilter:
 
     def _judge_fragment(self, ip: Ip, time: float) -> Verdict:
         fragments = self._fragments.get(ip.fragment_of)
-        # An id is soon used again, perhaps by another program.
-        if fragments is None or abs(time - fragments.time) > HOLD_SECONDS or (ip.is_first and fragments.verdict):
+        if fragments is None or not fragments.may_include(ip, time):
             fragments = self._fragments.put(ip.fragment_of, _Fragments(time))
         if ip.is_first:
             fragments.verdict = self._judge(ip, time)
