@@ -227,3 +227,8 @@ def test_quoted_lines_are_masked_and_stay_plain_text(analysis, tmp_path):
 def test_a_folder_with_no_logs_is_refused_at_once(tmp_path, name, said):
     result = run("analyze", STORM.capture, "--logs", tmp_path / name)
     assert (result.status, result.out, said in result.err) == (2, "", True)
+
+
+def test_the_home_of_an_unknown_user_is_a_folder_that_does_not_exist():
+    result = run("analyze", STORM.capture, "--logs", "cm=~no-such-user/log")
+    assert (result.status, "No such file" in result.err) == (2, True)

@@ -90,7 +90,7 @@ def log_folders(places: Iterable[str | os.PathLike[str]]) -> list[LogFolder]:
     for place in [os.fspath(each) for each in places]:
         host, _, rest = place.partition("=")
         is_named = bool(rest) and "/" not in host and not os.path.isdir(place)
-        folder = LogFolder(host, Path(rest).expanduser()) if is_named else LogFolder("", Path(place))
+        folder = LogFolder(host, Path(os.path.expanduser(rest))) if is_named else LogFolder("", Path(place))
         found = [folder]
         if not folder.files and not is_named:
             found = [LogFolder(path.name, path) for path in sorted(folder.path.iterdir()) if path.is_dir()]
