@@ -1,16 +1,15 @@
 """Asks the kernel which sockets HTCondor holds. Nothing on the wire tells that of an open, encrypted connection."""
 
 import os
-import struct
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Final, NamedTuple
 
-_LISTEN: Final = "0A"
+from cedarscope.keylog.tcp_table import TcpSocket, tcp_sockets
+
 _NO_INODE: Final = "0"
 _NOT_CEDAR: Final = ("condor_exec", "condor_ssh_to_job")  # some versions run every job as condor_exec.exe
-_MAPPED_IPV4: Final = bytes(10) + b"\xff\xff"
 
 
 class Sockets(NamedTuple):
@@ -18,13 +17,6 @@ class Sockets(NamedTuple):
 
     ports: set[bytes]  # on which it listens
     connections: list[tuple[bytes, bytes]]  # the caller's end, then the callee's
-
-
-class _Socket(NamedTuple):
-    local: bytes
-    remote: bytes
-    listening: bool
-    inode: str
 
 
 def find_sockets(pids: Iterable[int], on_note: Callable[[str], None], proc: Path = Path("/proc")) -> Sockets:
@@ -44,28 +36,28 @@ def find_sockets(pids: Iterable[int], on_note: Callable[[str], None], proc: Path
         on_note(f"the kernel hides the sockets of {refused:,} daemons; connections that are already open may be missed")
     found = Sockets(set(), [])
     for process in networks.values():
-        table = [*_table(process / "net/tcp"), *_table(process / "net/tcp6")]
-        found.ports.update(one.local[-2:] for one in table if one.listening and one.inode in inodes)
+        table = tcp_sockets(process)
+        found.ports.update(one.local()[-2:] for one in table if one.listening and one.inode in inodes)
         accepted = _accepted(table, inodes)
         # No process holds a connection that waits to be accepted, or that the shared port is just handing on.
         # But sshd holds that of a condor_ssh_to_job.
         not_ours = {one.inode for one in accepted} - inodes - {_NO_INODE}
         taken_over = not_ours & _held_by_other_programs(proc) if not_ours else set()
-        found.connections.extend((one.remote, one.local) for one in accepted if one.inode not in taken_over)
+        found.connections.extend((one.remote(), one.local()) for one in accepted if one.inode not in taken_over)
         made = [one for one in table if one.inode in inodes and not one.listening and one not in accepted]
-        found.connections.extend((one.local, one.remote) for one in made)
+        found.connections.extend((one.local(), one.remote()) for one in made)
     return found
 
 
-def _accepted(table: list[_Socket], inodes: set[str]) -> dict[_Socket, None]:
+def _accepted(table: list[TcpSocket], inodes: set[str]) -> dict[TcpSocket, None]:
     """The connections to the sockets on which HTCondor listens."""
-    listeners = {one.local: one.inode in inodes for one in table if one.listening}
+    listeners = {one.local(): one.inode in inodes for one in table if one.listening}
 
     def is_htcondors(end: bytes) -> bool:
         on_any_address = bytes(len(end) - 2) + end[-2:]
         return listeners.get(end, listeners.get(on_any_address, False))
 
-    return dict.fromkeys(one for one in table if not one.listening and is_htcondors(one.local))
+    return dict.fromkeys(one for one in table if not one.listening and is_htcondors(one.local()))
 
 
 def _held_by_other_programs(proc: Path) -> set[str]:
@@ -92,17 +84,3 @@ def _socket_inodes(process: Path) -> Iterator[str]:
             target = os.readlink(f"{process}/fd/{descriptor}")
             if target.startswith("socket:["):
                 yield target.removeprefix("socket:[").removesuffix("]")
-
-
-def _table(path: Path) -> list[_Socket]:
-    if not path.exists():  # the kernel has no IPv6
-        return []
-    rows = map(str.split, path.read_text().splitlines()[1:])
-    return [_Socket(_end(row[1]), _end(row[2]), row[3] == _LISTEN, row[9]) for row in rows]
-
-
-def _end(text: str) -> bytes:
-    """The kernel prints each 32-bit word of an address as a number in this machine's byte order."""
-    words, port = text.split(":")
-    address = b"".join(struct.pack("=I", int(words[at : at + 8], 16)) for at in range(0, len(words), 8))
-    return (address.removeprefix(_MAPPED_IPV4) if len(address) == 16 else address) + bytes.fromhex(port)
