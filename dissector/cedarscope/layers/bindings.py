@@ -7,8 +7,9 @@ from scapy.packet import Packet, bind_bottom_up, bind_layers, bind_top_down
 
 from cedarscope.layers.tcp import CedarPacket, looks_like_packet
 from cedarscope.layers.udp import CedarDatagram, CedarFragment, CedarSecurity, looks_like_datagram
+from cedarscope.protocol.signs import WELL_KNOWN_PORT
 
-PORT = 9618
+PORT = WELL_KNOWN_PORT
 
 
 def _bind(transport: type[Packet], layer: type[Packet], looks_like: Callable[[bytes], bool]) -> None:

@@ -13,7 +13,7 @@ from cedarscope.layers.classad import ClassAd
 from cedarscope.layers.display import CedarLayer, show_secrets, shown_bytes
 from cedarscope.protocol import layout as declared
 from cedarscope.protocol.calls import QUEUE_CALLS, SYSCALLS
-from cedarscope.protocol.commands import COMMANDS
+from cedarscope.protocol.commands import COMMANDS, NEGOTIATE
 from cedarscope.protocol.layout import LAYOUTS, ONCE, OPTIONAL, Fields, Layout
 from cedarscope.protocol.masking import masked_fields
 from cedarscope.protocol.messages import OLD_NEGOTIATE
@@ -23,14 +23,13 @@ from cedarscope.wire.primitives import Malformed, Reader, text
 _ADS = ("ad", "bare")
 _STRINGS = ("str", "hidden", "secret")
 _BYTES = ("blob", "rest")
-_NEGOTIATE = 416
 _SUMMARY_WIDTH = 60  # of one field
 
 # The number that leads a message when nothing before it has said what it is.
 _NUMBERS = {
     **{command.request.name: ("command", number) for number, command in COMMANDS.items()},
     **{call.request.name: ("call", number) for number, call in (SYSCALLS | QUEUE_CALLS).items()},
-    OLD_NEGOTIATE.name: ("command", _NEGOTIATE),
+    OLD_NEGOTIATE.name: ("command", NEGOTIATE),
 }
 
 

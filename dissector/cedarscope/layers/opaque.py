@@ -47,10 +47,9 @@ class CedarNumber(CedarLayer):
 
     def brief(self) -> str:
         command = COMMANDS.get(self.value)
-        is_whole = command is not None and command.declared and not command.request.declaration
-        return f"CedarNumber {self.value}" + (
-            f" ({command.name}?)" if command and is_whole and not self.payload else ""
-        )
+        if command is None or not command.declared or command.request.declaration or self.payload:
+            return f"CedarNumber {self.value}"
+        return f"CedarNumber {self.value} ({command.name}?)"  # that command is nothing but its number
 
 
 class CedarUnread(CedarLayer):

@@ -105,7 +105,7 @@ def _not_shown(watch: JobWatch, elsewhere: list[JobTrace], analysis: Analysis) -
     subject, pool, capture = watch.subject, analysis.pool, analysis.capture
     access_point, opening = place_of(pool, "schedd", "the access point"), f"This capture cannot tell of {subject}"
     vantage, nameless = vantage_of(pool), sum(watch.nameless.values())
-    near = [trace.global_id or f"{trace.schedd_name()}#{trace.job}" for trace in elsewhere[:MAX_STORIES]]
+    near = [trace.name() for trace in elsewhere[:MAX_STORIES]]
     unseen = [capture_on(access_point, "To follow a job, with keys")]
     offered = [job for job in pool.negotiation.jobs.items.values() if job.job.startswith(f"{subject.cluster}.")]
     if elsewhere:

@@ -40,6 +40,10 @@ class JobTrace:
     def schedd_name(self) -> str:
         return self.global_id.partition("#")[0] or self.schedd.name()
 
+    def name(self) -> str:
+        """Its GlobalJobId, or as much of that as is known."""
+        return self.global_id or f"{self.schedd_name()}#{self.job}"
+
     def owner(self) -> str:
         return next((each.owner for each in (self.life, self.idle, self.row) if each and each.owner), "")
 
@@ -72,9 +76,9 @@ class _StoryWriter:
         self._unseen: list[str] = []
 
     def story(self) -> Story:
-        trace, answer = self._trace, self._answer()
+        answer = self._answer()  # first, since it also sets the next step and what is unseen
         return Story(
-            trace.global_id or f"{trace.schedd_name()}#{trace.job}",
+            self._trace.name(),
             self._state,
             answer,
             self._next_step,

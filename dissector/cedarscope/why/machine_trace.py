@@ -15,7 +15,7 @@ from cedarscope.records.update import SLOT
 from cedarscope.why.machine_watch import AdEvent, MachineWatch, maker
 from cedarscope.why.words import narrowed
 
-_JOB_DAEMONS = ("schedd", "shadow", "startd", "starter")
+_RUN_DAEMONS = ("schedd", "shadow", "startd", "starter")
 _DAEMONS = ("startd", "schedd", "negotiator", "master")  # the first that a machine has is the one that is asked about
 
 
@@ -24,7 +24,7 @@ def advertisers_of(pool: Pool) -> list[Advertiser]:
     kinds: dict[str, set[str]] = {}
     for use in pool.traffic.daemons.items.values():
         kinds.setdefault(use.address, set()).add(use.kind)
-    others = {address for address, run in kinds.items() if "collector" not in run and not run.isdisjoint(_JOB_DAEMONS)}
+    others = {address for address, run in kinds.items() if "collector" not in run and not run.isdisjoint(_RUN_DAEMONS)}
     heard = [each for each in pool.advertisers.all.items.values() if each.party.daemon not in TOOLS]
     return [each for each in heard if each.connection.command >= 0 or each.collector.party.address not in others]
 

@@ -76,17 +76,17 @@ class DaemonNotFound(Rule):
         self._listed_by: Bounded[tuple[str, str], Collector] = self.bus.table()  # the latest to find each name
         self.bus.subscribe(TableListed, self._listed)
 
-    def _listed(self, listed: TableListed) -> None:
-        listing = listed.listing
+    def _listed(self, event: TableListed) -> None:
+        listing = event.listing
         if listing.sought and listing.table:
-            key = (listed.collector, listing.table, listing.sought.lower())
+            key = (event.collector, listing.table, listing.sought.lower())
         elif _may_be_look_up(listing):
-            key = (listed.collector, "", str(listing.query_size))
+            key = (event.collector, "", str(listing.query_size))
         else:
             return
         search = self._searches.get(key)
         if not listing.is_empty:
-            self._listed_by.put(key[1:], listed.collector)
+            self._listed_by.put(key[1:], event.collector)
             if search is not None:
                 self._searches.pop(key)
                 self._found(search, listing.time)
@@ -95,7 +95,7 @@ class DaemonNotFound(Rule):
             search = self._searches.put(key, _Search(listing))
         search.misses += 1
         if search.misses >= self.thresholds["empty_look_ups"]:
-            self._not_found(search, listing, listed.collector)
+            self._not_found(search, listing, event.collector)
 
     def _found(self, search: _Search, time: float) -> None:
         occurrence = search.occurrence

@@ -56,8 +56,7 @@ class PermissionDenied(Rule):
     def _denied(self, connection: ConnectionRecord, certainty: str) -> None:
         number = connection.wanted_command()
         level = COMMANDS[number].level if number in COMMANDS else ""
-        stated = [attempt.identity for attempt in connection.attempts if attempt.succeeded]
-        user = quote(connection.user or "".join(stated))
+        user = quote(connection.stated_user())
         summary = (
             f"{sentence(self.who(connection, SERVER))} {'denied' if certainty == OBSERVED else 'apparently denied'} "
             f"{command_name(number)} to {self.who(connection, CLIENT)}"

@@ -47,7 +47,7 @@ class _Survey:
     def __init__(self, advertisers: list[Advertiser]) -> None:
         self.heard: dict[str, float] = {}  # by the collector's address
         self.longest: dict[str, float] = {}  # interval, by kind of daemon
-        self.timers: dict[tuple[str, int], list[Advertiser]] = {}  # the first few, by kind and seconds
+        self.timers: dict[tuple[str, int], list[Advertiser]] = {}  # by kind of daemon, and seconds
         self.neighbours: dict[str, list[Advertiser]] = {}  # by address, and by machine
         for each in advertisers:
             party, collector = each.party, each.collector.party.address

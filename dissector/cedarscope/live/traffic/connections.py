@@ -5,7 +5,7 @@ from functools import partial
 from typing import Final
 
 from cedarscope.live.traffic import signatures
-from cedarscope.live.traffic.headers import Ip, ends_of, route
+from cedarscope.live.traffic.headers import TCP_HEADER, Ip, ends_of, route
 from cedarscope.live.traffic.peers import Peers
 from cedarscope.live.traffic.verdict import Allowance, Verdict
 from cedarscope.streams.header import ACK, FIN, RST, SYN
@@ -22,11 +22,10 @@ ATTEMPTS_A_SECOND: Final = 200  # on unknown ports; a port scan must not push th
 _LINGER_SECONDS: Final = 120.0  # how long the stragglers of a closed connection are kept
 _MAX_TRIALS: Final = 64  # segments that may overtake a connection's first
 _HEADER: Final = struct.Struct(">4xIIBB")
-_MIN_HEADER: Final = 20
 
 
 class Owner:
-    """What is known of whose one connection is."""
+    """The evidence so far on whether one connection is HTCondor's."""
 
     __slots__ = ("callee", "caller", "closed_at", "finished_by", "first_byte", "is_written", "state", "trials")
 
@@ -52,11 +51,11 @@ class TrackedConnections:
             peers.add(caller, callee)
 
     def judge(self, ip: Ip, now: float) -> Verdict:
-        if len(ip.body) < _MIN_HEADER:
+        if len(ip.body) < TCP_HEADER:
             return False
         self._now = now
         sequence, acknowledged, offset, flags = _HEADER.unpack_from(ip.body)
-        payload = ip.body[max(_MIN_HEADER, (offset >> 4) * 4) :]
+        payload = ip.body[max(TCP_HEADER, (offset >> 4) * 4) :]
         sender, receiver = ends_of(ip)
         owner = self.by_route.get(ip.addresses + ip.body[:4])
         if flags & SYN:

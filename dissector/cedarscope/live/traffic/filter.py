@@ -14,7 +14,7 @@ from cedarscope.capture.packet import BY_VERSION, ICMP, ICMPV6, LINK_TYPES, TCP,
 from cedarscope.capture.pcap import RECORD_HEADER
 from cedarscope.live.traffic import lookups
 from cedarscope.live.traffic.connections import FOREIGN, KEPT, TrackedConnections
-from cedarscope.live.traffic.headers import Ip, ends_of, ip_in_frame, read_ip
+from cedarscope.live.traffic.headers import TCP_HEADER, UDP_HEADER, Ip, ends_of, ip_in_frame, read_ip
 from cedarscope.live.traffic.peers import Peers
 from cedarscope.live.traffic.signatures import SSH_BANNER, is_cedar_datagram
 from cedarscope.live.traffic.sockets import Sockets
@@ -28,9 +28,7 @@ _OVERHEAD: Final = 400  # charged for each entry that waits, so that tiny packet
 _PACKET_COST: Final = 2000  # looking at a packet takes about as long as copying so many bytes
 _BUSY_COST: Final = 200_000
 _MAX_BUSY: Final = 100
-_UDP_HEADER: Final = 8
 _ICMP_HEADER: Final = 8
-_TCP_HEADER: Final = 20
 _CONTROL: Final = SYN | FIN | RST
 _RECORD: Final = struct.Struct("=IIII")  # libpcap writes in this machine's byte order
 # The fields that decide the usual packet, from the IP header on. They are where TCP has them if IP has no options.
@@ -141,10 +139,10 @@ class TrafficFilter:
     def _judge(self, ip: Ip, time: float) -> Verdict:
         if ip.protocol == TCP:
             return self._connections.judge(ip, time)
-        if ip.protocol != UDP or len(ip.body) <= _UDP_HEADER:
+        if ip.protocol != UDP or len(ip.body) <= UDP_HEADER:
             return False
         sender, receiver = ends_of(ip)
-        if is_cedar_datagram(ip.body[_UDP_HEADER:], self._peers.has_port(sender, receiver)):
+        if is_cedar_datagram(ip.body[UDP_HEADER:], self._peers.has_port(sender, receiver)):
             self._peers.add(sender, receiver)
             return True
         return lookups.PORT in (sender[-2:], receiver[-2:]) and self._lookups.judge(ip, time)
@@ -162,13 +160,13 @@ class TrafficFilter:
         quoted = read_ip(record, ip.body_at + _ICMP_HEADER)
         if quoted is None or not ip.body or (ip.protocol, ip.body[0]) not in ERRORS:
             return
-        if not quoted.is_first or len(quoted.body) < _UDP_HEADER or quoted.protocol not in (TCP, UDP):
+        if not quoted.is_first or len(quoted.body) < UDP_HEADER or quoted.protocol not in (TCP, UDP):
             return
         if quoted.protocol == TCP:
-            verdict, header = self._connections.judge_error(quoted, time), _TCP_HEADER
+            verdict, header = self._connections.judge_error(quoted, time), TCP_HEADER
         elif quoted.body[2:4] == lookups.PORT:
-            verdict, header = self._lookups.judge_error(quoted), _UDP_HEADER
+            verdict, header = self._lookups.judge_error(quoted), UDP_HEADER
         else:
-            payload, at_known_port = quoted.body[_UDP_HEADER:], self._peers.has_port(*ends_of(quoted))
-            verdict, header = is_cedar_datagram(payload, at_known_port) if payload else at_known_port, _UDP_HEADER
+            payload, at_known_port = quoted.body[UDP_HEADER:], self._peers.has_port(*ends_of(quoted))
+            verdict, header = is_cedar_datagram(payload, at_known_port) if payload else at_known_port, UDP_HEADER
         self._hold(record[: quoted.body_at + header].ljust(len(record), b"\0"), verdict, now)

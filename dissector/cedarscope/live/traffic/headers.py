@@ -17,6 +17,8 @@ from cedarscope.capture.packet import (
     ROUTING,
 )
 
+UDP_HEADER: Final = 8
+TCP_HEADER: Final = 20  # with no options
 _VLAN_TAGS: Final = (0x8100, 0x88A8, 0x9100)
 _IPV4: Final = struct.Struct(">BxH2sHxB2x8s")
 _IPV6: Final = struct.Struct(">4xHBx32s")

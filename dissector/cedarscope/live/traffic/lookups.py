@@ -12,7 +12,7 @@ import dpkt
 from dpkt.dns import DNS, DNS_A, DNS_AAAA, DNS_PTR, DNS_QUERY
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.live.traffic.headers import Ip, ends_of, route
+from cedarscope.live.traffic.headers import UDP_HEADER, Ip, ends_of, route
 from cedarscope.live.traffic.peers import Peers
 from cedarscope.live.traffic.verdict import MAX_REMEMBERED, Allowance, Verdict
 from cedarscope.protocol.dns import address_in
@@ -21,7 +21,6 @@ PORT: Final = (53).to_bytes(2)
 QUERIES_A_SECOND: Final = 1000  # parsing is slow, and this host may be a name server
 SLOW_SECONDS: Final = 0.9
 _MAX_SIZE: Final = 1500
-_UDP_HEADER: Final = 8
 _DNS_HEADER: Final = 12
 _ID_SIZE: Final = 2
 _IS_REPLY: Final = 0x80  # in the header's third byte
@@ -49,7 +48,7 @@ class Lookups:
 
     def judge(self, ip: Ip, time: float) -> Verdict:
         """`time` is the packet's own."""
-        payload, (sender, receiver) = ip.body[_UDP_HEADER:], ends_of(ip)
+        payload, (sender, receiver) = ip.body[UDP_HEADER:], ends_of(ip)
         if len(payload) < _DNS_HEADER:
             return False
         if payload[2] & _IS_REPLY:
@@ -60,7 +59,7 @@ class Lookups:
 
     def judge_error(self, quoted: Ip) -> Verdict:
         """For an ICMP error about a query. A router may quote no more than the UDP header."""
-        query_id = quoted.body[_UDP_HEADER : _UDP_HEADER + _ID_SIZE]
+        query_id = quoted.body[UDP_HEADER : UDP_HEADER + _ID_SIZE]
         lookup = self._lookups.get(route(*ends_of(quoted)) + query_id)
         return partial(self._keeps, lookup) if lookup else not query_id
 

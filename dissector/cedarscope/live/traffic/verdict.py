@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Final
 
-# Is asked whether to keep a packet, and answers None while it cannot tell. Its argument says that time is up.
-Question = Callable[[bool], bool | None]
-Verdict = bool | Question
+# Whether to keep a packet. A function is asked later, and answers None while it cannot tell. Its argument is True once
+# the packet can wait no longer.
+Verdict = bool | Callable[[bool], bool | None]
 
 MAX_REMEMBERED: Final = 100_000  # entries in each of the filter's tables
 
