@@ -10,7 +10,7 @@ from cedarscope.why.subject import parse_subject
 from cedarscope.zone import Zone
 from support.cedar import message
 from support.command import run
-from support.packets import Conversation, merge, write
+from support.packets import Conversation, merge, read, shift, write
 from support.recordings import recording
 
 
@@ -119,6 +119,20 @@ def test_the_wrong_vantage_names_the_right_one():
     assert story.state == "unknown"
     assert "capture on the central manager" in story.unseen[0]
     assert "192.0.2.11 could not connect" in why("ep1", "collector-down.stock").answer
+
+
+def test_one_packet_with_a_late_stamp_does_not_lengthen_the_capture(tmp_path):
+    frames = read(recording("power-loss.stock").capture)
+    write(tmp_path / "a.pcap", [*frames[:20], *shift([frames[20]], 4000), *frames[21:]])
+    for machine in ("ep1", "ep9"):
+        assert api.why(machine, tmp_path / "a.pcap").answer == why(machine, "power-loss.stock", keys=False).answer
+
+
+def test_a_clock_that_is_set_back_makes_no_time_negative(tmp_path):
+    found = recording("spool-unwritable.stock")
+    frames = read(found.capture)
+    write(tmp_path / "a.pcap", frames[:38] + shift(frames[38:], -3))
+    assert re.search(r"in the last \d", api.why("1.0", tmp_path / "a.pcap", found.keys).answer)
 
 
 def queue_reply(schedd, **job):

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from cedarscope.findings.occurrence import NOTE, Occurrence
-from cedarscope.findings.words import counted, duration, listed, quote
+from cedarscope.findings.words import counted, listed, quote
 from cedarscope.pipeline.pipeline import Analysis
 from cedarscope.pool.jobs import Job
 from cedarscope.pool.negotiation import IdleJob
@@ -14,7 +14,7 @@ from cedarscope.why.answer import MAX_STORIES, Answer
 from cedarscope.why.job_story import JobTrace, job_story
 from cedarscope.why.job_watch import JobWatch
 from cedarscope.why.subject import JobSubject, is_called
-from cedarscope.why.words import capture_on, is_sealed, narrowed, why_sealed
+from cedarscope.why.words import capture_length, capture_on, is_sealed, narrowed, why_sealed
 from cedarscope.zone import Zone
 
 _JOB_DAEMONS = ("schedd", "shadow", "starter", "negotiator")
@@ -102,7 +102,7 @@ def _worth_a_story(traces: list[JobTrace]) -> list[JobTrace]:
 
 
 def _not_shown(watch: JobWatch, elsewhere: list[JobTrace], analysis: Analysis) -> Answer:
-    subject, pool, capture = watch.subject, analysis.pool, analysis.capture
+    subject, pool = watch.subject, analysis.pool
     access_point, opening = place_of(pool, "schedd", "the access point"), f"This capture cannot tell of {subject}"
     vantage, nameless = vantage_of(pool), sum(watch.nameless.values())
     near = [trace.name() for trace in elsewhere[:MAX_STORIES]]
@@ -123,7 +123,7 @@ def _not_shown(watch: JobWatch, elsewhere: list[JobTrace], analysis: Analysis) -
         answer = f"{opening}: it was made on {vantage}, which was told nothing of it."
     else:
         answer = (
-            f"{opening}: nothing names it in these {duration(capture.last - capture.first)}. A job that is held, "
+            f"{opening}: nothing names it in these {capture_length(analysis)}. A job that is held, "
             "finished or quietly running causes no traffic, nor does an idle one that is like another."
         )
         unseen.append(f"Run condor_q {subject.cluster} meanwhile, since the schedd's reply gives the job's state.")

@@ -63,7 +63,7 @@ def job_story(trace: JobTrace, watch: JobWatch, analysis: Analysis, zone: Zone) 
 class _StoryWriter:
     def __init__(self, trace: JobTrace, watch: JobWatch, analysis: Analysis, zone: Zone) -> None:
         self._trace, self._pool, self._zone = trace, analysis.pool, zone
-        self._life, self._state, self._end = trace.life, trace.state(), analysis.capture.last
+        self._life, self._state, self._end = trace.life, trace.state(), analysis.pool.time
         self._attempts = [] if trace.life is None else trace.life.attempts
         self._runs = [run for run in self._attempts if run.has_run()]
         self._run_ids = {run.id for run in self._attempts} - {0}

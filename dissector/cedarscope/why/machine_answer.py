@@ -14,7 +14,16 @@ from cedarscope.why.answer import MAX_STORIES, Answer
 from cedarscope.why.machine_story import machine_story
 from cedarscope.why.machine_trace import MachineTrace, advertisers_of, last_full_listing
 from cedarscope.why.machine_watch import MachineWatch, maker
-from cedarscope.why.words import as_clause, capture_on, is_sealed, narrowed, why_sealed, with_full_stop
+from cedarscope.why.words import (
+    as_clause,
+    capture_length,
+    capture_on,
+    capture_span,
+    is_sealed,
+    narrowed,
+    why_sealed,
+    with_full_stop,
+)
 from cedarscope.zone import Zone
 
 _SUGGESTED = 3
@@ -63,12 +72,12 @@ def _fitting(watch: MachineWatch, known: list[Party], pool: Pool) -> list[Party]
 
 
 def _not_shown(watch: MachineWatch, known: list[Party], analysis: Analysis, zone: Zone) -> Answer:
-    subject, pool, capture = watch.subject, analysis.pool, analysis.capture
+    subject, pool = watch.subject, analysis.pool
     opening, vantage = f"This capture cannot tell of {subject}", vantage_of(pool)
     advertisers = advertisers_of(pool)
     nameless = sorted({each.party.address for each in advertisers if not pool.directory.named(each.party).machine})
     listing = last_full_listing(pool)
-    watched = duration(capture.last - capture.first)
+    watched = capture_length(analysis)
     unseen = [capture_on(subject.host, "To see whether its daemons try to reach the collector")]
     related = [] if subject.is_address else narrowed(analysis.findings, partial(_names_nobody, pool))
     if not pool.traffic.conversations() and not related:
@@ -108,8 +117,8 @@ def _not_shown(watch: MachineWatch, known: list[Party], analysis: Analysis, zone
 
 def _has_heard_all(analysis: Analysis) -> bool:
     """Whether the capture watched for long enough to have an update of every machine."""
-    pool, capture = analysis.pool, analysis.capture
-    watched = capture.last - capture.first - pool.sight.unwatched(capture.first, capture.last)
+    pool, (start, end) = analysis.pool, capture_span(analysis)
+    watched = end - start - pool.sight.unwatched(start, end)
     return watched > 2 * max(USUAL_INTERVAL, pool.advertisers.interval_of("startd"))
 
 

@@ -14,7 +14,7 @@ from cedarscope.why import machine_words
 from cedarscope.why.answer import MAX_EVENTS, UNKNOWN, LogSpan, Story
 from cedarscope.why.machine_trace import MachineTrace, advertisers_of, last_full_listing
 from cedarscope.why.machine_watch import AdEvent
-from cedarscope.why.words import as_clause, capture_on, is_sealed, narrowed, why_sealed, with_full_stop
+from cedarscope.why.words import as_clause, capture_length, capture_on, is_sealed, narrowed, why_sealed, with_full_stop
 from cedarscope.zone import Zone
 
 _TOGETHER = 2.0  # seconds
@@ -30,7 +30,7 @@ def machine_story(trace: MachineTrace, analysis: Analysis, zone: Zone) -> Story:
 class _StoryWriter:
     def __init__(self, trace: MachineTrace, analysis: Analysis, zone: Zone) -> None:
         self._trace, self._analysis, self._pool, self._at = trace, analysis, analysis.pool, zone.second
-        self._end, self._heard = analysis.capture.last, trace.last_heard()
+        self._end, self._heard = analysis.pool.time, trace.last_heard()
         self._held = [entry for entry in trace.main_entries() if entry.is_held(self._end)]
         self._name = f"{trace.slot}@{trace.machine.name()}" if trace.slot else trace.machine.name()
         self._daemon = f"its {trace.daemon}" if trace.daemon else "it"
@@ -280,7 +280,7 @@ class _StoryWriter:
         return f" There is a finding about it: {with_full_stop(as_clause(faults[0].summary))}" if faults else ""
 
     def _unheard(self) -> _Verdict:
-        trace, pool, capture = self._trace, self._pool, self._analysis.capture
+        trace, pool = self._trace, self._pool
         vantage, collectors = vantage_of(pool), hosts_of(pool, "collector")
         listing = last_full_listing(pool)
         ran = f" It had {counted(trace.runs.total(), 'run')} of jobs." if trace.runs else ""
@@ -293,12 +293,12 @@ class _StoryWriter:
             self._unseen.append(capture_on(trace.machine.name(), "To see whether it tries to reach the collector"))
             return "missing", (
                 f"{self._name} is missing: the collector's list of every slot at {self._at(listing)} lacks it, and no "
-                f"update came from a startd there in the capture's {duration(capture.last - capture.first)}."
+                f"update came from a startd there in the capture's {capture_length(self._analysis)}."
                 f"{self._troubles()}"
             )
         else:
             self._unseen.append("Capture for longer than its update interval, which is 5 minutes by default.")
-            why = f"no update of {self._daemon} shows in its {duration(capture.last - capture.first)}"
+            why = f"no update of {self._daemon} shows in its {capture_length(self._analysis)}"
         return UNKNOWN, f"This capture cannot tell whether {self._name} is listed: {why}.{ran}{self._troubles()}"
 
     def _log_spans(self) -> list[LogSpan]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from cedarscope.findings.finding import Finding, rank
 from cedarscope.findings.occurrence import Occurrence
-from cedarscope.findings.words import CAPTURE_COMMAND
+from cedarscope.findings.words import CAPTURE_COMMAND, duration
 from cedarscope.pipeline.pipeline import Analysis
 
 _PLAIN_WORD = re.compile(r"[A-Z][a-z]* ")
@@ -28,6 +28,16 @@ def as_clause(summary: str) -> str:
 
 def capture_on(place: str, purpose: str) -> str:
     return f"{purpose}, capture on {place}: {CAPTURE_COMMAND}"
+
+
+def capture_span(analysis: Analysis) -> tuple[float, float]:
+    """It ends by the pool's time, as all events do. The latest stamp may be a stray, or from before a clock was set."""
+    return analysis.capture.first, analysis.pool.time
+
+
+def capture_length(analysis: Analysis) -> str:
+    start, end = capture_span(analysis)
+    return duration(end - start)
 
 
 def is_sealed(analysis: Analysis) -> bool:
