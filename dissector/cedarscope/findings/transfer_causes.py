@@ -9,7 +9,7 @@ from cedarscope.findings.words import quote
 from cedarscope.pool.party import Party
 from cedarscope.protocol.plugins import failures_in
 from cedarscope.protocol.sandbox import INPUT, OUTPUT, UrlResult
-from cedarscope.records.transfer import TransferRecord
+from cedarscope.records.transfer import TransferRecord, UrlRecord
 
 RECEIVER_FAILED: Final = 12
 _SENDER_FAILED: Final = 13
@@ -60,7 +60,7 @@ def reported_failure(party: Party, direction: str, code: int, subcode: int, reas
     return _with_failed_url(failure, failures_in(reason))
 
 
-def _with_failed_url(failure: Failure, results: Iterable[UrlResult]) -> Failure:
+def _with_failed_url(failure: Failure, results: Iterable[UrlRecord | UrlResult]) -> Failure:
     for result in results:
         if not result.succeeded:
             return failure._replace(url=result.url, url_error=result.error, http_status=result.http_status or 0)
