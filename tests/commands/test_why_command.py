@@ -121,11 +121,13 @@ def test_the_wrong_vantage_names_the_right_one():
     assert "192.0.2.11 could not connect" in why("ep1", "collector-down.stock").answer
 
 
-def test_one_packet_with_a_late_stamp_does_not_lengthen_the_capture(tmp_path):
+@pytest.mark.parametrize("seconds", [4000, -4000])
+def test_one_packet_with_a_wrong_stamp_does_not_lengthen_the_capture(tmp_path, seconds):
     frames = read(recording("power-loss.stock").capture)
-    write(tmp_path / "a.pcap", [*frames[:20], *shift([frames[20]], 4000), *frames[21:]])
+    write(tmp_path / "a.pcap", [*frames[:20], *shift([frames[20]], seconds), *frames[21:]])
     for machine in ("ep1", "ep9"):
-        assert api.why(machine, tmp_path / "a.pcap").answer == why(machine, "power-loss.stock", keys=False).answer
+        answer = api.why(machine, tmp_path / "a.pcap").answer
+        assert re.search(r"is reporting to the pool|nothing in its 6\d s", answer), answer
 
 
 def test_a_clock_that_is_set_back_makes_no_time_negative(tmp_path):

@@ -64,7 +64,7 @@ class StaleAds:
     def _report(self, entry: Entry, listing: Listing, interval: float, is_up: bool) -> None:
         (machine, daemon), silent, directory = _maker_of(entry), listing.time - entry.listed_heard, self._pool.directory
         address = directory.machines.get(machine) or directory.sinful(entry.update.origin.sinful).host
-        party, start = Party(machine, address, daemon), max(float(entry.listed_heard), self._pool.sight.capture.first)
+        party, start = Party(machine, address, daemon), max(float(entry.listed_heard), self._pool.sight.started())
         summary = (
             f"{sentence(party.describe())} has not been heard for at least {duration(silent)}, going by LastHeardFrom "
             f"in the collector's replies, though an update is due every {duration(interval)}. It is still listed, so "

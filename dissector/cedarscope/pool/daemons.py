@@ -228,7 +228,7 @@ class Daemons:
         if connection.command >= 0 or connection.tcp.closed_by != CLIENT or connection.has_start():
             return
         # Its goodbye may have come just before the capture began.
-        is_watched = connection.tcp.closed_at > self._sight.capture.first + 1
+        is_watched = connection.tcp.closed_at > self._sight.started() + 1
         if is_watched and not connection.end(SERVER).sent and not self._directory.is_shared(connection.client):
             self._closed_unnamed.put((connection.client, connection.server, connection.server_port), connection)
 

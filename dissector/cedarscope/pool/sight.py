@@ -10,7 +10,7 @@ from cedarscope.pool.directory import Directory
 from cedarscope.protocol.commands import CLIENT, FILETRANS_DOWNLOAD, DialogueKind
 from cedarscope.protocol.connection import UNSEEN
 from cedarscope.records.connection import ConnectionRecord
-from cedarscope.records.events import ConnectionClosed, Lapse
+from cedarscope.records.events import ConnectionClosed, Lapse, Second
 from cedarscope.records.excerpt import Excerpt
 from cedarscope.streams.listener import CLOCK_STEP, SILENCE
 
@@ -67,11 +67,17 @@ class Sight:
         self._untimed = _Spans()  # holes and very long silences, in which the clock may have been set forward
         self._suspected: Bounded[float, float] = Bounded(MAX_SPANS)  # by a silence's end: the start of the first loss
         self._blind_spots: Bounded[tuple[str, str], float] = bus.table()
+        self._first_second = 0.0
+        bus.subscribe(Second, self._second)
         bus.subscribe(Lapse, self._lapse)
         bus.subscribe(ConnectionClosed, self._closed)
         for start, end in capture.drop_spans:
             self.add_hole(Hole(start, end))
         bus.read("UNKNOWN", "", self._unknown)
+
+    def started(self) -> float:
+        """When the capture began to watch. Its earliest stamp may be a stray, or from after a clock was set back."""
+        return max(self.capture.first, self._first_second)
 
     def add_hole(self, hole: Hole) -> None:
         self._holes.add(hole.start, hole.end)
@@ -126,6 +132,9 @@ class Sight:
         return not connection.is_unanswered() and self._directory.is_condor_port(
             connection.server, connection.server_port
         )
+
+    def _second(self, second: Second) -> None:
+        self._first_second = self._first_second or second.time
 
     def _lapse(self, lapse: Lapse) -> None:
         if lapse.sign == SILENCE:

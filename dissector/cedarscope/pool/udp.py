@@ -124,7 +124,7 @@ class UdpNumbers:
         earlier = self._broken.get(hosts) or []
         self._broken.put(hosts, [*earlier[-_REMEMBERED:], (message.time, connection.message_number)])
         at_the_end = message.cut_off and self._bus.time - message.time < _EDGE
-        if at_the_end or message.time - self._sight.capture.first < _EDGE:
+        if at_the_end or message.time - self._sight.started() < _EDGE:
             return
         self.fragments += message.seen + 1
         outage = self._outages.get(hosts)

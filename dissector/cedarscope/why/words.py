@@ -31,8 +31,8 @@ def capture_on(place: str, purpose: str) -> str:
 
 
 def capture_span(analysis: Analysis) -> tuple[float, float]:
-    """It ends by the pool's time, as all events do. The latest stamp may be a stray, or from before a clock was set."""
-    return analysis.capture.first, analysis.pool.time
+    """By the pool's time, as all events are. The latest stamp may be a stray, or from before a clock was set."""
+    return analysis.pool.sight.started(), analysis.pool.time
 
 
 def capture_length(analysis: Analysis) -> str:

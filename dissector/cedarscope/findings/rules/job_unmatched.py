@@ -102,7 +102,7 @@ class JobUnmatched(Rule):
 
     def _has_heard_all(self, slots: list[Entry]) -> bool:
         """Whether the capture has watched a collector for long enough to have an update of every slot."""
-        pool, start = self.pool, self.sight.capture.first
+        pool, start = self.pool, self.sight.started()
         collectors = {entry.collector for entry in slots if entry.is_heard}
         # One collector counts as two if it is reached by both IP versions.
         started = [each.party for each in pool.ads.collectors() if pool.collectors.was_seen_to_start(each)]
