@@ -91,3 +91,9 @@ def test_an_order_to_stop_counts_though_the_capture_lacks_its_answer():
 def test_a_reset_is_not_put_on_a_daemon_when_the_request_to_the_shared_port_was_missed():
     frames = packets.read(recording("25.14/healthy-fast-shutdown.stock").capture)
     assert alarms(judge(frames[:109] + frames[114:])) == []
+
+
+@pytest.mark.parametrize("at", range(1, 12))
+def test_one_early_stamp_before_a_pause_does_not_lengthen_a_wait(at):
+    frames = packets.read(recording("late-answer.stock").capture)
+    assert alarms(judge([*frames[:at], *packets.shift([frames[at]], -4000), *frames[at + 1 :]])) == []

@@ -53,7 +53,7 @@ class Pool:
         self.udp = UdpNumbers(bus, self.sight)
         self.queue = Queue(bus, self.directory)
         self.runs = Runs(bus, self.directory, self.queue)
-        self.ports = Ports(bus, self.directory, self.runs, capture)
+        self.ports = Ports(bus, self.directory, self.runs, self.sight)
         self.transfers = Transfers(bus, self.runs, self.sight)
         self.limits: dict[str, LimitReached] = {}  # the first of each name
         self._watchers: list[Callable[[Record], None]] = []

@@ -3,12 +3,12 @@
 from typing import Final, NamedTuple
 
 from cedarscope.capture.bounded import Bounded
-from cedarscope.capture.facts import CaptureFacts
 from cedarscope.pool.bus import MAX_TRACKED, Bus
 from cedarscope.pool.directory import Directory, claim_of_session
 from cedarscope.pool.party import Party
 from cedarscope.pool.run import Run
 from cedarscope.pool.runs import Runs
+from cedarscope.pool.sight import Sight
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.sandbox import INPUT
 from cedarscope.protocol.signs import WELL_KNOWN_PORT
@@ -29,8 +29,8 @@ class PortOutOfSight(NamedTuple):
 class Ports:
     """A starter's transfers come to the shadow's port, so they show even where the calls to its startd do not."""
 
-    def __init__(self, bus: Bus, directory: Directory, runs: Runs, capture: CaptureFacts) -> None:
-        self._capture = capture
+    def __init__(self, bus: Bus, directory: Directory, runs: Runs, sight: Sight) -> None:
+        self._sight = sight
         self._bus = bus
         self._directory = directory
         self._runs = runs
@@ -53,7 +53,7 @@ class Ports:
         if claim is not None and claim.run is not None and claim.run.connection is None and claim.run.transfers:
             startd = self._directory.party(connection, CLIENT).as_daemon("startd")
             unseen = PortOutOfSight(transfer.time, transfer.frame, startd, address.port)
-            since_start = connection.tcp.started - self._capture.first
+            since_start = connection.tcp.started - self._sight.started()
             is_new = not claim.run.began_earlier or since_start > _SET_UP or len(claim.run.transfers) > 1
             if is_new and claim.run.transfers[0].direction == INPUT:
                 self._publish(unseen)
