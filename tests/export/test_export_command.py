@@ -225,3 +225,9 @@ def test_a_frame_is_found_in_any_block_however_many_were_looked_up_before():
         assert [spool.at_frame(frame).row for frame in range(1200, 0, -1)] == list(range(1200, 0, -1))
         assert spool.at_frame(1201) is None
         assert spool.nearest(0, 601).frame == 600
+
+
+def test_a_job_that_is_absent_is_named_though_another_is_exported(tmp_path):
+    status, _, err = attempt("export", *KEYED, "--job", "1.0", "--job", "2.0", "-o", tmp_path / "jobs.pcapng")
+    assert status == 0
+    assert "job 2.0 is not in the capture" in err

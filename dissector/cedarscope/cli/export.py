@@ -105,9 +105,12 @@ def _scope(args: argparse.Namespace, analysis: Analysis, spool: Spool, watcher: 
     subjects = []
     if args.job:
         subjects.append(watcher.conversations())
-        if not subjects[-1] and not any(job in finding.jobs for finding in analysis.findings for job in args.job):
+        if unseen := watcher.never_seen(analysis.findings):
             hint = "; job ids may be encrypted, so give --keys" if analysis.coverage.encrypted else ""
-            raise CedarscopeError(f"job {', '.join(args.job)} is not in the capture{hint}")
+            line = f"job {', '.join(unseen)} is not in the capture{hint}"
+            if unseen == args.job and not subjects[-1]:
+                raise CedarscopeError(line)
+            complain(line)
     if args.finding:
         names = sorted({finding.name for finding in analysis.findings})
         if absent := [name for name in args.finding if name not in names]:

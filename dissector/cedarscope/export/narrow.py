@@ -27,6 +27,7 @@ class JobWatcher(PoolObserver):
         self._queue_ids = {f"{job.partition('.')[0]}.-1" for job in jobs} | set(jobs)  # -1 is the cluster's own ad
         self._runs: set[Run] = set()
         self._numbers: set[int] = set()
+        self._seen: set[str | None] = set()
 
     def attach(self, pool: Pool) -> None:
         pool.bus.subscribe(RunEnded, self._run_ended)
@@ -37,21 +38,28 @@ class JobWatcher(PoolObserver):
             pool.bus.subscribe(RunBegan, lambda began: self._note(began.run))
 
     def _queue_call(self, call: Excerpt) -> None:
-        if f"{call.integer('cluster')}.{call.integer('proc')}" in self._queue_ids:
+        if (job := f"{call.integer('cluster')}.{call.integer('proc')}") in self._queue_ids:
+            self._seen.add(job)
             self._numbers |= _numbers([call.connection])
 
     def _transfer(self, ended: TransferEnded) -> None:
         if ended.transfer.job in self._jobs:
+            self._seen.add(ended.transfer.job)
             self._numbers |= _numbers([ended.transfer.connection])
 
     def _note(self, run: Run) -> None:
         if run.job in self._jobs:
+            self._seen.add(run.job)
             self._runs.add(run)
 
     def _run_ended(self, ended: RunEnded) -> None:
         self._note(ended.run)
         for transfer in ended.run.transfers:
             self._spool.tie(transfer.connection.tcp.number, ended.control.tcp.number)
+
+    def never_seen(self, findings: list[Finding]) -> list[str]:
+        seen = self._seen.union(*[finding.jobs for finding in findings])
+        return [job for job in self._jobs if job not in seen]
 
     def conversations(self) -> set[int]:
         steps = [self._spool.at_frame(step.frame) for run in self._runs for step in run.steps]
