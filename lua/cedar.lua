@@ -1,7 +1,7 @@
 -- A Wireshark dissector for CEDAR, the protocol of HTCondor. Written by `cedarscope lua`; do not edit.
 -- SPDX-License-Identifier: GPL-2.0-or-later
 
-set_plugin_info({ version = "0.1.0", description = "HTCondor CEDAR" })
+set_plugin_info({ version = "0.2.0", description = "HTCondor CEDAR" })
 
 local modules = {}
 local function require(name) return modules[name] end
