@@ -197,3 +197,9 @@ def test_an_address_is_no_job():
     assert parse_subject("10.0").cluster == 10
     assert parse_subject("10.0.0.1").is_address
     assert parse_subject("[2001:DB8::1]").host == "2001:db8::1"
+
+
+def test_a_hold_is_told_at_one_time_though_the_starter_lingers():
+    held = recording("25.14/job-held.stock")
+    told = run("why", "1.0", held.capture, "--keys", held.keys).out
+    assert "run 1 ended after 11 s" in told

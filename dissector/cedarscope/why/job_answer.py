@@ -129,7 +129,8 @@ def _not_shown(watch: JobWatch, elsewhere: list[JobTrace], analysis: Analysis) -
         unseen.append(f"Run condor_q {subject.cluster} meanwhile, since the schedd's reply gives the job's state.")
     related = []
     if nameless and not elsewhere:
-        answer += f" It may be among {counted(nameless, 'run')} whose job is not named: {_tally(watch.nameless)}."
+        runs = "the one run" if nameless == 1 else f"among {nameless:,} runs"
+        answer += f" It may be {runs} whose job is not named: {_tally(watch.nameless)}."
     if not elsewhere and (nameless or is_sealed(analysis)):
         related = narrowed(analysis.findings, _may_be_about_any_job)
     suggestions = near or sorted(watch.nearest)

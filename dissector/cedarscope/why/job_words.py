@@ -141,5 +141,10 @@ def events(job: Job) -> list[StoryEvent]:
             took = "" if run.began_earlier else f" after {duration(run.ended - run.started)}"
             is_told = any(event.reason == run.reason for event in job.events[-MAX_EVENTS:])
             why = f": {reason(run)}" if reason(run) and not is_told else ""
-            told.append(StoryEvent(run.ended, f"{name} {ending(run)}{took}{why}"))
+            # A hold or a removal has its own line, and the starter may take seconds more to go.
+            has_own_line = any(
+                event.verb == run.outcome and run.started <= event.time < run.ended - 1
+                for event in job.events[-MAX_EVENTS:]
+            )
+            told.append(StoryEvent(run.ended, f"{name} {'ended' if has_own_line else ending(run)}{took}{why}"))
     return told
