@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, tzinfo
 from typing import Final
 
-_YEAR_9999: Final = 253_370_764_800
+YEAR_9999: Final = 253_370_764_800
 _THREE_DIGITS: Final = [f"{number:03}" for number in range(1000)]  # quicker than formatting each time
 
 
@@ -63,4 +63,4 @@ class Zone:
 
 def _microseconds(time: float) -> int:
     # A damaged capture can hold any time at all.
-    return round(time * 1e6) if 0 < time < _YEAR_9999 else 0
+    return round(time * 1e6) if 0 < time < YEAR_9999 else 0

@@ -133,3 +133,10 @@ def test_windows_gets_a_batch_file(monkeypatch):
     monkeypatch.setenv("WIRESHARK_APPDATA", "roaming")
     assert launcher_paths("win32") == [Path("roaming/extcap/cedarscope.bat")]
     assert launcher("win32").endswith("-m cedarscope extcap %*\r\n")
+
+
+def test_installing_again_mends_a_launcher_that_cannot_be_run(home):
+    for path in launcher_paths(sys.platform):
+        path.chmod(0o644)
+    assert run("lua", "--install").status == 0
+    assert "cedarscope" in tshark("-D").stdout

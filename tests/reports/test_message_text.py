@@ -6,9 +6,9 @@ from datetime import UTC
 import pytest
 
 from cedarscope import api
-from cedarscope.reports.ad_text import COMPACT, SPREAD, AdJson, AdText, ad_line
+from cedarscope.reports.ad_text import SPREAD, AdJson, AdText, ad_line
 from cedarscope.reports.messages import MessageText
-from cedarscope.reports.text import json_line
+from cedarscope.reports.text import COMPACT, json_line
 from cedarscope.wire.classad import ad_from_lines
 from cedarscope.zone import Zone
 from support.recordings import recording

@@ -29,6 +29,7 @@ LINK_TYPES: Final = {
 # EtherTypes. Each step of decoding returns the type of the next header, or one of the last two.
 IPV4: Final = 0x0800
 IPV6: Final = 0x86DD
+VLAN_TAGS: Final = (0x8100, 0x88A8, 0x9100)
 BRIDGED: Final = 0x6558  # a whole Ethernet frame
 ERSPAN_2: Final = 0x88BE  # and type I, which has no header
 ERSPAN_3: Final = 0x22EB
@@ -107,7 +108,7 @@ class Packet:
                 kind = self._ipv6()
             elif kind == BRIDGED:
                 kind = self._step_over(14, 12)
-            elif kind in (0x8100, 0x88A8, 0x9100):  # VLAN tags
+            elif kind in VLAN_TAGS:
                 kind = self._step_over(4, 2)
             else:
                 return False

@@ -1,6 +1,7 @@
 """Print the collector's ads as condor_status would have, from the updates and query replies in the capture."""
 
 import argparse
+import os
 from collections.abc import Iterator
 
 from cedarscope.cli import complain, options
@@ -34,6 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _attribute(text: str) -> str:
+    if not text.isidentifier() and os.path.exists(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an attribute's name; put the capture before --af")
     if not text.isidentifier():
         raise argparse.ArgumentTypeError(f"{text!r} is not an attribute's name; expressions are not evaluated")
     return text

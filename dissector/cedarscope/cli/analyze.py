@@ -21,7 +21,7 @@ FAILED = 1  # the exit status when --fail-on is met
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Exit status: 0 analysed; 1 --fail-on was met; 2 bad usage, unreadable input or an unseen --host."
+    parser.epilog = "Exit status: 0 analyzed; 1 --fail-on was met; 2 bad usage, unreadable input or an unseen --host."
     add_input(parser)
     add_listing(parser)
     add_logs(parser)

@@ -41,7 +41,7 @@ class Display(Protocol):
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "Runs until Ctrl-C or SIGTERM, and ends with the summary. For example: sudo cedarscope live -i any --keylog,"
-        " or: ssh HOST sudo tcpdump -U -i any -w - port 9618 or port 53 or icmp | cedarscope live -i -"
+        " or: ssh HOST sudo tcpdump -U -i any -w - port 9618 or port 53 or icmp or icmp6 | cedarscope live -i -"
     )
     add = parser.add_argument
     add("-i", "--interface", required=True, metavar="IFACE", help="an interface, any, or - for a capture piped in")
@@ -75,13 +75,13 @@ def run(args: argparse.Namespace) -> int:
     _check(args)
     output = Output(args.json, args.zone, complain)
     with ExitStack() as stack:
-        watch, views = _open(args, output, stack)
+        watch, displays = _open(args, output, stack)
         stopped = catch_stop_signals()
         output.begin()
         reader, next_refresh = StatusReader(watch), 0.0
         while not stopped and not watch.over:
-            if views and time.monotonic() >= next_refresh:
-                next_refresh = _refresh(reader, views)
+            if displays and time.monotonic() >= next_refresh:
+                next_refresh = _refresh(reader, displays)
             output.announce(watch.step())
         output.announce(watch.finish())
     output.release()
@@ -101,7 +101,7 @@ def _check(args: argparse.Namespace) -> None:
     if args.interface == STDIN and (sys.stdin is None or sys.stdin.isatty()):
         raise CedarscopeError(
             "-i - reads a capture from a pipe, as in:"
-            " tcpdump -U -w - port 9618 or port 53 or icmp | cedarscope live -i -"
+            " tcpdump -U -w - port 9618 or port 53 or icmp or icmp6 | cedarscope live -i -"
         )
 
 
@@ -113,7 +113,7 @@ def _open(args: argparse.Namespace, output: Output, stack: ExitStack) -> tuple[W
     keys = None
     if args.keylog:  # before the capture, so that no packet is older than the probes
         keys = LiveKeys(stack.enter_context(KeyFeed.start(pids=args.pid, on_note=output.note)), ring)
-    views = _open_views(args, output, stack)
+    displays = _open_displays(args, output, stack)
     tap = _open_tap(args, output, stack)
     folder = (
         stack.enter_context(closing(ClipFolder(args.record, account, args.record_limit << 20))) if args.record else None
@@ -123,7 +123,7 @@ def _open(args: argparse.Namespace, output: Output, stack: ExitStack) -> tuple[W
         folder.load()
     if args.interface != STDIN:
         output.note(f"watching {tap.name}" + (f" as {account.name}" if account else ""))
-    return Watch(tap, ring, settings, output.note, keys, folder), views
+    return Watch(tap, ring, settings, output.note, keys, folder), displays
 
 
 def _open_tap(args: argparse.Namespace, output: Output, stack: ExitStack) -> Tap:
@@ -133,26 +133,26 @@ def _open_tap(args: argparse.Namespace, output: Output, stack: ExitStack) -> Tap
     return stack.enter_context(closing(Interface(args.interface, expression, args.buffer << 20)))
 
 
-def _open_views(args: argparse.Namespace, output: Output, stack: ExitStack) -> list[Display]:
-    views: list[Display] = []
+def _open_displays(args: argparse.Namespace, output: Output, stack: ExitStack) -> list[Display]:
+    displays: list[Display] = []
     if args.metrics:
         from cedarscope.live.metrics import Metrics
 
-        views.append(metrics := stack.enter_context(closing(Metrics(*args.metrics))))
+        displays.append(metrics := stack.enter_context(closing(Metrics(*args.metrics))))
         output.note(f"serving {metrics.url}")
     if output.on_screen:
         from cedarscope.live.dashboard import Dashboard
 
-        views.append(stack.enter_context(closing(Dashboard(output.notes, args.zone))))
-    return views
+        displays.append(stack.enter_context(closing(Dashboard(output.notes, args.zone))))
+    return displays
 
 
-def _refresh(reader: StatusReader, views: Sequence[Display]) -> float:
+def _refresh(reader: StatusReader, displays: Sequence[Display]) -> float:
     """Returns when to do so again."""
     began = time.monotonic()
     status = reader.read()
-    for view in views:
-        view.show(status)
+    for display in displays:
+        display.show(status)
     return began + max(_REFRESH_SECONDS, (time.monotonic() - began) / _REFRESH_SHARE)
 
 

@@ -4,6 +4,7 @@ current user."""
 import argparse
 import os
 import shlex
+import stat
 import sys
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
         path.parent.mkdir(parents=True, exist_ok=True)
         with write_whole(path, _EXECUTABLE) as file:
             file.write(os.fsencode(launcher(sys.platform)))
+        path.chmod(path.stat().st_mode | stat.S_IXUSR)  # a file that is replaced gets no wider access
     complain(f"installed {folder / FILE_NAME} and the capture interface {INTERFACE}; restart Wireshark")
     if user := os.environ.get("SUDO_USER"):
         complain(f"this ran under sudo: to install it for {user}'s Wireshark, run it again without")

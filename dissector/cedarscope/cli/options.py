@@ -15,7 +15,7 @@ from cedarscope.zone import Zone
 
 def add_input(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "capture", nargs="+", metavar="CAPTURE", help="pcap or pcapng files (plain, gz, xz, zst), a folder, or -"
+        "capture", nargs="+", metavar="CAPTURE", help="pcap or pcapng files (plain, gz, bz2, xz, zst), a folder, or -"
     )
     add_keys(parser)
 
@@ -49,7 +49,7 @@ def add_zone(parser: argparse.ArgumentParser) -> None:
         action="store_const",
         const=Zone(UTC),
         default=Zone(),
-        help="show and take times in UTC, not in your own zone (TZ)",
+        help="times are in UTC, not in your own zone (TZ)",
     )
 
 

@@ -14,7 +14,7 @@ class Frozen:
     """
 
     def _asdict(self) -> dict[str, Any]:
-        return cast(dict[str, Any], self.__getstate__())
+        return dict(cast(dict[str, Any], self.__getstate__()))
 
     def _replace(self, **changes: Any) -> Self:
         values, kind = self._asdict(), cast(Any, type(self))

@@ -9,7 +9,6 @@ from cedarscope.wire.ad_renderer import AdRenderer
 from cedarscope.wire.classad import Ad, Attribute
 from cedarscope.wire.primitives import text
 
-COMPACT: Final = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 SPREAD: Final = json.JSONEncoder(separators=(",\n  ", ": "), check_circular=False)  # an attribute a line
 
 

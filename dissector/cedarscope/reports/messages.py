@@ -9,8 +9,8 @@ from cedarscope.protocol.masking import masked_fields, shown_fields
 from cedarscope.protocol.messages import METHODS
 from cedarscope.records.clipping import clipped
 from cedarscope.records.message import MessageRecord
-from cedarscope.reports.ad_text import COMPACT, AdJson, AdText, ad_line
-from cedarscope.reports.text import iso_time, json_line, paint, safe
+from cedarscope.reports.ad_text import AdJson, AdText, ad_line
+from cedarscope.reports.text import COMPACT, iso_time, json_line, paint, safe
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import string_value
 from cedarscope.wire.secrets import mask_text

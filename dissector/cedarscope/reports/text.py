@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Final, TextIO
 
 _YEAR_10000: Final = 253_402_300_799
-_JSON: Final = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+COMPACT: Final = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _STYLES: Final = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 
 
@@ -73,4 +73,4 @@ def byte_size(count: float) -> str:
 
 
 def json_line(value: object) -> str:
-    return _JSON.encode(value)
+    return COMPACT.encode(value)

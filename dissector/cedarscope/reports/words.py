@@ -6,13 +6,12 @@ from datetime import UTC, datetime
 from cedarscope.findings.finding import Finding
 from cedarscope.findings.words import MAX_QUOTE, duration, some
 from cedarscope.records.clipping import clipped
-from cedarscope.zone import Zone
+from cedarscope.zone import YEAR_9999, Zone
 
 INFERRED_NOTE = "From the pattern of the traffic; the contents did not confirm it."
 _CONSEQUENCES = "consequences"
 _FOR_PROGRAMS = "problem"  # a fixed name for what the summary says in words
 _TIMES = ("expires",)
-_YEAR_9999 = 253_370_764_800
 _MAX_PAIRS = 8  # of one record in the evidence
 _IDENTIFIERS = ("port", "ports", "code", "frame", "command")  # numbers that take no commas
 
@@ -69,7 +68,7 @@ def _is_told(name: str, value: object, summary: str) -> bool:
 def _spelled(name: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, int) and name in _TIMES and 0 <= value < _YEAR_9999:
+    if isinstance(value, int) and name in _TIMES and 0 <= value < YEAR_9999:
         return f"{datetime.fromtimestamp(value, UTC):%Y-%m-%d %H:%M:%S} UTC"
     if isinstance(value, int):
         return str(value) if name.endswith(_IDENTIFIERS) else f"{value:,}"

@@ -15,11 +15,11 @@ from cedarscope.capture.packet import (
     IPV6,
     MAX_HEADERS,
     ROUTING,
+    VLAN_TAGS,
 )
 
 UDP_HEADER: Final = 8
 TCP_HEADER: Final = 20  # with no options
-_VLAN_TAGS: Final = (0x8100, 0x88A8, 0x9100)
 _IPV4: Final = struct.Struct(">BxH2sHxB2x8s")
 _IPV6: Final = struct.Struct(">4xHBx32s")
 
@@ -37,7 +37,7 @@ def ip_in_frame(frame: bytes, at: int, type_at: int) -> Ip | None:
     """`at` and `type_at` are as in `LINK_TYPES`."""
     if type_at != BY_VERSION:
         kind = int.from_bytes(frame[type_at : type_at + 2])
-        while kind in _VLAN_TAGS:
+        while kind in VLAN_TAGS:
             kind, at = int.from_bytes(frame[at + 2 : at + 4]), at + 4
         if kind not in (IPV4, IPV6):
             return None
