@@ -32,7 +32,7 @@ def _findings():
 
 
 def _thresholds():
-    rows = [[f"`{name}`", f"{default:g}", meaning] for name, default, meaning in THRESHOLDS.values()]
+    rows = [[f"`{each.name}`", f"{each.default:g}", each.meaning] for each in THRESHOLDS.values()]
     return _table(["Threshold", "Default", "Meaning"], rows)
 
 

@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 from cedarscope.findings.words import listed, quote
 from cedarscope.pool.negotiation import Request
 from cedarscope.records.capacity import Capacity
+from cedarscope.records.frozen import Frozen
 
 _TOKEN: Final = re.compile(r'"[^"]*"|&&|\|\||=\?=|[()?]')
 _EQUALITY: Final = re.compile(r'(?:TARGET\.)?(\w+) *(?:==|=\?=|is) *(?:"([^"]*)"|(\d{1,9}))', re.IGNORECASE)
@@ -32,10 +33,11 @@ class Offer(NamedTuple):
     ip_versions: frozenset[int]  # empty if not known
 
 
-class Unmet(NamedTuple):
-    need: str  # such as "memory", "Arch" or "IP version"
-    words: str  # such as "it asks for 16 cpus, and the largest slot has 2 cpus"
-    setting: str  # of the submit description, or nothing if that is not the cause
+class Unmet(Frozen):
+    def __init__(self, need: str, words: str, setting: str) -> None:
+        self.need = need  # such as "memory", "Arch" or "IP version"
+        self.words = words  # such as "it asks for 16 cpus, and the largest slot has 2 cpus"
+        self.setting = setting  # of the submit description, or nothing if that is not the cause
 
 
 class _Need(NamedTuple):

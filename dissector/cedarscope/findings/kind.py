@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from cedarscope.findings.occurrence import ADMIN, Occurrence
+from cedarscope.records.frozen import Frozen
 
 # The families, in the manual's order.
 TRANSFERS: Final = "Transfers and jobs"
@@ -19,19 +20,23 @@ MACHINES: Final = "machines"  # the occurrence's first two
 CULPRIT: Final = "culprit"  # the cause is about a machine that is a party to the occurrence
 
 
-class Cause(NamedTuple):
+class Cause(Frozen):
     """Findings that explain this one, and so are reported in its place. It makes no difference which comes first."""
 
-    names: str  # with spaces between them
-    same: str
-    within: float = 0.0  # seconds that may pass between the cause's end and the occurrence's `since`
-    when: Callable[[Occurrence, Occurrence], bool] | None = None  # a further test of the cause and the occurrence
+    def __init__(
+        self, names: str, same: str, within: float = 0.0, when: Callable[[Occurrence, Occurrence], bool] | None = None
+    ) -> None:
+        self.names = names  # with spaces between them
+        self.same = same
+        self.within = within  # seconds that may pass between the cause's end and the occurrence's `since`
+        self.when = when  # a further test of the cause and the occurrence
 
 
-class Threshold(NamedTuple):
-    name: str
-    default: float
-    meaning: str
+class Threshold(Frozen):
+    def __init__(self, name: str, default: float, meaning: str) -> None:
+        self.name = name
+        self.default = default
+        self.meaning = meaning
 
 
 class Kind(NamedTuple):

@@ -1,12 +1,15 @@
 """Why one authentication method failed."""
 
-from typing import NamedTuple
+from cedarscope.records.frozen import Frozen
 
 
-class MethodFailure(NamedTuple):
-    problem: str  # a short fixed name
-    text: str
-    advice: str
-    # Most clients try every method in turn, and most of those fail merely because nobody has set them up.
-    was_set_up: bool = True
-    facts: dict[str, object] | None = None
+class MethodFailure(Frozen):
+    def __init__(
+        self, problem: str, text: str, advice: str, was_set_up: bool = True, facts: dict[str, object] | None = None
+    ) -> None:
+        self.problem = problem  # a short fixed name
+        self.text = text
+        self.advice = advice
+        # Most clients try every method in turn, and most of those fail merely because nobody has set them up.
+        self.was_set_up = was_set_up
+        self.facts = facts

@@ -2,13 +2,14 @@
 
 import re
 from errno import EACCES, EINVAL, ENOENT, EPERM
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.findings.occurrence import ADMIN, ERROR, NOTE, USER, WARNING
 from cedarscope.findings.words import quote
 from cedarscope.pool.party import TOOLS, Party
 from cedarscope.protocol.replies import ACTION_DENIED, ACTION_OVER_LIMIT
 from cedarscope.protocol.sealed_replies import COMMIT, JOB_ACTION, NEW_CLUSTER, NEW_PROC
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.refusal import Refusal
 
 _SUBMISSION_CALLS: Final = ("SetJobFactory", "SendMaterializeData", "SendJobQueueAd", "SendSpoolFile")
@@ -35,12 +36,15 @@ _CREDENTIAL_ERRORS: Final = {
 }
 
 
-class Meaning(NamedTuple):
-    what: str  # what was refused
-    why: str = ""  # a clause, where the reply's code tells
-    advice: str = ""
-    fix_by: str = ADMIN
-    severity: str = WARNING
+class Meaning(Frozen):
+    def __init__(
+        self, what: str, why: str = "", advice: str = "", fix_by: str = ADMIN, severity: str = WARNING
+    ) -> None:
+        self.what = what  # what was refused
+        self.why = why  # a clause, where the reply's code tells
+        self.advice = advice
+        self.fix_by = fix_by
+        self.severity = severity
 
 
 def meaning_of(refusal: Refusal, client: Party, server: Party) -> Meaning | None:

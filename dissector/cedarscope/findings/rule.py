@@ -1,7 +1,5 @@
 """The base of every rule."""
 
-from typing import NamedTuple
-
 from cedarscope.findings.kind import Kind
 from cedarscope.findings.occurrence import Occurrence
 from cedarscope.findings.store import FindingStore
@@ -9,13 +7,15 @@ from cedarscope.pool.party import Party
 from cedarscope.pool.pool import Pool
 from cedarscope.pool.run import Run
 from cedarscope.records.connection import ConnectionRecord
+from cedarscope.records.frozen import Frozen
 
 
-class RuleSetting(NamedTuple):
-    kind: Kind
-    pool: Pool
-    store: FindingStore
-    thresholds: dict[str, float]
+class RuleSetting(Frozen):
+    def __init__(self, kind: Kind, pool: Pool, store: FindingStore, thresholds: dict[str, float]) -> None:
+        self.kind = kind
+        self.pool = pool
+        self.store = store
+        self.thresholds = thresholds
 
 
 class Rule:

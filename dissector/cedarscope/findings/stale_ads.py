@@ -4,7 +4,7 @@ The rule itself learns a daemon's interval from its updates. One that dies early
 child collector, never shows its own, but its LastHeardFrom tells.
 """
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.findings.occurrence import Occurrence
@@ -14,16 +14,18 @@ from cedarscope.pool.ads import LIFETIME, Entry
 from cedarscope.pool.advertisers import SHORTEST_TIMER, USUAL_INTERVAL, Introduced
 from cedarscope.pool.listings import TableListed, daemon_of_table
 from cedarscope.pool.party import Party
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.listing import Listing
 
 _LOOK_COST: Final = 0.001  # seconds of packet time between looks at one table, for each daemon
 _MOSTLY: Final = 0.8  # the share of a silence in which others must have been heard
 
 
-class _Reported(NamedTuple):
-    occurrence: Occurrence
-    heard: int
-    started: int
+class _Reported(Frozen):
+    def __init__(self, occurrence: Occurrence, heard: int, started: int) -> None:
+        self.occurrence = occurrence
+        self.heard = heard
+        self.started = started
 
 
 class StaleAds:

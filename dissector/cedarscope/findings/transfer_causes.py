@@ -9,6 +9,7 @@ from cedarscope.findings.words import quote
 from cedarscope.pool.party import Party
 from cedarscope.protocol.plugins import failures_in
 from cedarscope.protocol.sandbox import INPUT, OUTPUT, UrlResult
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.transfer import TransferRecord, UrlRecord
 
 RECEIVER_FAILED: Final = 12
@@ -39,11 +40,12 @@ class Failure(NamedTuple):
     http_status: int = 0
 
 
-class Diagnosis(NamedTuple):
-    cause: str  # its name in the evidence; empty if it is unknown
-    words: str  # a clause
-    advice: str
-    fix_by: str = ADMIN
+class Diagnosis(Frozen):
+    def __init__(self, cause: str, words: str, advice: str, fix_by: str = ADMIN) -> None:
+        self.cause = cause  # its name in the evidence; empty if it is unknown
+        self.words = words  # a clause
+        self.advice = advice
+        self.fix_by = fix_by
 
 
 def failure_of(transfer: TransferRecord, party: Party) -> Failure:

@@ -1,6 +1,6 @@
 """The daemons that send updates, each as one collector hears it: who it is, when it was heard, and its rhythm."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.ads import AdTable, Collector
@@ -10,6 +10,7 @@ from cedarscope.pool.party import Party
 from cedarscope.protocol.commands import CLIENT
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, Second
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.update import Invalidation, Origin, SealedUpdate, Update
 
 USUAL_INTERVAL: Final = 300.0  # seconds; assumed until a daemon has shown its own
@@ -53,11 +54,12 @@ class Advertiser:
         self.heard, self.frame, self.leaving = time, frame, leaving
 
 
-class Introduced(NamedTuple):
+class Introduced(Frozen):
     """An ad says anew which daemon made it, as the first on each connection does. `advertiser` has not yet heard it."""
 
-    update: Update
-    advertiser: Advertiser
+    def __init__(self, update: Update, advertiser: Advertiser) -> None:
+        self.update = update
+        self.advertiser = advertiser
 
 
 class Advertisers:

@@ -1,7 +1,7 @@
 """The claims being followed, and their steps before any job runs: the match, the request and its answer."""
 
 from collections.abc import Callable
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
@@ -14,6 +14,7 @@ from cedarscope.protocol.connection import PAYLOAD
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import CaptureEnd, ConnectionClosed, LimitReached, Second
 from cedarscope.records.excerpt import Excerpt
+from cedarscope.records.frozen import Frozen
 from cedarscope.wire.secrets import session_of
 
 MAX_CLAIMS: Final = 200_000
@@ -27,11 +28,12 @@ _UNANSWERED: Final = 3.0  # seconds of SYNs
 _MAX_MATCHED: Final = 100  # claims between two hosts that wait for their request
 
 
-class MatchUnreachable(NamedTuple):
+class MatchUnreachable(Frozen):
     """The schedd dialled the startd that it was matched with, and found nobody there."""
 
-    claim: Claim
-    dial: ConnectionRecord
+    def __init__(self, claim: Claim, dial: ConnectionRecord) -> None:
+        self.claim = claim
+        self.dial = dial
 
 
 class Claims:
@@ -81,9 +83,10 @@ class Claims:
 
     def set_parties(self, claim: Claim, connection: ConnectionRecord, submit_side: int = CLIENT) -> None:
         """From a connection between the submit side and the execute side."""
-        claim.schedd = self._directory.party(connection, submit_side).as_daemon("schedd")
-        startd = self._directory.party(connection, 1 - submit_side).as_daemon("startd")
-        claim.startd = startd._replace(machine=self._directory.sinful(claim.public_id).alias or startd.machine)
+        directory, execute_side = self._directory, 1 - submit_side
+        claim.schedd = Party(directory.machine(connection, submit_side), connection.address(submit_side), "schedd")
+        machine = directory.sinful(claim.public_id).alias or directory.machine(connection, execute_side)
+        claim.startd = Party(machine, connection.address(execute_side), "startd")
 
     def _match(self, message: Excerpt) -> None:
         if message.connection.is_udp or not session_of(message.string("claim_id")):

@@ -5,7 +5,7 @@ eighth that process 2417 made. A client that resumes a session shows that name e
 """
 
 import re
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.ads import AdTable, Collector
@@ -18,6 +18,7 @@ from cedarscope.protocol.commands import CLIENT, SERVER, DialogueKind
 from cedarscope.protocol.connection import NEW, PAYLOAD
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, ConnectionOpened
+from cedarscope.records.frozen import Frozen
 
 MAX_OUTAGES: Final = 100  # of one collector; the latest are kept
 _SESSION: Final = re.compile(r"[^:<#]{1,253}:(\d{1,10}):(\d{9,11}):(\d{1,12})")
@@ -64,10 +65,11 @@ class _History:
         self.refused: list[tuple[ConnectionRecord, float]] = []  # not yet explained, each with the close before it
 
 
-class _Session(NamedTuple):
-    pid: int
-    made: int
-    number: int
+class _Session(Frozen):
+    def __init__(self, pid: int, made: int, number: int) -> None:
+        self.pid = pid
+        self.made = made
+        self.number = number
 
 
 class Collectors:

@@ -1,6 +1,6 @@
 """The connections that are in trouble: those that are stuck, never answered, or closed out of turn."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import MAX_TRACKED, Bus
@@ -8,6 +8,7 @@ from cedarscope.protocol.commands import CLIENT, COMMANDS, QUERY, SERVER, Dialog
 from cedarscope.protocol.connection import PAYLOAD, UNSEEN
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, Wait, WaitOver
+from cedarscope.records.frozen import Frozen
 from cedarscope.streams.flow import NOBODY
 
 NOT_LISTENING: Final = "not-listening"
@@ -18,24 +19,27 @@ _REAL: Final = 3.0  # seconds into a wait, after which a packet that shows no pr
 _REJECTIONS: Final = ("prohibited", "port-unreachable", "no-route")
 
 
-class IrregularClose(NamedTuple):
+class IrregularClose(Frozen):
     """A CEDAR connection closed in its handshake, with a message still owed, or with a reset."""
 
-    closed: ConnectionClosed
+    def __init__(self, closed: ConnectionClosed) -> None:
+        self.closed = closed
 
 
-class WaitEnded(NamedTuple):
-    wait: Wait  # as last recorded
-    connection: ConnectionRecord  # as it is now
-    was_hole: bool  # the capture missed some of the connection meanwhile, so there may have been no wait at all
+class WaitEnded(Frozen):
+    def __init__(self, wait: Wait, connection: ConnectionRecord, was_hole: bool) -> None:
+        self.wait = wait  # as last recorded
+        self.connection = connection  # as it is now
+        self.was_hole = was_hole  # the capture missed some of it meanwhile, so there may have been no wait
 
 
-class RequestAbandoned(NamedTuple):
+class RequestAbandoned(Frozen):
     """A client hung up after waiting `seconds` for a reply that a healthy daemon gives without a long pause."""
 
-    wait: Wait
-    connection: ConnectionRecord
-    seconds: float
+    def __init__(self, wait: Wait, connection: ConnectionRecord, seconds: float) -> None:
+        self.wait = wait
+        self.connection = connection
+        self.seconds = seconds
 
 
 class Connections:

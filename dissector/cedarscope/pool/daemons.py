@@ -4,7 +4,7 @@ With keys, an ad gives its daemon's name and start time. With none, the handshak
 `sock` stays the same for as long as its master runs, since the master chooses it.
 """
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.advertisers import SMALLEST_UPDATE, Advertiser, Advertisers, Introduced
@@ -19,6 +19,7 @@ from cedarscope.protocol.signs import WELL_KNOWN_PORT
 from cedarscope.records.capacity import is_dynamic
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, ConnectionOpened
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.listing import startd_of
 from cedarscope.records.update import SLOT, STARTD_DAEMON, Invalidation, SealedUpdate, Update
 from cedarscope.streams.flow import NOBODY
@@ -75,23 +76,26 @@ class Daemon:
         self.runs: list[DaemonRun] = []
 
 
-class Restarted(NamedTuple):
-    daemon: Daemon
-    old: DaemonRun
-    new: DaemonRun
-    connection: ConnectionRecord  # that showed the new run
+class Restarted(Frozen):
+    def __init__(self, daemon: Daemon, old: DaemonRun, new: DaemonRun, connection: ConnectionRecord) -> None:
+        self.daemon = daemon
+        self.old = old
+        self.new = new
+        self.connection = connection  # that showed the new run
 
 
-class NotRestarted(NamedTuple):
+class NotRestarted(Frozen):
     """What seemed to be one daemon's runs are alive together."""
 
-    daemon: Daemon
+    def __init__(self, daemon: Daemon) -> None:
+        self.daemon = daemon
 
 
-class OrderFoundLate(NamedTuple):
+class OrderFoundLate(Frozen):
     """An order to stop or restart whose handshake the capture lacks in part, so that it shows only as it closes."""
 
-    connection: ConnectionRecord
+    def __init__(self, connection: ConnectionRecord) -> None:
+        self.connection = connection
 
 
 class Daemons:
@@ -180,7 +184,7 @@ class Daemons:
             self._several(daemon)
 
     def _introduced(self, introduced: Introduced) -> None:
-        update, advertiser = introduced
+        update, advertiser = introduced.update, introduced.advertiser
         origin = update.origin
         if update.table == "ACCOUNTING":  # a negotiator sends these in every cycle, and its own ad far more seldom
             update = update._replace(table="NEGOTIATOR", name=update.key.removeprefix(update.name))

@@ -45,27 +45,27 @@ class Directory:
         self._sinfuls: Bounded[str, Sinful] = Bounded(_MAX_CACHED)
         self._learned: Bounded[str, str] = Bounded(_MAX_CACHED)  # where each sinful was last heard from
         self._endpoints: Bounded[tuple[str, int], bool] = Bounded(MAX_HOSTS)
-        self._late: Bounded[tuple[int, int], Party] = Bounded(MAX_HOSTS)  # by connection and side
+        self._late: Bounded[int, Party] = Bounded(MAX_HOSTS)  # by twice the connection's id, plus the side
         self._advertised: Bounded[str, Party] = Bounded(MAX_HOSTS)
         bus.subscribe(ConnectionOpened, self._opened)
         bus.subscribe(ConnectionClosed, self._closed)
         bus.subscribe(UdpMessage, self._udp_message)
 
     def party(self, connection: ConnectionRecord, side: int) -> Party:
-        late = self._late.get((connection.id, side))
+        late = self._late.get(2 * connection.id + side)
         if late is not None:
             return late
-        address, daemon = connection.address(side), self.daemon(connection, side)
-        text = connection.client_sinful if side == CLIENT else connection.server_sinful
-        if not text and daemon in ("startd", "starter"):
-            text = claim_of_session(connection)
-        if side == SERVER and daemon == "collector" and (machine := self.machine_at(address)):
-            return Party(machine, address, daemon)
-        return Party(self._machine_of(self.sinful(text), address), address, daemon)
+        daemon = self.daemon(connection, side)
+        return Party(self._machine_of(connection, side, daemon), connection.address(side), daemon)
+
+    def machine(self, connection: ConnectionRecord, side: int) -> str:
+        """The machine of `party`, without the cost of making one."""
+        late = self._late.get(2 * connection.id + side)
+        return self._machine_of(connection, side, self.daemon(connection, side)) if late is None else late.machine
 
     def daemon(self, connection: ConnectionRecord, side: int) -> str:
         """Such as "startd" or "tool", or nothing if the connection does not say."""
-        late = self._late.get((connection.id, side))
+        late = self._late.get(2 * connection.id + side)
         if late is not None:
             return late.daemon
         if side == CLIENT:
@@ -116,14 +116,19 @@ class Directory:
         return self._advertised.get(address)
 
     def sinful(self, text: str) -> Sinful:
-        return self._sinfuls.get(text) or self._sinfuls.put(text, parse_sinful(text))
+        """Also takes a claim id, which starts with its startd's address."""
+        known = self._sinfuls.get(text)
+        if known is not None:
+            return known
+        address = text.partition(">")[0] + ">"
+        return self._sinfuls.put(text, parse_sinful(text) if address == text else self.sinful(address))
 
     def is_condor_port(self, address: str, port: int) -> bool:
         return port == WELL_KNOWN_PORT or (address, port) in self._endpoints.items
 
     def identify(self, connection: ConnectionRecord, side: int, party: Party) -> None:
         """Identity that is learned late applies to the whole connection."""
-        self._late.put((connection.id, side), party)
+        self._late.put(2 * connection.id + side, party)
 
     def learn_sender(self, update: Update) -> Party:
         """Who sent an update. Its ad speaks for the sender, unless a collector forwards it or a tool sends it."""
@@ -139,7 +144,14 @@ class Directory:
             self.identify(connection, CLIENT, sender)
         return sender
 
-    def _machine_of(self, sinful: Sinful, address: str) -> str:
+    def _machine_of(self, connection: ConnectionRecord, side: int, daemon: str) -> str:
+        address = connection.address(side)
+        if side == SERVER and daemon == "collector" and (machine := self.machine_at(address)):
+            return machine
+        text = connection.client_sinful if side == CLIENT else connection.server_sinful
+        if not text and daemon in ("startd", "starter"):
+            text = claim_of_session(connection)
+        sinful = self.sinful(text)
         # Old versions give no alias, but the ads tell whose the address is.
         return sinful.alias or self.machine_at(sinful.host or address)
 

@@ -1,6 +1,6 @@
 """Corrects each collector's table by its replies to queries, which also show ads from before the capture."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.pool.ads import UNLISTED, AdTable, Collector, Entry
 from cedarscope.pool.bus import Bus
@@ -8,6 +8,7 @@ from cedarscope.pool.directory import Directory
 from cedarscope.pool.party import Party
 from cedarscope.pool.whole_ads import merged
 from cedarscope.protocol.commands import SERVER
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.listing import Listed, Listing
 from cedarscope.records.update import SLOT, STARTD_DAEMON, Update
 from cedarscope.wire.classad import ad_from_lines
@@ -17,13 +18,14 @@ _BACKLOG: Final = 3.0
 _SCAN_COST: Final = 0.001  # seconds of packet time between comparisons of one table with a reply, for each entry
 
 
-class TableListed(NamedTuple):
+class TableListed(Frozen):
     """A reply has been taken into the table."""
 
-    listing: Listing
-    collector: Collector
-    listed: list[Entry]
-    missing: list[Entry]  # present until then, though the reply would have had them
+    def __init__(self, listing: Listing, collector: Collector, listed: list[Entry], missing: list[Entry]) -> None:
+        self.listing = listing
+        self.collector = collector
+        self.listed = listed
+        self.missing = missing  # present until then, though the reply would have had them
 
 
 class Listings:

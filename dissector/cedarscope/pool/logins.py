@@ -1,6 +1,6 @@
 """As whom each connection's client acts. A session is authenticated once, and later connections only name it."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
@@ -8,6 +8,7 @@ from cedarscope.pool.traffic import NONE, method_of
 from cedarscope.protocol.connection import NEW, RESUMED
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, ConnectionOpened
+from cedarscope.records.frozen import Frozen
 from cedarscope.wire.secrets import mask_text
 
 UNAUTHENTICATED: Final = "unauthenticated@unmapped"  # as HTCondor calls such a client
@@ -15,12 +16,13 @@ MAX_SESSIONS: Final = 20_000  # each run of a tool leaves one behind; those in u
 _MAX_USER: Final = 400  # characters
 
 
-class Login(NamedTuple):
+class Login(Frozen):
     """Each field is empty where the capture does not show it."""
 
-    user: str
-    method: str  # as HTCondor names it, or "none"
-    token: str  # the header and claims of the token that was accepted
+    def __init__(self, user: str, method: str, token: str) -> None:
+        self.user = user
+        self.method = method  # as HTCondor names it, or "none"
+        self.token = token  # the header and claims of the token that was accepted
 
 
 class Logins:

@@ -2,7 +2,7 @@
 
 import re
 from sys import intern
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
@@ -11,6 +11,7 @@ from cedarscope.pool.party import Party
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.excerpt import Excerpt
+from cedarscope.records.frozen import Frozen
 
 NO_MATCH: Final = "no match found"  # the negotiator says this of a full pool too
 ONE_CYCLE: Final = 0.9  # seconds; closer rejections are rounds of one cycle
@@ -20,14 +21,15 @@ _JOB: Final = """job.ClusterId job.ProcId job.GlobalJobId job.Owner job.User job
     job.RequestCpus job.RequestMemory job.RequestDisk job.RequestGPUs job.Requirements"""
 
 
-class Request(NamedTuple):
+class Request(Frozen):
     """An amount is 0.0 if the job does not state it as a plain value."""
 
-    cpus: float
-    memory: float  # MiB
-    disk: float  # KiB
-    gpus: float
-    requirements: str  # the expression, or nothing if it is very long
+    def __init__(self, cpus: float, memory: float, disk: float, gpus: float, requirements: str) -> None:
+        self.cpus = cpus
+        self.memory = memory  # MiB
+        self.disk = disk  # KiB
+        self.gpus = gpus
+        self.requirements = requirements  # the expression, or nothing if it is very long
 
 
 class IdleJob:
@@ -52,16 +54,18 @@ class IdleJob:
         self.request = _request(offer)
 
 
-class JobRejected(NamedTuple):
+class JobRejected(Frozen):
     """Published once a cycle."""
 
-    job: IdleJob
-    connection: ConnectionRecord
-    frame: int
+    def __init__(self, job: IdleJob, connection: ConnectionRecord, frame: int) -> None:
+        self.job = job
+        self.connection = connection
+        self.frame = frame
 
 
-class JobMatched(NamedTuple):
-    job: IdleJob
+class JobMatched(Frozen):
+    def __init__(self, job: IdleJob) -> None:
+        self.job = job
 
 
 class _Round:

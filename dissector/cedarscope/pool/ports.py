@@ -1,6 +1,6 @@
 """Notices a startd whose port the capture's filter leaves out."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import MAX_TRACKED, Bus
@@ -13,17 +13,19 @@ from cedarscope.protocol.commands import CLIENT
 from cedarscope.protocol.sandbox import INPUT
 from cedarscope.protocol.signs import WELL_KNOWN_PORT
 from cedarscope.records.events import ConnectionOpened
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.transfer import TransferRecord
 
 _SET_UP: Final = 0.5  # seconds from an activation to its input transfer
 _DIALLED_WITHIN: Final = 5.0  # seconds after a job's last transfer, by which its shadow has dialled the startd
 
 
-class PortOutOfSight(NamedTuple):
-    time: float
-    frame: int
-    startd: Party
-    port: int
+class PortOutOfSight(Frozen):
+    def __init__(self, time: float, frame: int, startd: Party, port: int) -> None:
+        self.time = time
+        self.frame = frame
+        self.startd = startd
+        self.port = port
 
 
 class Ports:

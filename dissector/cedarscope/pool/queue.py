@@ -12,6 +12,7 @@ from cedarscope.pool.run import Action
 from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.records.events import ConnectionClosed
 from cedarscope.records.excerpt import Excerpt
+from cedarscope.records.frozen import Frozen
 from cedarscope.wire.literals import value_of
 
 MAX_CLUSTER: Final = 200_000  # unfinished jobs that are followed in one cluster, or in one transaction
@@ -42,20 +43,22 @@ class QueueEvent(NamedTuple):
     is_from_shadow: bool = False  # as against a user's command or a submission
 
 
-class ShadowUpdate(NamedTuple):
+class ShadowUpdate(Frozen):
     """A shadow wrote to its job's ad."""
 
-    time: float
-    shadow_address: str
-    job: str
-    owner: str
-    attributes: dict[str, object]  # only those that tell how a run ended
+    def __init__(self, time: float, shadow_address: str, job: str, owner: str, attributes: dict[str, object]) -> None:
+        self.time = time
+        self.shadow_address = shadow_address
+        self.job = job
+        self.owner = owner
+        self.attributes = attributes  # only those that tell how a run ended
 
 
-class UserCommand(NamedTuple):
-    action: Action
-    jobs: tuple[str, ...]  # empty if it gave a constraint, or was sealed
-    constraint: str
+class UserCommand(Frozen):
+    def __init__(self, action: Action, jobs: tuple[str, ...], constraint: str) -> None:
+        self.action = action
+        self.jobs = jobs  # empty if it gave a constraint, or was sealed
+        self.constraint = constraint
 
 
 class _Transaction:

@@ -64,7 +64,7 @@ class Rejections:
         return rejection
 
     def _introduced(self, introduced: Introduced) -> None:
-        update, advertiser = introduced
+        update, advertiser = introduced.update, introduced.advertiser
         if not update.key:
             rejection = self._rejection(advertiser.party, advertiser.collector, update.connection, update.time)
             rejection.nameless, rejection.last = rejection.nameless + 1, update.time

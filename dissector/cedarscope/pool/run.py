@@ -1,6 +1,6 @@
 """A claim, and one run of a job on it. A claim is activated once for each run, and serves many jobs in turn."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.pool.hold_codes import CLAIM_DEACTIVATED, is_eviction, is_hold, meaning_of
 from cedarscope.pool.party import Party
@@ -8,6 +8,7 @@ from cedarscope.protocol.commands import CLIENT, SERVER
 from cedarscope.protocol.sandbox import COMPLETE, INPUT, OUTPUT
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.excerpt import Excerpt
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.transfer import TransferRecord
 from cedarscope.streams.flow import NOBODY
 
@@ -57,35 +58,38 @@ def exit_reason_name(reason: int) -> str:
     return _EXIT_REASONS.get(reason, f"reason {reason}")
 
 
-class Step(NamedTuple):
+class Step(Frozen):
     """One thing that happened to a job: an arrow from one daemon to another."""
 
-    time: float
-    frame: int
-    event: str
-    src: str
-    dst: str
-    detail: str = ""
+    def __init__(self, time: float, frame: int, event: str, src: str, dst: str, detail: str = "") -> None:
+        self.time = time
+        self.frame = frame
+        self.event = event
+        self.src = src
+        self.dst = dst
+        self.detail = detail
 
 
 def step_of(message: Excerpt, event: str, src: str, dst: str, detail: str = "") -> Step:
     return Step(message.time, message.frame, event, src, dst, detail)
 
 
-class Action(NamedTuple):
+class Action(Frozen):
     """A person's command, such as condor_rm."""
 
-    time: float
-    verb: str  # "removed", "held", "released" or "vacated"; nothing if the command was sealed
-    by: str
-    reason: str
+    def __init__(self, time: float, verb: str, by: str, reason: str) -> None:
+        self.time = time
+        self.verb = verb  # "removed", "held", "released" or "vacated"; nothing if the command was sealed
+        self.by = by
+        self.reason = reason
 
 
-class Loss(NamedTuple):
+class Loss(Frozen):
     """A control connection that ended with no exit, and not on purpose."""
 
-    side: str  # that went: "starter", "shadow", or "path" if neither closed it
-    control: ConnectionRecord
+    def __init__(self, side: str, control: ConnectionRecord) -> None:
+        self.side = side  # that went: "starter", "shadow", or "path" if neither closed it
+        self.control = control
 
 
 class Claim:

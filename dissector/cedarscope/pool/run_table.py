@@ -1,6 +1,6 @@
 """The runs being followed: how each is found, and when it is reviewed and let go."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import MAX_TRACKED, Bus
@@ -12,6 +12,7 @@ from cedarscope.pool.queue import Queue, ShadowUpdate
 from cedarscope.pool.run import Claim, Run
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.excerpt import Excerpt
+from cedarscope.records.frozen import Frozen
 
 REVIEW_AFTER: Final = 1.0  # seconds for a run's other connections to show why it ended
 _SETTLE_AFTER: Final = 15.0  # seconds for the last messages about a run that is over
@@ -20,22 +21,25 @@ _PARALLEL_UNIVERSE: Final = 11
 _FIRST_DATA_SLOT: Final = -1000  # the schedd numbers the slots for common files downwards from this ProcId
 
 
-class RunBegan(NamedTuple):
+class RunBegan(Frozen):
     """Also published, when it is forgotten, for a claim that was never activated."""
 
-    run: Run
+    def __init__(self, run: Run) -> None:
+        self.run = run
 
 
-class RunReviewed(NamedTuple):
+class RunReviewed(Frozen):
     """A run has ended, or more has been learned of its end, and its `loss` is current. It may come several times."""
 
-    run: Run
+    def __init__(self, run: Run) -> None:
+        self.run = run
 
 
-class RunSettled(NamedTuple):
+class RunSettled(Frozen):
     """The pool has let go of a run, which will not change again."""
 
-    run: Run
+    def __init__(self, run: Run) -> None:
+        self.run = run
 
 
 class RunTable:

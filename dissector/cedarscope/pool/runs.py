@@ -1,7 +1,5 @@
 """Joins connections into the runs of jobs: by claim id, transfer key and shadow, and with no keys by session id."""
 
-from typing import NamedTuple
-
 from cedarscope.pool.bus import Bus
 from cedarscope.pool.claims import CLAIM_ID
 from cedarscope.pool.directory import Directory, claim_of_session
@@ -19,15 +17,17 @@ from cedarscope.protocol.sandbox import INPUT
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed
 from cedarscope.records.excerpt import Excerpt
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.transfer import TransferRecord
 from cedarscope.streams.flow import NOBODY
 
 
-class RunEnded(NamedTuple):
+class RunEnded(Frozen):
     """Its control connection is over. A reconnect may bring it back, and the claim's release is still to come."""
 
-    run: Run
-    control: ConnectionRecord
+    def __init__(self, run: Run, control: ConnectionRecord) -> None:
+        self.run = run
+        self.control = control
 
 
 class Runs:

@@ -1,37 +1,39 @@
 """Readable updates that are not simply the next of their ad: after a gap, late, or from another run of a daemon."""
 
-from typing import NamedTuple
-
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.ads import UPDATED, AdChange, Entry, is_same_run
 from cedarscope.pool.bus import Bus
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.update import Origin, Update
 
 
-class SkippedUpdates(NamedTuple):
+class SkippedUpdates(Frozen):
     """`update` came after number `highest`, and those between have not."""
 
-    change: AdChange
-    previous: Update
-    update: Update
-    highest: int
+    def __init__(self, change: AdChange, previous: Update, update: Update, highest: int) -> None:
+        self.change = change
+        self.previous = previous
+        self.update = update
+        self.highest = highest
 
 
-class LateUpdate(NamedTuple):
+class LateUpdate(Frozen):
     """`update` came after the newer number `highest`."""
 
-    change: AdChange
-    previous: Update
-    update: Update
-    highest: int
+    def __init__(self, change: AdChange, previous: Update, update: Update, highest: int) -> None:
+        self.change = change
+        self.previous = previous
+        self.update = update
+        self.highest = highest
 
 
-class AdReplaced(NamedTuple):
+class AdReplaced(Frozen):
     """`update` is from another daemon than `previous`, or from another run of it."""
 
-    change: AdChange
-    previous: Update
-    update: Update
+    def __init__(self, change: AdChange, previous: Update, update: Update) -> None:
+        self.change = change
+        self.previous = previous
+        self.update = update
 
 
 class Sequences:

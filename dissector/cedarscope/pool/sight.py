@@ -1,7 +1,7 @@
 """What was in sight. Every rule that rests on something being absent asks here whether it could have been missed."""
 
 from bisect import bisect_left
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.capture.facts import CaptureFacts
@@ -12,6 +12,7 @@ from cedarscope.protocol.connection import UNSEEN
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, Lapse, Second
 from cedarscope.records.excerpt import Excerpt
+from cedarscope.records.frozen import Frozen
 from cedarscope.streams.listener import CLOCK_STEP, SILENCE
 
 MAX_SPANS: Final = 100_000  # of each kind; then the older half is forgotten
@@ -20,11 +21,12 @@ _LONGEST_QUIET: Final = 600.0  # seconds; by default a host's daemons send updat
 _LOOK_BACK: Final = 1000  # silences that one sign of loss is compared with
 
 
-class Hole(NamedTuple):
+class Hole(Frozen):
     """A span in which the capture is known not to have been watching. It is published when it becomes known."""
 
-    start: float
-    end: float
+    def __init__(self, start: float, end: float) -> None:
+        self.start = start
+        self.end = end
 
 
 class _Spans:

@@ -1,7 +1,9 @@
 """A daemon's own address, which HTCondor calls a sinful string: `<192.0.2.1:9618?alias=cm.example&sock=collector>`."""
 
 import re
-from typing import Final, NamedTuple
+from typing import Final
+
+from cedarscope.records.frozen import Frozen
 
 _ENDPOINT: Final = re.compile(r"<\[?([^\]?>]{0,253}?)\]?:(\d{1,5})[?>]")
 _ALIAS: Final = re.compile(r"[?&;]alias=([\w.-]{1,253})", re.ASCII)
@@ -10,14 +12,17 @@ _ADDRESSES: Final = re.compile(r"[?&;]addrs=([^&;>]{1,2000})")
 _DAEMONS: Final = ("collector", "negotiator", "master", "schedd", "startd", "shadow", "starter", "credd", "dagman")
 
 
-class Sinful(NamedTuple):
-    host: str  # empty if the text is no address
-    port: int
-    alias: str
-    sock: str  # its name behind the shared port
-    daemon: str  # as that name gives it away
-    addresses: tuple[str, ...]  # every IP address that it offers
-    has_ccb: bool
+class Sinful(Frozen):
+    def __init__(
+        self, host: str, port: int, alias: str, sock: str, daemon: str, addresses: tuple[str, ...], has_ccb: bool
+    ) -> None:
+        self.host = host  # empty if the text is no address
+        self.port = port
+        self.alias = alias
+        self.sock = sock  # its name behind the shared port
+        self.daemon = daemon  # as that name gives it away
+        self.addresses = addresses  # every IP address that it offers
+        self.has_ccb = has_ccb
 
 
 def parse_sinful(text: str) -> Sinful:
@@ -38,13 +43,15 @@ def parse_sinful(text: str) -> Sinful:
         port=int(endpoint[2]),
         alias=alias[1] if alias else "",
         sock=sock[1] if sock else "",
-        daemon=daemon_of_sock(sock[1]) if sock else "",
+        daemon=daemon_of_sock(sock[1] if sock else ""),
         addresses=tuple(dict.fromkeys([endpoint[1], *others])),
         has_ccb="CCBID=" in text,
     )
 
 
 def daemon_of_sock(sock: str) -> str:
+    if not sock:
+        return ""
     prefix = sock.partition("_")[0].rstrip("0123456789")  # child collectors are numbered
     if prefix == "slot":  # a starter's socket is named for its slot
         return "starter"

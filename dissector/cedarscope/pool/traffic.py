@@ -191,7 +191,7 @@ class Traffic:
 
     def _daemon(self, connection: ConnectionRecord, side: int) -> DaemonUse:
         address, directory = connection.address(side), self._directory
-        behind = directory.party(connection, side).machine if directory.is_shared(address) else ""
+        behind = directory.machine(connection, side) if directory.is_shared(address) else ""
         key = (address, directory.daemon(connection, side), behind)
         return self.daemons.get(key) or self.daemons.put(key, DaemonUse(*key))
 

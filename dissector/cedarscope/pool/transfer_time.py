@@ -33,7 +33,7 @@ def with_time_spent(transfer: TransferRecord, begun: TransferRecord | None) -> T
         parts.append(min(part, left))
         left -= parts[-1]
     spent = TimeSpent(parts[0], parts[1], parts[2], parts[3], parts[4], left)
-    return transfer._replace(spent=spent, sent=after.sent - before.sent, resent=after.resent - before.resent)
+    return transfer.changed(spent=spent, sent=after.sent - before.sent, resent=after.resent - before.resent)
 
 
 def _is_still_queued(transfer: TransferRecord) -> bool:

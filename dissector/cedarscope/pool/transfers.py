@@ -1,6 +1,6 @@
 """Ties each transfer to its job's run, and says how it ended once its connection has settled."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
@@ -12,6 +12,7 @@ from cedarscope.protocol.commands import CLIENT, FILETRANS_UPLOAD, SERVER, Dialo
 from cedarscope.protocol.sandbox import COMPLETE, CUT, FAILED, INPUT, OUTPUT, UNKNOWN_OUTCOME
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import ConnectionClosed, Wait
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.transfer import TransferRecord
 from cedarscope.streams.flow import NOBODY
 from cedarscope.wire.ciphers import AES
@@ -22,19 +23,21 @@ _FIND_RUN: Final = 2.5  # seconds for the run of a transfer that was joined in m
 _HANDSHAKE: Final = 4000  # bytes; a side that sent more has got as far as the files
 
 
-class TransferEnded(NamedTuple):
+class TransferEnded(Frozen):
     """A transfer is over, however it went. It is published at once, unless it was joined in mid-file."""
 
-    transfer: TransferRecord
-    run: Run | None
+    def __init__(self, transfer: TransferRecord, run: Run | None) -> None:
+        self.transfer = transfer
+        self.run = run
 
 
-class TransferBroke(NamedTuple):
+class TransferBroke(Frozen):
     """A transfer failed, was cut, or is suspect. It is published with its connection settled."""
 
-    transfer: TransferRecord
-    run: Run | None
-    left_first: ConnectionRecord | None = None  # a lasting connection to its closer, that the peer had just closed
+    def __init__(self, transfer: TransferRecord, run: Run | None, left_first: ConnectionRecord | None = None) -> None:
+        self.transfer = transfer
+        self.run = run
+        self.left_first = left_first  # a lasting connection to its closer, that the peer had just closed
 
     def is_cut(self) -> bool:
         """Whether a side left before the end, as against reporting a failure in its turn."""
@@ -112,7 +115,7 @@ class Transfers:
         if latest is None and connection.dialogue() != DialogueKind.TRANSFER:
             return
         transfer, run = latest or (_unread_transfer(connection), None)
-        transfer = transfer._replace(connection=connection)
+        transfer = transfer.changed(connection=connection)
         if run is not None:
             run.settle_transfer(transfer)
         if _is_stated(transfer) or transfer.outcome == COMPLETE or closer == NOBODY:
@@ -136,7 +139,7 @@ class Transfers:
         run = self._runs.owner_of_late(transfer)
         if run is not None and run.shadow().address != run.starter().address:
             is_input = transfer.connection.address(transfer.sender) == run.shadow().address
-            transfer = transfer._replace(direction=INPUT if is_input else OUTPUT)
+            transfer = transfer.changed(direction=INPUT if is_input else OUTPUT)
         return _of_run(transfer, run), run
 
     def _publish_broke(self, transfer: TransferRecord, run: Run | None) -> None:
@@ -177,9 +180,9 @@ def _lacks_ack(transfer: TransferRecord) -> bool:
 
 def _of_run(transfer: TransferRecord, run: Run | None) -> TransferRecord:
     if run is not None:
-        return transfer._replace(job=run.job or transfer.job, owner=run.owner, is_common=run.is_data_slot)
+        return transfer.changed(job=run.job or transfer.job, owner=run.owner, is_common=run.is_data_slot)
     if transfer.connection.dialogue() in (DialogueKind.SPOOL, DialogueKind.RETRIEVE):
-        return transfer._replace(owner=transfer.connection.stated_user().partition("@")[0])
+        return transfer.changed(owner=transfer.connection.stated_user().partition("@")[0])
     return transfer
 
 

@@ -4,13 +4,14 @@ Nothing acknowledges a datagram, so one that the capture missed looks like one t
 drops packets drops them of every sender, and TCP's as often, and that is what tells the two apart.
 """
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from cedarscope.capture.bounded import Bounded
 from cedarscope.pool.bus import Bus
 from cedarscope.pool.sight import Sight
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import BrokenUdpMessage, UdpMessage
+from cedarscope.records.frozen import Frozen
 
 _NUMBERS: Final = 1 << 16
 _FRAGMENT_SIZE: Final = 1000  # the default UDP_NETWORK_FRAGMENT_SIZE
@@ -20,29 +21,32 @@ _LATE: Final = 0.05  # seconds; within one burst, messages are of different ads 
 _LONG_OUTAGE: Final = 4  # messages; it may begin or end inside one
 
 
-class LateUdpMessage(NamedTuple):
+class LateUdpMessage(Frozen):
     """A message came after a newer one of nearly its size, which is therefore probably of the same ad."""
 
-    message: UdpMessage
-    newer_number: int
-    newer_time: float
+    def __init__(self, message: UdpMessage, newer_number: int, newer_time: float) -> None:
+        self.message = message
+        self.newer_number = newer_number
+        self.newer_time = newer_time
 
 
-class UdpOutage(NamedTuple):
+class UdpOutage(Frozen):
     """A sender's numbering skipped whole messages during a silence that is unusually long for it."""
 
-    start: float
-    end: float
-    pause: float  # its usual one
-    first_number: int
-    skipped: int
+    def __init__(self, start: float, end: float, pause: float, first_number: int, skipped: int) -> None:
+        self.start = start
+        self.end = end
+        self.pause = pause  # its usual one
+        self.first_number = first_number
+        self.skipped = skipped
 
 
-class FragmentsLost(NamedTuple):
+class FragmentsLost(Frozen):
     """A message lacks fragments that should be in the capture. `outage` is its sender's latest, if it had one."""
 
-    message: BrokenUdpMessage
-    outage: UdpOutage | None
+    def __init__(self, message: BrokenUdpMessage, outage: UdpOutage | None) -> None:
+        self.message = message
+        self.outage = outage
 
 
 class _Process:

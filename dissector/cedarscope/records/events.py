@@ -19,36 +19,40 @@ class Record(Protocol):
     def frame(self) -> int: ...
 
 
-class Second(NamedTuple):
+class Second(Frozen):
     """Time has passed. It comes at most once a second, after that second's `Wait` and `WaitOver` records."""
 
-    time: float
-    frame: int = 0
+    def __init__(self, time: float, frame: int = 0) -> None:
+        self.time = time
+        self.frame = frame
 
 
-class CaptureEnd(NamedTuple):
+class CaptureEnd(Frozen):
     """The last record. Every connection has closed before it."""
 
-    time: float
-    frame: int = 0
+    def __init__(self, time: float, frame: int = 0) -> None:
+        self.time = time
+        self.frame = frame
 
 
-class Lapse(NamedTuple):
+class Lapse(Frozen):
     """The capture may not have been watching at some time since `start`. `streams.listener` lists the signs."""
 
-    time: float
-    start: float
-    sign: str
-    frame: int = 0
+    def __init__(self, time: float, start: float, sign: str, frame: int = 0) -> None:
+        self.time = time
+        self.start = start
+        self.sign = sign
+        self.frame = frame
 
 
-class LimitReached(NamedTuple):
+class LimitReached(Frozen):
     """One of cedarscope's own limits made it give something up."""
 
-    time: float
-    frame: int
-    name: str
-    detail: str
+    def __init__(self, time: float, frame: int, name: str, detail: str) -> None:
+        self.time = time
+        self.frame = frame
+        self.name = name
+        self.detail = detail
 
 
 class TroubledLookup(NamedTuple):
@@ -114,22 +118,24 @@ class Wait(NamedTuple):
     in_file: bool
 
 
-class WaitOver(NamedTuple):
+class WaitOver(Frozen):
     """The connection has moved on, closed, or reached the capture's end."""
 
-    time: float
-    frame: int
-    connection: ConnectionRecord
+    def __init__(self, time: float, frame: int, connection: ConnectionRecord) -> None:
+        self.time = time
+        self.frame = frame
+        self.connection = connection
 
 
-class UdpMessage(NamedTuple):
+class UdpMessage(Frozen):
     """A whole UDP message. The records of what it says follow."""
 
-    time: float
-    frame: int
-    connection: ConnectionRecord
-    size: int
-    sealed: bool
+    def __init__(self, time: float, frame: int, connection: ConnectionRecord, size: int, sealed: bool) -> None:
+        self.time = time
+        self.frame = frame
+        self.connection = connection
+        self.size = size
+        self.sealed = sealed
 
 
 class BrokenUdpMessage(NamedTuple):

@@ -10,10 +10,11 @@ and an ad, so `slots` gives the ids and `slots.Name` the names.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Final
 
 from stringzilla import sha256
 
+from cedarscope.capture.bounded import Bounded
 from cedarscope.protocol.events import Message
 from cedarscope.protocol.masking import masked_string
 from cedarscope.records.connection import ConnectionRecord
@@ -21,9 +22,12 @@ from cedarscope.records.frozen import Frozen
 from cedarscope.wire.classad import Ad
 from cedarscope.wire.literals import value_of
 from cedarscope.wire.primitives import untext
-from cedarscope.wire.secrets import mask_attribute, mask_secret
+from cedarscope.wire.secrets import is_ordinary, mask_attribute, mask_expression, mask_secret
 
 Paths = dict[str, list[str]]  # by the message's type
+
+_MAX_REMEMBERED: Final = 2000  # secrets
+_LONGEST_REMEMBERED: Final = 1000  # characters
 
 
 class Excerpt(Frozen):
@@ -94,20 +98,50 @@ class ValuePath:
         self.field = field
         self.attribute = attribute
         self.wants_digest = text.startswith("#")
+        self.is_ordinary = is_ordinary(attribute)
 
 
-def record_excerpt(message: Message, connection: ConnectionRecord, paths: list[ValuePath]) -> Excerpt:
-    values = {path.text: _read(message, path) for path in paths}
-    return Excerpt(
-        message.time,
-        message.frame,
-        connection,
-        message.type,
-        message.side,
-        message.size,
-        message.sealed,
-        values,
-    )
+class ExcerptReader:
+    def __init__(self, declared: Paths) -> None:
+        self._paths = {name: [ValuePath(text) for text in paths] for name, paths in declared.items()}
+        # A claim id is in several messages of each job, and is slow to mask and to digest.
+        self._secrets: Bounded[str, tuple[str, str]] = Bounded(_MAX_REMEMBERED)
+
+    def is_wanted(self, message: Message) -> bool:
+        return message.layout.name in self._paths
+
+    def read(self, message: Message, connection: ConnectionRecord) -> Excerpt:
+        values = {path.text: self._value(message, path) for path in self._paths[message.layout.name]}
+        time, frame = message.time, message.frame
+        return Excerpt(time, frame, connection, message.type, message.side, message.size, message.sealed, values)
+
+    def _value(self, message: Message, path: ValuePath) -> object:
+        value = message.fields.get(path.field)
+        if isinstance(value, list):
+            return tuple([self._pick(item, path) for item in value])
+        if isinstance(value, str) and not path.wants_digest:
+            field = message.layout.field(path.field)
+            if field.kind == "str":
+                return masked_string(field, value, message.fields)
+        return self._pick(value, path)
+
+    def _pick(self, value: Any, path: ValuePath) -> object:
+        if isinstance(value, tuple):
+            value = value[1] if path.attribute else value[0]
+        if isinstance(value, Ad):
+            return _attribute(value, path)
+        if isinstance(value, str):
+            masked, digested = self._secret(value)
+            return digested if path.wants_digest else masked
+        return len(value) if isinstance(value, bytes) else value
+
+    def _secret(self, value: str) -> tuple[str, str]:
+        known = self._secrets.get(value)
+        if known is None:
+            known = mask_secret(value), digest(value)
+            if len(value) <= _LONGEST_REMEMBERED:
+                self._secrets.put(value, known)
+        return known
 
 
 def digest(secret: str) -> str:
@@ -115,23 +149,10 @@ def digest(secret: str) -> str:
     return str(sha256(untext(secret.partition(" ")[0]))[:8].hex()) if secret else ""
 
 
-def _read(message: Message, path: ValuePath) -> object:
-    value = message.fields.get(path.field)
-    if isinstance(value, list):
-        return tuple([_pick(item, path.attribute, path.wants_digest) for item in value])
-    if isinstance(value, str) and not path.wants_digest:
-        return masked_string(message.layout.field(path.field), value, message.fields)
-    return _pick(value, path.attribute, path.wants_digest)
-
-
-def _pick(value: Any, attribute: str, wants_digest: bool) -> object:
-    if isinstance(value, tuple):
-        value = value[1] if attribute else value[0]
-    if isinstance(value, Ad):
-        if wants_digest:
-            return digest(value.string(attribute))
-        expression = value.expression(attribute)
-        return None if expression is None else value_of(mask_attribute(attribute, expression))
-    if isinstance(value, str):
-        return digest(value) if wants_digest else mask_secret(value)
-    return len(value) if isinstance(value, bytes) else value
+def _attribute(ad: Ad, path: ValuePath) -> object:
+    if path.wants_digest:
+        return digest(ad.string(path.attribute))
+    expression = ad.expression(path.attribute)
+    if expression is None:
+        return None
+    return value_of(mask_expression(expression) if path.is_ordinary else mask_attribute(path.attribute, expression))

@@ -1,4 +1,4 @@
-"""The base of the records that are made or read most often."""
+"""The base of most records."""
 
 from typing import Any, Self, cast
 
@@ -7,7 +7,7 @@ from mypy_extensions import mypyc_attr
 
 @mypyc_attr(serializable=True)
 class Frozen:
-    """Stands in for a NamedTuple, which compiled code makes and calls several times more slowly.
+    """Stands in for a NamedTuple, which is slower to define at start-up, and for compiled code to make and call.
 
     A subclass sets each attribute once, in its `__init__`. Do not declare them `Final`: mypyc 2.5 miscompiles some
     conditions that read such an attribute.

@@ -1,7 +1,7 @@
 """Turns the decoder's events, whose objects go on changing, into records, which never do."""
 
 from collections.abc import Callable
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from cedarscope.protocol.commands import CLIENT, COMMANDS, INVALIDATE, QUERY, SERVER, UPDATE, DialogueKind
 from cedarscope.protocol.connection import OPENING, RAW, UNSEEN, Connection
@@ -35,7 +35,8 @@ from cedarscope.records.events import (
     Wait,
     WaitOver,
 )
-from cedarscope.records.excerpt import Paths, ValuePath, record_excerpt
+from cedarscope.records.excerpt import ExcerptReader, Paths
+from cedarscope.records.frozen import Frozen
 from cedarscope.records.listing import QUERY_TYPES, ListingReader
 from cedarscope.records.message import record_message
 from cedarscope.records.query import QUEUE_QUERY, Query, QueryReader
@@ -47,12 +48,13 @@ from cedarscope.records.update import FEW_VALUES, SealedUpdate, UpdateReader, re
 _SETTLE_SECONDS: Final = 0.5
 
 
-class Needs(NamedTuple):
+class Needs(Frozen):
     """What the readers of the records ask for, beyond those that are always made."""
 
-    excerpts: Paths
-    ad_detail: int = FEW_VALUES  # or WITH_STATE, or WHOLE_AD
-    messages: bool = False
+    def __init__(self, excerpts: Paths, ad_detail: int = FEW_VALUES, messages: bool = False) -> None:
+        self.excerpts = excerpts
+        self.ad_detail = ad_detail  # or WITH_STATE, or WHOLE_AD
+        self.messages = messages
 
 
 class _Followed:
@@ -66,7 +68,7 @@ class _Followed:
 
 class Recorder(Observer):
     def __init__(self, needs: Needs, emit: Callable[[Any], None]) -> None:
-        self._excerpts = {name: [ValuePath(text) for text in paths] for name, paths in needs.excerpts.items()}
+        self._excerpts = ExcerptReader(needs.excerpts)
         self._ad_detail = needs.ad_detail
         self._wants_messages = needs.messages
         self._emit = emit
@@ -112,8 +114,8 @@ class Recorder(Observer):
         if layout.topic == UPDATE or layout.topic == INVALIDATE or (layout is SEALED and _may_be_update(message)):
             self._update(message)
         else:
-            if (paths := self._excerpts.get(layout.name)) is not None:
-                self._emit(record_excerpt(message, self._connection_of(message), paths))
+            if self._excerpts.is_wanted(message):
+                self._emit(self._excerpts.read(message, self._connection_of(message)))
             if (refusal := self._refusals.message(message)) is not None:
                 self._emit(refusal)
         if layout.name in QUERY_TYPES and (listing := self._listings.read(message)) is not None:
@@ -133,8 +135,8 @@ class Recorder(Observer):
             if followed.updates is None:
                 followed.updates = UpdateReader(self._ad_detail)
             self._emit(followed.updates.update(message, ad, followed.record))
-            if (paths := self._excerpts.get(message.layout.name)) is not None:
-                self._emit(record_excerpt(message, followed.record, paths))
+            if self._excerpts.is_wanted(message):
+                self._emit(self._excerpts.read(message, followed.record))
 
     def _connection_of(self, message: Message) -> ConnectionRecord:
         if message.connection in self._followed:

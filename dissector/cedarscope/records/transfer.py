@@ -1,32 +1,44 @@
 """A sandbox transfer as it stood at one moment."""
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from cedarscope.protocol.sandbox import Transfer, TransferredFile
 from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.excerpt import digest
+from cedarscope.records.frozen import Frozen
 from cedarscope.wire.secrets import mask_text
 
 
-class FileRecord(NamedTuple):
+class FileRecord(Frozen):
     """One item of a transfer, as in `protocol.sandbox.TransferredFile`."""
 
-    name: str | None
-    kind: str
-    announced: int | None
-    delivered: int | None
-    missed: int
-    complete: bool
-    url: str
+    def __init__(
+        self,
+        name: str | None,
+        kind: str,
+        announced: int | None,
+        delivered: int | None,
+        missed: int,
+        complete: bool,
+        url: str,
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.announced = announced
+        self.delivered = delivered
+        self.missed = missed
+        self.complete = complete
+        self.url = url
 
 
-class UrlRecord(NamedTuple):
+class UrlRecord(Frozen):
     """What a plug-in said of one URL."""
 
-    url: str
-    succeeded: bool
-    error: str
-    http_status: int | None
+    def __init__(self, url: str, succeeded: bool, error: str, http_status: int | None) -> None:
+        self.url = url
+        self.succeeded = succeeded
+        self.error = error
+        self.http_status = http_status
 
 
 class TimeSpent(NamedTuple):
@@ -94,11 +106,21 @@ class TransferRecord(NamedTuple):
     sent: int = 0  # the sender's bytes on the wire, each counted once
     resent: int = 0
 
+    def changed(self, **changes: object) -> "TransferRecord":
+        """As `_replace`, which takes several times as long over so many fields."""
+        values: list[object] = list(self)
+        for name, value in changes.items():
+            values[_PLACES[name]] = value
+        return TransferRecord._make(values)
+
     def has_urls(self) -> bool:
         return bool(self.url_results) or any(file.kind == "url" for file in self.files)
 
     def delivered(self) -> int:
         return sum([file.delivered or 0 for file in self.files])
+
+
+_PLACES: Final = {name: place for place, name in enumerate(TransferRecord._fields)}
 
 
 def record_transfer(

@@ -74,7 +74,7 @@ class JobWatch(PoolObserver):
         return abs(int(cluster) - self.subject.cluster), abs(int(proc) - (self.subject.proc or 0))
 
     def _transfer_ended(self, ended: TransferEnded) -> None:
-        transfer, run = ended
+        transfer, run = ended.transfer, ended.run
         if run is not None and self.subject.has(run.job):
             before = self.slowest.get(run.id)
             if transfer.ended - transfer.started > (_SLOW if before is None else before.ended - before.started):

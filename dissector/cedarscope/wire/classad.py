@@ -16,6 +16,7 @@ from cedarscope.wire.secrets import mask_attribute, mask_text
 
 MAX_ATTRIBUTES: Final = 1_000_000  # HTCondor's own limit
 SECRET_MARKER: Final = b"ZKM"  # precedes a private line, and is not counted
+_MARKER_LINE: Final = b"\0ZKM\0"
 _UNTYPED: Final = (b"", b"(unknown type)")
 _MAX_KNOWN: Final = 20_000  # lines
 _MAX_KNOWN_LINE: Final = 1000  # bytes
@@ -26,6 +27,7 @@ _EQUALS: Final = 0x3D
 _UNREAD: Final = object()
 _ONE_FOR_ZERO: Final = b"\1" + bytes(255)
 _rfind: Final = stringzilla.rfind
+_count: Final = stringzilla.count
 _translate: Final = stringzilla.translate
 _bytesum: Final = stringzilla.bytesum
 
@@ -287,8 +289,10 @@ def _skip_plain(reader: Reader, count: int) -> int:
     data, start = reader.data, reader.position
     # Since 8.7.3 the trailer is empty, and counting the terminators before it is quicker than walking the lines.
     stop: int = find(data, b"\0\0", start) + 1 if count > _FEW_LINES else 0
-    is_counted = stop > 0 and _count_terminators(data, start, stop) == count
-    if is_counted and (reader.unlock is None or find(data, SECRET_MARKER, start, stop) < 0):
+    surplus = _count_terminators(data, start, stop) - count if stop > 0 else -1
+    if surplus == 0 and (reader.unlock is None or find(data, SECRET_MARKER, start, stop) < 0):
+        return stop
+    if surplus > 0 and reader.unlock is None and surplus == _count(data, _MARKER_LINE, start, stop):
         return stop
     at = start
     for _ in range(count):

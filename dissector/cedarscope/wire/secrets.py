@@ -152,14 +152,19 @@ def _mask_settings(text: str) -> str:
 
 def mask_attribute(name: str, expression: str, private: bool = False) -> str:
     """The ClassAd expression to show for an attribute. `private` says that its sender marked it as secret."""
+    if not private and is_ordinary(name):
+        return mask_expression(expression)
     if _TRIVIAL.fullmatch(expression):
         return expression
     if private or is_private(name):
         return f'"{mask_secret(expression)}"'
-    if name.lower() in SERVER_ATTRIBUTES:
-        _, at, server = (string_value(expression) or expression).rpartition("@")
-        return f'"{"...@" if at else ""}{server if _SERVER.fullmatch(server) else HIDDEN}"'
-    return mask_expression(expression)
+    _, at, server = (string_value(expression) or expression).rpartition("@")
+    return f'"{"...@" if at else ""}{server if _SERVER.fullmatch(server) else HIDDEN}"'
+
+
+def is_ordinary(name: str) -> bool:
+    """Whether an attribute's name has no bearing on how its value is masked."""
+    return not is_private(name) and name.lower() not in SERVER_ATTRIBUTES
 
 
 def mask_expression(expression: str) -> str:
@@ -185,7 +190,7 @@ def mask_expression(expression: str) -> str:
         at = token.end()
         if token[0].startswith('"'):
             strings.append(len(parts) - 1)
-        elif token[2] and (is_private(name) or name.lower() in SERVER_ATTRIBUTES):
+        elif token[2] and not is_ordinary(name):
             value = expression[at : _end_of_value(expression, at)].rstrip(" ")
             parts.append(mask_attribute(name, value))
             at += len(value)

@@ -69,13 +69,17 @@ class ClaimFailed(Rule):
     def _key(self, what: str, connection: ConnectionRecord) -> tuple[str, str, str]:
         return what, self.party(connection, CLIENT).name(), self.party(connection, SERVER).name()
 
+    def _end_streak(self, what: str, connection: ConnectionRecord) -> None:
+        if self._streaks.items:
+            self._streaks.pop(self._key(what, connection))
+
     def _opened(self, event: ConnectionOpened) -> None:
         connection = event.connection
         if not self._unproven.items or connection.command == REQUEST_CLAIM:
             return
         answer = self._unproven.pop(connection.session.removeprefix("filetrans."))
         if answer is not None:
-            self._streaks.pop(self._key("claim", answer.connection))
+            self._end_streak("claim", answer.connection)
 
     def _claim_answered(self, answer: Excerpt) -> None:
         connection, code = answer.connection, answer.integer("code")
@@ -85,7 +89,7 @@ class ClaimFailed(Rule):
             self._unproven.put(connection.session, answer)
             self.bus.timeout(answer.time + _ACTIVATES_WITHIN, lambda: self._never_used(answer))
         else:
-            self._streaks.pop(self._key("claim", connection))
+            self._end_streak("claim", connection)
 
     def _never_used(self, answer: Excerpt) -> None:
         connection = answer.connection
@@ -95,13 +99,13 @@ class ClaimFailed(Rule):
 
     def _run_began(self, began: RunBegan) -> None:
         if began.run.connection is not None:
-            self._streaks.pop(self._key("claim", began.run.connection))
+            self._end_streak("claim", began.run.connection)
             self._unproven.pop("")
 
     def _run_ended(self, ended: RunEnded) -> None:
         run, control = ended.run, ended.control
         if run.accepted:
-            self._streaks.pop(self._key("activation", control))
+            self._end_streak("activation", control)
         elif run.accepted is False and control.server_messages and control.is_whole():
             patience = 0.0 if any(step.event == "activation-refused" for step in run.steps) else _RETRIES_LAST
             time, frame = control.closing()

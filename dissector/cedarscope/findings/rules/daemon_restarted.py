@@ -63,7 +63,7 @@ class DaemonRestarted(Rule):
         self.bus.subscribe(CaptureEnd, lambda end: self._review(end.time))
 
     def _restarted(self, restart: Restarted) -> None:
-        daemon, old, new, connection = restart
+        daemon, old, new, connection = restart.daemon, restart.old, restart.new, restart.connection
         party = daemon.party
         if party.daemon == "master":  # its daemons restart with it, and they show how
             return

@@ -33,7 +33,7 @@ class DuplicateName(Rule):
 
     def _replaced(self, replaced: AdReplaced) -> None:
         """A restart replaces one run with another for good. With two live daemons, a replaced one comes back."""
-        change, previous, update = replaced
+        change, previous, update = replaced.change, replaced.previous, replaced.update
         entry, old, new = change.entry, run_of(previous.origin), run_of(update.origin)
         if previous.origin.forwarded != update.origin.forwarded:  # a late copy of the last run's ad
             return

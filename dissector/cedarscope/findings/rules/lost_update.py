@@ -73,7 +73,8 @@ class LostUpdate(Rule):
             gap.missing -= gap.skipped.highest < late.update.sequence < gap.skipped.update.sequence
 
     def _close(self, gap: _Gap) -> None:
-        change, previous, update, after = gap.skipped
+        skipped = gap.skipped
+        change, previous, update, after = skipped.change, skipped.previous, skipped.update, skipped.highest
         connection, collector = update.connection, change.entry.collector.party
         if others := [other for other in self._gaps.pop(change.entry) or [] if other is not gap]:
             self._gaps.put(change.entry, others)
