@@ -43,3 +43,9 @@ def test_the_loads_are_fair_and_every_case_runs(trial):
     assert alarms(analysis("jobs-long.pcap").findings) == []
     jobs = run("jobs", folder / "jobs-long.pcap", "--json").out.splitlines()
     assert {(job["job"], job["exit_code"]) for job in map(json.loads, jobs)} == {(f"{n}.0", 0) for n in range(1, 201)}
+
+
+def test_the_workers_are_timed_on_each_hosts_capture(trial):
+    folder, _ = trial
+    words = [sys.executable, BENCHMARKS / "workers.py", folder / "pool.pcap", "--keys", folder / "pool.keys"]
+    assert "| pool.pcap | 3 |" in subprocess.run(words, check=True, capture_output=True, text=True).stdout
