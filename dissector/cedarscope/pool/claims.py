@@ -15,7 +15,7 @@ from cedarscope.records.connection import ConnectionRecord
 from cedarscope.records.events import CaptureEnd, ConnectionClosed, LimitReached, Second
 from cedarscope.records.excerpt import Excerpt
 from cedarscope.records.frozen import Frozen
-from cedarscope.wire.secrets import session_of
+from cedarscope.wire.secrets import session_of_masked
 
 MAX_CLAIMS: Final = 200_000
 CLAIM_LEASE: Final = 2400.0  # seconds that an idle claim is remembered: HTCondor's default job lease
@@ -61,7 +61,7 @@ class Claims:
 
     def named(self, claim_id: str, digest: str, connection: ConnectionRecord, time: float) -> Claim:
         """Where the claim id is hidden, the claim is that of the connection's session, or else of its two hosts."""
-        public_id = session_of(claim_id)
+        public_id = session_of_masked(claim_id)
         if not public_id:
             public_id = claim_of_session(connection)
             key = public_id or " ".join(sorted((connection.client, connection.server)))
@@ -89,7 +89,7 @@ class Claims:
         claim.startd = Party(machine, connection.address(execute_side), "startd")
 
     def _match(self, message: Excerpt) -> None:
-        if message.connection.is_udp or not session_of(message.string("claim_id")):
+        if message.connection.is_udp or not session_of_masked(message.string("claim_id")):
             return
         claim = self.named_in(message)
         claim.schedd = self._directory.party(message.connection, 1 - message.side).as_daemon("schedd")

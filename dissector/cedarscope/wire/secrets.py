@@ -56,6 +56,12 @@ def mask_secret(value: str) -> str:
     return " ".join(f"{match[1]}#..." for match in CLAIM_ID.finditer(value)) or HIDDEN
 
 
+def session_of_masked(masked: str) -> str:
+    """As `session_of`, but quicker, for what `mask_secret` gave."""
+    session, mark, _ = masked.partition("#...")
+    return session if mark else ""
+
+
 def is_secret(name: str, expression: str) -> bool:
     """Whether an attribute's value is secret as a whole."""
     return is_private(name) and not _TRIVIAL.fullmatch(expression)
