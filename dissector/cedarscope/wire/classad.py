@@ -26,6 +26,7 @@ _SPACE: Final = 0x20
 _EQUALS: Final = 0x3D
 _UNREAD: Final = object()
 _ONE_FOR_ZERO: Final = b"\1" + bytes(255)
+_LOWER_CASE: Final = bytes(range(256)).lower()
 _rfind: Final = stringzilla.rfind
 _count: Final = stringzilla.count
 _translate: Final = stringzilla.translate
@@ -98,7 +99,7 @@ class Ad:
 
     def _may_have(self, lowered: bytes) -> bool:
         """Whether a line may start with this name in another spelling. Mere mentions in expressions are many."""
-        data = self._lowered = self._lowered or self.data[self.start : self.stop].lower()
+        data = self._lowered = self._lowered or _translate(self.data, _LOWER_CASE, False, self.start, self.stop)
         at: int = find(data, lowered)
         while at >= 0:
             stop = at + len(lowered)

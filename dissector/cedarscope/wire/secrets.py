@@ -175,6 +175,8 @@ def is_ordinary(name: str) -> bool:
 
 def mask_expression(expression: str) -> str:
     """Masks each string as text, the secret attributes of nested ads, and strings that are compared with a secret."""
+    if expression.isdigit():
+        return expression
     if '"' not in expression and "[" not in expression:
         return _mask_urls(_mask_keys(expression))
     if string_value(expression) is not None:
