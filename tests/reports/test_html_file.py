@@ -135,6 +135,15 @@ def test_a_poor_capture_still_gets_a_report(tmp_path, spoil):
     assert result.out.split(".")[0].replace("'", "&#39;") in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_a_transfer_whose_request_was_missed_has_a_card_but_no_chart(tmp_path):
+    found = recording("partial-get.stock")
+    request = analyze(found.capture).findings[0].transfers[0].first_frame
+    capture = write(tmp_path / "missed.pcap", drop(read(found.capture), request))
+    assert run("analyze", capture, "--html", tmp_path / "report.html").status == 0
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "</span> partial-get" in page and "bytes over time" not in page
+
+
 def test_a_report_may_be_replaced_in_the_folder_of_its_captures(tmp_path):
     write(tmp_path / "pool.pcap", cut_input("data"))
     assert [run("analyze", tmp_path, "--html", tmp_path / "report.html").status for _ in range(2)] == [0, 0]

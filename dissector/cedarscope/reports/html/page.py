@@ -82,7 +82,8 @@ def render(
 
 def _card(finding: Finding, analysis: Analysis, details: DetailKeeper) -> Card:
     directory = analysis.pool.directory
-    troubled = [transfer for transfer in finding.transfers if is_troubled(transfer)]
+    # A transfer of which the capture shows only the command has no progress to draw.
+    troubled = [transfer for transfer in finding.transfers if transfer.progress and is_troubled(transfer)]
     return Card(
         finding,
         list(dict.fromkeys(party.host() for party in finding.parties)),
