@@ -112,6 +112,12 @@ def test_a_marked_line_counts_once_and_is_masked_whatever_its_name():
     assert not reader.remaining()
 
 
+def test_a_type_that_looks_like_the_marker_is_still_the_type():
+    reader = Reader(values(20, *[f"A{number} = 1" for number in range(20)], "ZKM", ""))
+    assert read_ad(reader).my_type == b"ZKM"
+    assert not reader.remaining()
+
+
 @pytest.mark.parametrize(
     "data", [values(-1), values(2, "A = 1"), values(2_000_000, b"A = 1\0" * 2_000_000), b"\0\0"], ids=len
 )

@@ -293,7 +293,8 @@ def _skip_plain(reader: Reader, count: int) -> int:
     surplus = _count_terminators(data, start, stop) - count if stop > 0 else -1
     if surplus == 0 and (reader.unlock is None or find(data, SECRET_MARKER, start, stop) < 0):
         return stop
-    if surplus > 0 and reader.unlock is None and surplus == _count(data, _MARKER_LINE, start, stop):
+    # Markers are not in `count`. The last string cannot be one, since a marker has a line after it.
+    if surplus > 0 and reader.unlock is None and surplus == _count(data, _MARKER_LINE, start, stop - 1):
         return stop
     at = start
     for _ in range(count):
