@@ -119,6 +119,12 @@ def test_ads_at_a_time_under_a_constraint():
     assert run("ads", HEALTHY.capture, "--constraint", "1 +").status == 2
 
 
+@pytest.mark.parametrize("option", [("--af", "State"), ("--constraint", "false")])
+def test_history_refuses_an_option_that_it_would_ignore(option):
+    result = run("ads", recording("hibernate-overwritten.stock").capture, "--history", "slot1@ep1", *option)
+    assert (result.status, result.out) == (2, "") and option[0] in result.err
+
+
 def test_history_shows_how_the_offline_ad_was_lost():
     rows = run_on(recording("hibernate-overwritten.stock"), "ads", "--history", "slot1@ep1", "--json").rows()[-3:]
     assert [row["type"] for row in rows] == ["UPDATE_STARTD_AD_WITH_ACK", "UPDATE_STARTD_AD", "INVALIDATE_STARTD_ADS"]

@@ -8,6 +8,7 @@ from cedarscope.cli import complain, options
 from cedarscope.cli.constraint import compile_constraint
 from cedarscope.cli.moment import Moment
 from cedarscope.cli.progress import explain_nothing, follow, status_of_listing
+from cedarscope.errors import CedarscopeError
 from cedarscope.pipeline.reading import Reading
 from cedarscope.pool.ads import AdChange, Entry
 from cedarscope.pool.pool import Pool, PoolObserver
@@ -69,6 +70,8 @@ class _Replay(PoolObserver):
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.history and (args.af or args.constraint):
+        raise CedarscopeError("--history shows every change to one ad, so it takes neither --af nor --constraint")
     replay = _Replay(args.until, args.zone, args.history or "")
     reading = Reading(args.capture, args.keys, [replay])
     pool = reading.pool
