@@ -42,7 +42,7 @@ class TransferBroke(Frozen):
     def is_cut(self) -> bool:
         """Whether a side left before the end, as against reporting a failure in its turn."""
         transfer = self.transfer
-        if transfer.suspect or (transfer.outcome == FAILED and not transfer.out_of_turn):
+        if _is_stated(transfer):
             return False
         return transfer.connection.is_two_way() and not transfer.connection.is_reset_by_stranger()
 
